@@ -1,0 +1,1 @@
+"""Threadkeep: an HTTP memory service for AI agents."""

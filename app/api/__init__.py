@@ -1,0 +1,1 @@
+"""The HTTP interface: one file a noun, with its wire schemas."""

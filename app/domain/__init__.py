@@ -1,0 +1,1 @@
+"""The rules. Everything here is pure: no I/O and no clock."""

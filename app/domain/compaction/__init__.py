@@ -1,0 +1,1 @@
+"""Compaction: plan, propose, validate, commit."""
