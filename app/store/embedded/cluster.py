@@ -72,6 +72,9 @@ def _initialise(folder: Folder, staging: Path) -> Path:
     if done.returncode:
         cause = reason(done.stderr.decode(errors="replace").splitlines())
         raise EmbeddedError(f"Cannot create a database in {folder.root} ({cause}): fix that and start again.")
+    if sys.platform != "win32" and os.geteuid() == 0:
+        # Outside the private folder, it must not belong to the shared user that initdb may have run as.
+        os.chown(draft, 0, 0)
     (staging / _SECRET).rename(draft / _SECRET)
     _sync_folder(draft)
     return draft

@@ -21,7 +21,9 @@ def tag(cluster: Path) -> str:
 def clear(cluster: Path) -> None:
     """End this cluster's processes, then remove its pid file, whose number may by now be another program's."""
     deadline = time.monotonic() + _DEATH_SECONDS
-    while survivors := _survivors(cluster):
+    survivors: list[psutil.Process] = []
+    # A dying process loses its title before it lets go of shared memory, so one that was found is followed to its end.
+    while survivors := [process for process in {*survivors, *_find(cluster)} if _is_alive(process)]:
         if time.monotonic() > deadline:
             raise EmbeddedError(f"Postgres process {survivors[0].pid} still uses {cluster}: end it and start again.")
         for process in survivors:
@@ -31,12 +33,19 @@ def clear(cluster: Path) -> None:
     (cluster / "postmaster.pid").unlink(missing_ok=True)
 
 
-def _survivors(cluster: Path) -> list[psutil.Process]:
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _find(cluster: Path) -> list[psutil.Process]:
     title = tag(cluster)
     survivors = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process.name() not in ("postgres", "postgres.exe") or process.status() == psutil.STATUS_ZOMBIE:
+            if process.name() not in ("postgres", "postgres.exe"):
                 continue
             # The title comes first: root in a container may not read another user's working directory.
             if title in " ".join(process.cmdline()):
