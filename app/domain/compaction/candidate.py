@@ -64,7 +64,8 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|,(?=\s*+[}\]])', re.DO
 _SEQ = re.compile(r"\s*+#?([0-9]{1,18})\s*+")
 _ERROR_MESSAGE = re.compile(
     r"""[\W_]{0,8}(?:
-        (?:[\w.]{1,30}\ ){0,2}[\w.]{0,60}(?:error|exception)(?:\ code)?(?:\ \(?\d{3}\)?)?["\]]?\s?(?::|\W*\Z)
+        (?:(?:api|http|internal|server|connection|network|fatal|unexpected|unknown|unhandled|openai|anthropic)\ ){0,2}
+        [\w.]{0,60}(?:error|exception)(?:\ code)?(?:\ \(?\d{3}\)?)?["\]]?\s?(?::|\W*\Z)
       | (?:fatal|fehler|erreur|errore|erro|fout|błąd|ошибка|错误|錯誤|エラー|오류|خطأ)\s?(?:[:：]|\W*\Z)
       | traceback\ \(most | !doctype\ html | html> | upstream\ connect\ error
       | (?:http\S{0,4}\ )?(?:[45]\d\d\W{1,3})(?:too\ many|bad\ |internal|service|gateway|unauthorized|forbidden|not\ f)

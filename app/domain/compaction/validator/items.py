@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from app.domain.compaction.candidate import CandidateItem
 from app.domain.compaction.validator.evidence import Evidence, Protected
 from app.domain.compaction.validator.findings import MISSING_ITEM, Finding, quote
+from app.domain.compaction.validator.rewording import change_between
 
 _KEEP = "Set its text to null to keep it as it is."
 
@@ -35,5 +36,5 @@ def _rewritten(item: Protected, text: str) -> Iterator[Finding]:
         return
     if item.importance >= 3:
         yield Finding("not_verbatim", f"Item {item.seq} must stay word for word. {_KEEP}", item.seq)
-    elif change := "differs":
+    elif change := change_between(item.text, text):
         yield Finding("altered_item", f"The new text of item {item.seq} {change}. {_KEEP}", item.seq)
