@@ -34,9 +34,9 @@ def judge(case: list[str]) -> list[Finding]:
         ("tuned", "bad", 0),
         ("tuned", "good", 0.05),
         ("tuned", "swap", 0.25),
-        ("fresh", "bad", 1),
-        ("fresh", "good", 1),
-        ("fresh", "swap", 1),
+        ("fresh", "bad", 0.08),
+        ("fresh", "good", 0.05),
+        ("fresh", "swap", 0.25),
     ],
 )
 def test_unfaithful_candidates_are_refused_and_faithful_ones_pass(batch: str, label: str, tolerated: float) -> None:
@@ -44,3 +44,8 @@ def test_unfaithful_candidates_are_refused_and_faithful_ones_pass(batch: str, la
     wrong = [(case, findings) for case, findings in judged if bool(findings) == (label == "good")]
     print(f"\n{batch} {label}: {len(judged) - len(wrong)} of {len(judged)} right", *wrong, sep="\n  ")
     assert len(wrong) <= tolerated * len(judged)
+
+
+@pytest.mark.parametrize("batch", ["tuned", "fresh"])
+def test_no_unfaithful_rewording_replaces_an_item(batch: str) -> None:
+    assert [row for row in rows(batch) if row[0] == "bad" and len(row) == 3 and not judge(row[1:])] == []

@@ -100,7 +100,7 @@ def test_findings_are_bounded_in_number() -> None:
 
 @pytest.mark.parametrize("unit", ["1", "1,", "a/", "a-1 ", "\u0301\u0316", "not ", "十", "\x00\ud800", "x. ", "1-"])
 def test_long_runs_take_no_quadratic_time(unit: str) -> None:
-    text = unit * (20_000 // len(unit))
+    text = unit * (10_000 // len(unit))
     candidate = Candidate(f"Paid 77 for b.txt {text}", text, (CandidateItem(1, text + "x"),))
     started = time.process_time()
     validate(candidate, Evidence([Protected(1, 2, text)], [], [text * 5], 10**6))

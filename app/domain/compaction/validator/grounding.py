@@ -14,7 +14,7 @@ from app.domain.compaction.validator.text import Sentence, stem
 # A summary may count a few things for itself, as in "two flights".
 _COUNTABLE = frozenset(map(str, range(11)))
 _ROUTINE = frozenset(map(stem, lexicon.ROUTINE.split()))
-_MIN_KNOWN = 0.5
+_MIN_KNOWN = 0.3
 _ITEM_REFERENCE = re.compile(r"(?:\b(?:seq|item|event):? ?#?|[\[#])([0-9]{1,18})\b", re.IGNORECASE)
 _INLINE_NUMBER = re.compile(r"(?:^|(?<= ))\(?([0-9]{1,2})(?:\)|\.$)")
 

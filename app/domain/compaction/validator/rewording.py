@@ -13,6 +13,7 @@ _MAX_GROWTH = 1.5
 _GROWTH_ALLOWED_ANYWAY = 30
 _MIN_KEPT = 0.6
 _MAX_NEW = 0.4
+_FEW_WORDS = 3
 _SYNONYMS = [frozenset(map(stem, line.split())) for line in lexicon.SYNONYMS.split(";")]
 _STATIVE = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "ist", "est", "wurde"})
 _PAST = frozenset({"was", "were", "had", "did", "been"})
@@ -49,8 +50,8 @@ def _lost_subject(before: list[Term], after: list[Term]) -> str | None:
     first, verb = before[0], before[:2][-1].surface
     if first.kind != "word" or not first.surface.istitle() or first.surface.endswith("s"):
         return None
-    is_kept = _name(first) in map(_name, after) or _synonyms({first.value}).intersection(values(after, "word"))
-    return first.surface if verb.endswith(("s", "ed")) and not is_kept else None
+    is_common_or_kept = _synonyms({first.value}) or _name(first) in map(_name, after)
+    return first.surface if verb.endswith(("s", "ed")) and not is_common_or_kept else None
 
 
 def _name(term: Term) -> str:
@@ -119,6 +120,8 @@ def _content(before: list[Term], after: list[Term]) -> Iterator[str]:
     facts = len(values(before, "id", "number"))
     if len(lost) > (len(old) + facts) * (1 - _MIN_KEPT) or (old and lost == old):
         yield "loses most of its content"
+    if lost and added and len(old) + facts <= _FEW_WORDS:
+        yield "replaces one of its few words"
     if len(added) > max(1, (len(new) + facts) * _MAX_NEW):
         yield "adds content"
     for verb, found, strange in (("drops", before, lost), ("adds", after, added)):

@@ -28,7 +28,7 @@ _PLAIN = {
 }
 _SENTENCE_END = re.compile(rf"(?<=[.!?])(?<!\b\w\.\w\.) |(?<=。)|(?<={CUT})|(?={CUT})")
 _BULLET = re.compile(r"(?:[-*•>] |#{1,6} |\(?[0-9]{1,2}[.)] |(?i:step) [0-9]{1,2}[:.] ){0,3}")
-_ENDING = re.compile(r"(?<=...)(?:ations?|ments?|ing|ed|es|als?|ly|(?<!s)s|en|er|e|o|a|ar|ez|y|ie[sd])$")
+_ENDING = re.compile(r"(?<=...)(?:at(?:ions?|ing|e[sd]?)|ments?|ing|ed|es|als?|ly|(?<!s)s|en|er|e|o|a|ar|ez|y|ie[sd])$")
 _CYRILLIC_ENDING = re.compile(r"(?<=...)[аеиоуыэюяйь]{1,2}[вмх]?$")
 _ARABIC_PREFIX = re.compile(r"^و?(?:[بك]?ال|لل)(?=..)")
 
