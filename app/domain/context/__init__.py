@@ -1,0 +1,1 @@
+"""Builds what one model call is given."""

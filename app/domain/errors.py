@@ -1,0 +1,39 @@
+"""The ways in which Threadkeep says no. Each has a stable code; the API turns them into problems."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+
+class Code(StrEnum):
+    INVALID_JSON = auto()
+    INVALID_REQUEST = auto()
+    BODY_TOO_LARGE = auto()
+    LIMIT_EXCEEDED = auto()
+    UNAUTHORIZED = auto()
+    FORBIDDEN = auto()
+    NOT_FOUND = auto()
+    METHOD_NOT_ALLOWED = auto()
+    ID_CONFLICT = auto()
+    SEQ_CONFLICT = auto()
+    RESOURCE_CONFLICT = auto()
+    REVISION_CONFLICT = auto()
+    PLAN_STALE = auto()
+    STREAM_ERASED = auto()
+    CONTEXT_GONE = auto()
+    FORMAT_MISMATCH = auto()
+    BUDGET_TOO_SMALL = auto()
+    COMPACTION_REJECTED = auto()
+    DATABASE_UNAVAILABLE = auto()
+    OVERLOADED = auto()
+    INTERNAL_ERROR = auto()
+
+
+class Refusal(Exception):
+    """`detail` says what is wrong and what to do. `facts` are what a program needs to act on it."""
+
+    def __init__(self, code: Code, detail: str, *, field: str | None = None, **facts: Any) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.field = field
+        self.facts = facts

@@ -1,0 +1,48 @@
+"""A stream's policy and metadata: server defaults, overlaid by `stream.configured` events."""
+
+from dataclasses import dataclass, field
+
+from pydantic import ConfigDict
+
+from app.domain.events import Event, Facet
+from app.domain.fields import Count, JsonObject, Positive, Strict
+from app.domain.folds import Fold
+
+
+class Policy(Strict):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+    window_tokens: Positive = 128_000
+    """The model's context window, which the bands are shares of."""
+    max_cells: Count = 200
+    """Cells shown per scope."""
+    max_cell_tokens: Count = 8_000
+    """Approximate tokens of cells shown per scope."""
+    auto_compact: bool = False
+    """Compact in the background once the thread reaches the `warning` band."""
+    observe: bool = False
+    """Have the configured model write observations."""
+    update_document: bool = False
+    """Have the configured model revise the document after a turn."""
+    redact: bool = True
+    """Replace secrets before anything is stored."""
+
+    def overlaid(self, settings: JsonObject) -> "Policy":
+        return self.model_copy(update=settings) if settings else self
+
+
+def merged(current: JsonObject, patch: JsonObject) -> JsonObject:
+    """Key by key, at the top level only. Null removes a key."""
+    return {key: value for key, value in {**current, **patch}.items() if value is not None}
+
+
+@dataclass
+class Configuration(Fold):
+    facets = (Facet.SETTINGS,)
+
+    metadata: JsonObject = field(default_factory=dict)
+    policy: JsonObject = field(default_factory=dict)
+
+    def apply(self, event: Event) -> None:
+        self.metadata = merged(self.metadata, event.data.get("metadata", {}))
+        self.policy = merged(self.policy, event.data.get("policy", {}))
