@@ -1,0 +1,91 @@
+"""Brings a database to the current schema, and gives the serving role its rights."""
+
+from pathlib import Path
+
+import asyncpg
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from app.store.database import DatabaseProblem, Url
+from app.store.query import metadata
+
+VERSION_TABLE = "threadkeep_version"
+_OLDEST_POSTGRES = 15
+_LOCK = int.from_bytes(b"threadke")
+_READ_AND_INSERT_ONLY = ("events",)
+
+
+def _config() -> Config:
+    package = Path(__file__).parent.parent
+    # A wheel holds the migrations inside the package; a checkout has them beside it.
+    folder = package / "migrations" if (package / "migrations").is_dir() else package.parent / "migrations"
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+async def migrate(owner: Url, serving: Url) -> None:
+    """All in one transaction, under a lock, so that any number of processes may start together."""
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=owner.connect, poolclass=sa.NullPool)
+    try:
+        async with engine.begin() as connection:
+            await connection.run_sync(_migrate, serving)
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0].rpartition(">: ")[2]
+        raise DatabaseProblem(f"Cannot migrate the database at {owner}: {cause}") from None
+    finally:
+        await engine.dispose()
+
+
+async def check(url: Url) -> None:
+    """Refuses a database whose schema is not the one this version was written for."""
+    connection = await url.connect()
+    try:
+        revision = await connection.fetchval(f"SELECT version_num FROM {VERSION_TABLE}")
+    except (asyncpg.UndefinedTableError, asyncpg.InsufficientPrivilegeError):
+        revision = None
+    finally:
+        await connection.close()
+    scripts = ScriptDirectory.from_config(_config())
+    _refuse_newer(revision, scripts)
+    if revision != scripts.get_current_head():
+        raise DatabaseProblem(f"The database at {url} is not migrated. Run `threadkeep migrate`.")
+
+
+def _refuse_newer(revision: str | None, scripts: ScriptDirectory) -> None:
+    if revision is not None and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise DatabaseProblem("A newer Threadkeep has migrated this database. Upgrade this one.")
+
+
+def _migrate(connection: sa.Connection, serving: Url) -> None:
+    if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
+        raise DatabaseProblem(f"Threadkeep needs Postgres {_OLDEST_POSTGRES} or later.")
+    if connection.scalar(sa.text("SHOW server_encoding")) != "UTF8":
+        raise DatabaseProblem("The database must be UTF-8: CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0.")
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.cast(_LOCK, sa.BigInteger))))
+    config = _config()
+    if sa.inspect(connection).has_table(VERSION_TABLE):
+        revision = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+        _refuse_newer(revision, ScriptDirectory.from_config(config))
+    config.attributes.update(connection=connection, version_table=VERSION_TABLE)
+    command.upgrade(config, "head")
+    if serving.user and serving.user != connection.scalar(sa.select(sa.func.current_user())):
+        _grant(connection, serving.user, serving.password)
+
+
+def _grant(connection: sa.Connection, role: str, password: str | None) -> None:
+    def run(template: str, *values: str | None) -> None:
+        """Postgres itself quotes the names, since DDL takes no parameters."""
+        statement = connection.scalar(sa.select(sa.func.format(template, *(sa.cast(v, sa.Text) for v in values))))
+        connection.exec_driver_sql(str(statement))
+
+    if not connection.scalar(sa.text("SELECT true FROM pg_roles WHERE rolname = :role"), {"role": role}):
+        run("CREATE ROLE %I LOGIN PASSWORD %L", role, password)
+    run("GRANT USAGE ON SCHEMA %I TO %I", connection.scalar(sa.select(sa.func.current_schema())), role)
+    run("GRANT SELECT ON %I TO %I", VERSION_TABLE, role)
+    for table in metadata.tables:
+        rights = "SELECT, INSERT" if table in _READ_AND_INSERT_ONLY else "SELECT, INSERT, UPDATE, DELETE"
+        run(f"GRANT {rights} ON %I TO %I", table, role)

@@ -1,0 +1,165 @@
+"""One row a stream: its head, and the lock that orders its writes."""
+
+from functools import cache
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from app.domain import jsontext
+from app.domain.streams import Kind, Stream, StreamRef
+from app.store.query import Connection, Query, Row, Time, arg, args, metadata
+
+_Name = sa.Text(collation="C")
+
+table = sa.Table(
+    "streams",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("tenant", sa.Text, nullable=False),
+    sa.Column("agent", _Name, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("name", _Name),
+    sa.Column("resource", _Name),
+    sa.Column("head", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("caller_seq", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("epoch", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("turns", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("format", sa.Text),
+    sa.Column("metadata", sa.Text, nullable=False, server_default="{}"),
+    sa.Column("policy", sa.Text, nullable=False, server_default="{}"),
+    sa.Column("created_at", Time),
+    sa.Column("updated_at", Time),
+    sa.Column("erased_at", Time),
+    sa.Index("streams_by_name", "tenant", "agent", "kind", "name"),
+    sa.Index(
+        "streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=sa.text("resource IS NOT NULL")
+    ),
+)
+
+_this = table.c.id == arg("id")
+_exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
+_GET = Query(sa.select(table).where(_this))
+_LOCK = Query(sa.select(table).where(_this).with_for_update(key_share=True))
+_HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
+_RESERVE = Query(
+    postgresql.insert(table).values(args("id", "tenant", "agent", "kind", "name")).on_conflict_do_nothing()
+)
+_SAVE = Query(
+    table.update()
+    .where(_this)
+    .values(
+        **args("name", "resource", "format", "metadata", "policy"),
+        created_at=sa.func.coalesce(table.c.created_at, sa.func.now()),
+        updated_at=sa.func.coalesce(table.c.updated_at, sa.func.now()),
+        erased_at=None,
+    )
+)
+_NEXT_AGENT = Query(
+    sa.select(table.c.agent)
+    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
+    .order_by(table.c.agent)
+    .limit(sa.literal_column("1"))
+)
+
+
+def at_epoch(stream_id: sa.BindParameter[UUID], epoch: sa.BindParameter[int]) -> sa.Exists:
+    """True while the stream is at that epoch, and keeps it there until the transaction ends.
+
+    Whatever copies text out of a stream commits under this, so an erasure either sees the copy or stops it.
+    """
+    return (
+        sa.select(table.c.id).where(table.c.id == stream_id, table.c.epoch == epoch).with_for_update(read=True).exists()
+    )
+
+
+async def get(connection: Connection, ref: StreamRef) -> Stream:
+    return _stream(ref, await _GET.row(connection, id=ref.id))
+
+
+async def find(connection: Connection, stream_id: UUID) -> Stream | None:
+    """The stream with this id, unless it was erased whole and so has no name."""
+    row = await _GET.row(connection, id=stream_id)
+    return _stream(_ref(row), row) if row and row["name"] is not None else None
+
+
+async def lock(connection: Connection, ref: StreamRef) -> Stream:
+    """Makes this transaction the stream's only writer."""
+    return await _locked(connection, ref, _LOCK)
+
+
+async def hold(connection: Connection, ref: StreamRef) -> Stream:
+    """Keeps writers out until the transaction ends, without keeping out others who hold it."""
+    return await _locked(connection, ref, _HOLD)
+
+
+async def _locked(connection: Connection, ref: StreamRef, query: Query) -> Stream:
+    if (row := await query.row(connection, id=ref.id)) is None:
+        await reserve(connection, ref)
+        row = await query.row(connection, id=ref.id)
+    return _stream(ref, row)
+
+
+async def reserve(connection: Connection, ref: StreamRef) -> None:
+    """Gives the stream a row to lock. It does not exist for callers until it is saved."""
+    await _RESERVE.run(connection, id=ref.id, tenant=ref.tenant, agent=ref.agent, kind=ref.kind, name=ref.name)
+
+
+async def save(connection: Connection, stream: Stream) -> None:
+    await _SAVE.run(
+        connection,
+        id=stream.ref.id,
+        name=stream.ref.name,
+        resource=stream.resource,
+        format=stream.format,
+        metadata=jsontext.dumps(stream.metadata),
+        policy=jsontext.dumps(stream.policy),
+    )
+
+
+@cache
+def _page(by_resource: bool) -> Query:
+    owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
+    if by_resource:
+        owner.append(table.c.resource == arg("resource"))
+    found = sa.select(table).where(*owner, _exists, table.c.name > arg("after"))
+    return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
+
+
+async def page(
+    connection: Connection, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
+) -> list[Stream]:
+    rows = await _page(resource is not None).rows(
+        connection, tenant=tenant, agent=agent, kind=kind, resource=resource, after=after, limit=limit
+    )
+    return [_stream(_ref(row), row) for row in rows]
+
+
+async def agents(connection: Connection, tenant: str, *, after: str, limit: int) -> list[str]:
+    """One index probe an agent. `DISTINCT` would read every stream of the tenant."""
+    names: list[str] = []
+    while len(names) < limit and (after := await _NEXT_AGENT.value(connection, tenant=tenant, after=after)):
+        names.append(after)
+    return names
+
+
+def _ref(row: Row) -> StreamRef:
+    return StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"])
+
+
+def _stream(ref: StreamRef, row: Row | None) -> Stream:
+    if row is None:
+        return Stream(ref)
+    return Stream(
+        ref,
+        head=row["head"],
+        caller_seq=row["caller_seq"],
+        epoch=row["epoch"],
+        resource=row["resource"],
+        format=row["format"],
+        metadata=jsontext.loads(row["metadata"]),
+        policy=jsontext.loads(row["policy"]),
+        created_at=row["created_at"],
+        updated_at=row["updated_at"],
+        erased_at=row["erased_at"],
+    )
