@@ -1,0 +1,55 @@
+"""Assembles the HTTP application."""
+
+import functools
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from app.api import (
+    artifacts,
+    compactions,
+    contexts,
+    documents,
+    events,
+    health,
+    memory,
+    messages,
+    problems,
+    routing,
+    spec,
+    streams,
+)
+from app.api.edge import Edge
+from app.services.keys import Gate
+from app.services.runtime import Runtime
+
+# Routes are matched in this order, so the agent loop's come first.
+_NOUNS = (messages, contexts, events, memory, documents, compactions, artifacts, streams, health)
+OPERATIONS = [operation for noun in _NOUNS for operation in noun.routes.operations]
+
+
+def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        async with runtime() as rt:
+            yield {"rt": rt, "gate": Gate(rt.db)}
+
+    app = FastAPI(
+        title="Threadkeep",
+        version=version("threadkeep"),
+        description="Memory for AI agents: append what happened, then ask for a context within a token budget.",
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        # Its logs would record exception messages and invalid input, which may hold stored content.
+        telemetry={"logs": False},
+    )
+    for operation in OPERATIONS:
+        routing.mount(app, operation)
+    problems.install(app)
+    app.add_middleware(Edge)
+    app.openapi = functools.cache(lambda: spec.build(app, OPERATIONS))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,91 @@
+"""The log."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from app.api.calls import Call
+from app.api.event_types import NewEvent
+from app.api.routing import Routes
+from app.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from app.domain import limits
+from app.domain.errors import Code
+from app.domain.events import Event
+from app.domain.fields import JsonObject, Label, Positive
+from app.services import log
+from app.services.log import Window
+
+routes = Routes("events")
+
+
+class EventBatch(Write):
+    model_config = example(
+        events=[
+            {"type": "cell.upserted", "data": {"scope": "prefs", "cell": "tone", "text": "Brief.", "pinned": True}},
+            {"type": "activity.logged", "data": {"kind": "constraint"}, "summary": "Never refund more than 50 EUR."},
+        ]
+    )
+
+    events: Annotated[list[NewEvent], Field(min_length=1, max_length=limits.BATCH_EVENTS)]
+
+
+class StoredEvent(Answer):
+    seq: int
+    id: str
+    type: str
+    """Open-ended: it includes the types that only the service writes, and later ones."""
+    data: JsonObject
+    run_id: str | None
+    actor: str | None
+    importance: int
+    summary: str | None
+    occurred_at: datetime | None
+    metadata: JsonObject | None
+    recorded_at: datetime
+    erased: bool
+    tokens: int
+
+    @classmethod
+    def of(cls, event: Event) -> "StoredEvent":
+        return cls.model_validate(event, from_attributes=True)
+
+
+class EventPage(Answer):
+    items: list[StoredEvent]
+    next: int | None
+    seq: int
+
+
+@routes.stream("POST", "/events", status=201, errors=[Code.FORMAT_MISMATCH])
+async def append_stream_events(call: Call, body: EventBatch) -> Appended:
+    """Append events, all or none."""
+    drafts = [event.draft() for event in body.events]
+    return Appended.of(await log.append_events(call.rt, call.ref, call.attempt(body), drafts))
+
+
+@routes.stream("GET", "/events")
+async def list_stream_events(
+    call: Call,
+    type: Annotated[list[Label] | None, Query(description="Only events of these types.")] = None,
+    run_id: Annotated[Label | None, Query(description="Only events of this run.")] = None,
+    after: AfterSeq = 0,
+    before: BeforeSeq = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: AsOf = None,
+) -> EventPage:
+    """List events, oldest first.
+
+    This is the log itself, with what was retracted, cleared or rolled back.
+    """
+    page = await log.list_events(
+        call.rt, call.ref, Window(limit, after, before, as_of), types=type or (), run_id=run_id
+    )
+    return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
+
+
+@routes.stream("GET", "/events/{seq}")
+async def get_stream_event(call: Call, seq: Positive) -> StoredEvent:
+    """Get one event, whole. Excerpts in a context point here."""
+    return StoredEvent.of(await log.get_event(call.rt, call.ref, seq))

@@ -1,0 +1,136 @@
+"""Agents, threads and resources."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.calls import Call
+from app.api.routing import Routes
+from app.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
+from app.domain.errors import Code
+from app.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
+from app.domain.policy import Policy
+from app.domain.streams import Kind, Stream
+from app.services import streams
+
+routes = Routes("streams")
+
+AfterName = Annotated[Label | None, Query(description="Start after this name: the `next` of the page before.")]
+
+
+class PolicyChange(Strict):
+    """Settings that are left out stay as they are. Null returns one to the server's default."""
+
+    window_tokens: Positive | None = None
+    max_cells: Count | None = None
+    max_cell_tokens: Count | None = None
+    auto_compact: bool | None = None
+    observe: bool | None = None
+    update_document: bool | None = None
+    redact: bool | None = None
+
+
+class StreamChange(Write):
+    model_config = example(metadata={"channel": "email"}, policy={"window_tokens": 32000})
+
+    resource: Name | None = None
+    """For a thread, and set once."""
+    metadata: JsonObject | None = None
+    """Merged key by key. Null removes a key."""
+    policy: PolicyChange | None = None
+
+
+class StreamInfo(Answer):
+    name: str
+    kind: Kind
+    agent: str
+    seq: int
+    resource: str | None
+    format: str | None
+    """The format of the thread's messages, once anything has told."""
+    metadata: JsonObject
+    policy: Policy
+    """The stream's own settings over the server's defaults."""
+    created_at: datetime | None
+    updated_at: datetime | None
+
+
+class StreamPage(Answer):
+    items: list[StreamInfo]
+    next: str | None
+
+
+class AgentInfo(Answer):
+    name: str
+
+
+class AgentPage(Answer):
+    items: list[AgentInfo]
+    next: str | None
+
+
+def describe(call: Call, stream: Stream) -> StreamInfo:
+    return StreamInfo(
+        name=stream.ref.name,
+        kind=stream.ref.kind,
+        agent=stream.ref.agent,
+        seq=stream.head,
+        resource=stream.resource,
+        format=stream.format,
+        metadata=stream.metadata,
+        policy=call.rt.policy(stream),
+        created_at=stream.created_at,
+        updated_at=stream.updated_at,
+    )
+
+
+@routes.root("GET", "/v1/agents")
+async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> AgentPage:
+    """List the agents that have a thread or a resource."""
+    names, next_ = paged(await streams.agents(call.rt, call.tenant, after=after or "", limit=limit + 1), limit, str)
+    return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
+
+
+@routes.agent("GET", "/threads")
+async def list_threads(
+    call: Call,
+    resource: Annotated[Name | None, Query(description="Only this resource's threads.")] = None,
+    after: AfterName = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> StreamPage:
+    """List threads by name."""
+    return await _page(call, Kind.THREAD, resource, after, limit)
+
+
+@routes.agent("GET", "/resources")
+async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> StreamPage:
+    """List resources by name."""
+    return await _page(call, Kind.RESOURCE, None, after, limit)
+
+
+async def _page(call: Call, kind: Kind, resource: str | None, after: str | None, limit: int) -> StreamPage:
+    found = await streams.page(
+        call.rt, call.tenant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
+    )
+    items, next_ = paged(found, limit, lambda stream: stream.ref.name)
+    return StreamPage(items=[describe(call, stream) for stream in items], next=next_)
+
+
+@routes.stream("GET", "")
+async def get_stream(call: Call, as_of: AsOf = None) -> StreamInfo:
+    """Get its seq, metadata and policy."""
+    return describe(call, await streams.get(call.rt, call.ref, as_of))
+
+
+@routes.stream("PUT", "", errors=[Code.RESOURCE_CONFLICT])
+async def put_stream(call: Call, body: StreamChange) -> StreamInfo:
+    """Create it, or change its metadata and policy.
+
+    What you send is merged into what is there. A change of metadata or policy is an event.
+    """
+    policy = body.policy.model_dump(exclude_unset=True) if body.policy else {}
+    stream = await streams.configure(
+        call.rt, call.ref, call.attempt(body), resource=body.resource, metadata=body.metadata or {}, policy=policy
+    )
+    return describe(call, stream)

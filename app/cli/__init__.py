@@ -1,0 +1,20 @@
+"""The `threadkeep` command."""
+
+import typer
+
+from app.cli import database, keys, serve
+
+cli = typer.Typer(
+    help="Memory for AI agents, on an append-only Postgres log.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.command()(serve.serve)
+cli.command()(database.migrate)
+cli.command()(serve.openapi)
+cli.add_typer(keys.commands, name="keys")
+
+
+def main() -> None:
+    cli()

@@ -1,0 +1,103 @@
+"""`threadkeep serve`."""
+
+import json
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from app import wiring
+from app.api.auth import is_loopback
+from app.cli.options import DatabaseUrl, DataDir, fail, migrated_database, run, settings_with
+from app.services import keys
+from app.services.runtime import Runtime
+from app.settings import Settings
+
+_DRAIN_SECONDS = 20
+
+
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="Anything but loopback needs an API key.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="0 picks a free one.", show_default="8420")] = None,
+    data_dir: DataDir = None,
+    database_url: DatabaseUrl = None,
+    workers: Annotated[int | None, typer.Option(help="Service processes.", show_default="1")] = None,
+    no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Only check the schema.")] = False,
+) -> None:
+    """Run the service."""
+    settings = settings_with(
+        host=host,
+        port=port,
+        data_dir=data_dir,
+        database_url=database_url,
+        workers=workers,
+        no_migrate=no_migrate or None,
+    )
+    # Uvicorn raises the signal again once it has drained. This lets the embedded database stop in order.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with migrated_database(settings, serve=True) as urls:
+        if not run(settings, lambda rt: _has_keys(rt, settings.key_file), urls) and not is_loopback(settings.host):
+            fail(f"Will not serve {settings.host} without an API key. Run `threadkeep keys create --tenant default`.")
+        settings_with(database_url=urls.serving.dsn)
+        _listen(settings)
+
+
+async def _has_keys(rt: Runtime, key_file: Path | None) -> bool:
+    if key_file:
+        await keys.create_first(rt.db, lambda key: _write_privately(key_file, key))
+    return await keys.are_required(rt.db)
+
+
+def _write_privately(path: Path, key: str) -> None:
+    try:
+        path.unlink(missing_ok=True)
+        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(f"{key}\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        fail(f"Cannot write the first API key to {path}: {error.strerror}.")
+    typer.echo(f"The first API key, of the tenant `default`, is in {path}", err=True)
+
+
+def _listen(settings: Settings) -> None:
+    config = uvicorn.Config(
+        "app.wiring:application",
+        factory=True,
+        workers=settings.workers,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        lifespan="on",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=config.backlog)
+    except OSError as error:
+        fail(f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Try another --host or --port.")
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    name = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
+    typer.echo(f"Threadkeep is serving at http://{name}:{listener.getsockname()[1]}", err=True)
+    if settings.workers > 1:
+        Multiprocess(config, sockets=[listener]).run()
+    else:
+        server = uvicorn.Server(config)
+        server.run(sockets=[listener])
+        if not server.started:
+            fail("The service could not start.")
+
+
+def openapi() -> None:
+    """Print the OpenAPI document."""
+    typer.echo(json.dumps(wiring.application(Settings.model_construct()).openapi(), indent=2))

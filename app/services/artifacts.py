@@ -1,0 +1,32 @@
+"""Uploading and downloading artifacts."""
+
+from app.domain.artifacts import Artifact
+from app.domain.errors import Code, Refusal
+from app.domain.events import Draft
+from app.domain.fields import JsonObject
+from app.domain.streams import StreamRef
+from app.services import log, writing
+from app.services.reading import View
+from app.services.runtime import Runtime
+from app.services.writing import Attempt
+from app.store import artifacts
+
+
+async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifact) -> tuple[JsonObject, int]:
+    """The upload is an event too, so that it can be exported and erased like any other."""
+
+    async def store(view: View) -> list[Draft]:
+        await artifacts.insert(view.connection, ref.id, artifact)
+        return [Draft("artifact.stored", {"artifact": artifact.reference})]
+
+    written = await writing.decide(rt, ref, attempt, store)
+    event = await log.get_event(rt, ref, written.seq)
+    return event.data.get("artifact", artifact.reference), written.seq
+
+
+async def download(rt: Runtime, ref: StreamRef, sha256: str) -> Artifact:
+    async with rt.db.connection() as connection:
+        artifact = await artifacts.get(connection, ref.id, sha256)
+    if artifact is None:
+        raise Refusal(Code.NOT_FOUND, f"This {ref.kind} has no artifact with that hash.")
+    return artifact

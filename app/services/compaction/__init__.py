@@ -1,0 +1,1 @@
+"""The compaction pipeline: plan, propose, validate, commit."""

@@ -1,0 +1,106 @@
+"""Compacting a thread into a handover, by the rules or with the caller's own model."""
+
+from dataclasses import dataclass
+
+from app.domain import items
+from app.domain.compaction import handover as handovers
+from app.domain.compaction import prompt, rules, verdict
+from app.domain.compaction.candidate import Candidate
+from app.domain.compaction.handover import RULES, Handover
+from app.domain.compaction.plan import Brief, Plan
+from app.domain.compaction.prompt import Prompt
+from app.domain.compaction.validator import Finding
+from app.domain.errors import Code, Refusal
+from app.domain.events import Draft, Event
+from app.domain.items import Items
+from app.domain.streams import StreamRef
+from app.services import log, memory, streams, writing
+from app.services.compaction import planning
+from app.services.reading import View, reading
+from app.services.runtime import Runtime
+from app.services.writing import Attempt
+
+CALLER = "caller"
+_NOT_WORTH_IT = {"no_shrink", "empty", "degenerate"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seq: int
+    event: Event | None
+    """None if there was nothing to do."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a model needs to propose a candidate."""
+
+    token: str
+    brief: Brief
+    prompt: Prompt
+
+
+async def assign(
+    rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None
+) -> tuple[int, Assignment | None]:
+    max_input_tokens = min(max_input_tokens or planning.LONGEST_INPUT, planning.LONGEST_INPUT)
+    async with reading(rt, thread) as view:
+        if (plan := await planning.plan(rt, view, keep_tokens, max_input_tokens)) is None:
+            return view.seq, None
+        brief = await planning.brief(rt, view, plan)
+    length = min(rules.summary_tokens(brief, rt.policy(view.stream).window_tokens), max_input_tokens // 5)
+    asked = prompt.for_handover(brief, length, max_input_tokens)
+    return view.seq, Assignment(planning.seal(rt, thread, plan), brief, asked)
+
+
+async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
+    while True:
+        async with reading(rt, thread) as view:
+            plan = await planning.plan(rt, view, keep_tokens, None)
+            brief = await planning.brief(rt, view, plan) if plan else None
+        window = rt.policy(view.stream).window_tokens
+        draft = verdict.verdict(brief, RULES, rules.propose(brief, window)) if brief else None
+        if (
+            draft
+            and draft.type == "compaction.rejected"
+            and {f["rule"] for f in draft.data["findings"]} <= _NOT_WORTH_IT
+        ):
+            draft = None
+        try:
+            return await commit(rt, thread, attempt, plan if draft else None, draft)
+        except Refusal as refusal:
+            # The caller holds no plan that could go stale: someone else got further, so start from there.
+            if refusal.code is not Code.PLAN_STALE:
+                raise
+
+
+async def by_caller(
+    rt: Runtime, thread: StreamRef, attempt: Attempt, token: str, proposal: Candidate | Finding
+) -> Outcome:
+    plan = planning.unseal(rt, thread, token)
+    async with reading(rt, thread) as view:
+        brief = None if await planning.is_stale(view, plan) else await planning.brief(rt, view, plan)
+    # A stale plan still goes to the commit, which recognises a repeat first.
+    return await commit(rt, thread, attempt, plan, verdict.verdict(brief, CALLER, proposal) if brief else None)
+
+
+async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | None, draft: Draft | None) -> Outcome:
+    async def unless_stale(view: View) -> list[Draft]:
+        if plan and await planning.is_stale(view, plan):
+            raise planning.stale()
+        return [draft] if draft else []
+
+    written = await writing.decide(rt, thread, attempt, unless_stale, by_caller=False)
+    return Outcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
+
+
+async def current(rt: Runtime, thread: StreamRef, as_of: int | None) -> tuple[int, Handover, str]:
+    """The view's seq, the handover, and its text with the protected items that are open now."""
+    async with reading(rt, thread, as_of) as view:
+        handover = await view.fold(Handover)
+        if not handover.seq:
+            return view.seq, handover, ""
+        live = (await view.fold(Items)).protected
+        share = handovers.items_share(rt.policy(await streams.as_seen(view)).window_tokens)
+        texts = await memory.item_texts(view, items.within(live, share), handover)
+    return view.seq, handover, handovers.render(thread, handover, live, texts)

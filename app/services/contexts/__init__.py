@@ -1,0 +1,1 @@
+"""Building contexts, and fetching them again from their receipts."""

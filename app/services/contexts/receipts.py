@@ -1,0 +1,127 @@
+"""Fetches a context again: the same messages, with the source of each part and the reason for each omission."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from app.domain.context import chain
+from app.domain.context.addition import Inclusion, Omission, Part, Reason, merged_inclusions, merged_omissions
+from app.domain.context.chain import Link, Receipt
+from app.domain.errors import Code, Refusal
+from app.domain.events import Event, Facet
+from app.domain.formats import Message
+from app.domain.streams import Kind, StreamRef
+from app.services.reading import View
+from app.services.runtime import Runtime
+from app.store import events, receipts, streams
+
+LISTED_OMISSIONS = 10_000
+"""A receipt accounts for this many of a thread's newest messages one by one."""
+
+
+@dataclass(frozen=True)
+class Context:
+    thread: StreamRef
+    receipt: Receipt
+    system: str | None
+    messages: list[Message]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    context: Context
+    included: list[Inclusion]
+    omitted: list[Omission]
+
+
+def id_of(thread: StreamRef, number: int) -> str:
+    return chain.context_id(thread.tenant, thread.agent, thread.id, number)
+
+
+def resolve(messages: Iterable[int | Message], stored: Mapping[int, Event]) -> list[Message]:
+    return [stored[message].data["message"] if isinstance(message, int) else message for message in messages]
+
+
+async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, Link]] | None:
+    """None if the receipt's chain has expired or been erased."""
+    if (lineage := await receipts.lineage(thread.connection, thread.ref.id, receipt)) is None:
+        return None
+    entries = [message for link in lineage.values() for message in link.messages]
+    stored = await thread.at(entry for entry in entries if isinstance(entry, int))
+    if any(event.erased for event in stored.values()):
+        return None
+    return Context(thread.ref, receipt, lineage[receipt.chain].system, resolve(entries, stored)), lineage
+
+
+def gone() -> Refusal:
+    return Refusal(Code.CONTEXT_GONE, "This context has expired, or held text that was erased.")
+
+
+async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Explanation:
+    if (parsed := chain.parse_context_id(tenant, agent, context_id)) is None:
+        raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
+    stream_id, number = parsed
+    async with rt.db.connection() as connection:
+        stream = await streams.find(connection, stream_id)
+        if stream and (stream.ref.tenant, stream.ref.agent) != (tenant, agent):
+            raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
+        if stream is None or (receipt := await receipts.get(connection, stream_id, number)) is None:
+            raise gone()
+        thread = await View.of(connection, stream, receipt.seq)
+        if (restored := await restore(thread, receipt)) is None:
+            raise gone()
+        context, lineage = restored
+        included = merged_inclusions(entry for link in lineage.values() for entry in link.inclusions())
+        omitted = [entry for link in lineage.values() for entry in link.omissions()]
+        shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
+        # A reasoning item that was alone at first is in the context once its sequel has come.
+        omitted = [o for o in omitted if o.reason is not Reason.LONE_REASONING or not shown.issuperset(o.seqs)]
+        accounted = shown | {seq for o in omitted if o.part in (Part.MESSAGES, Part.SYSTEM) for seq in o.seqs}
+        omitted += await _left_behind(thread, receipt, accounted)
+    return Explanation(context, included, merged_omissions(omitted))
+
+
+async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> list[Omission]:
+    """Worked out from the log, so that a receipt need not list a long thread's past."""
+    seqs = await events.newest_seqs(
+        thread.connection, thread.ref.id, Facet.MESSAGES, through=receipt.seq, limit=LISTED_OMISSIONS
+    )
+    omitted = []
+    for seq in seqs.keys() - accounted:
+        if why := thread.visibility.why_hidden(seq, Facet.MESSAGES):
+            reason = Reason(why)
+        elif seqs[seq]:
+            reason = Reason.ERASED
+        else:
+            reason = Reason.COMPACTED if seq <= receipt.standing.covered_through else Reason.OUTSIDE_WINDOW
+        omitted.append(Omission(Part.MESSAGES, thread.ref.label, [seq], reason))
+    return omitted
+
+
+async def page(
+    rt: Runtime, tenant: str, agent: str, *, thread: str | None, run_id: str | None, after: str | None, limit: int
+) -> list[tuple[StreamRef, Receipt]]:
+    cursor = None if after is None else chain.parse_context_id(tenant, agent, after)
+    if after is not None and cursor is None:
+        raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+    stream_id = None if thread is None else StreamRef(tenant, agent, Kind.THREAD, thread).id
+    async with rt.db.connection() as connection:
+        found = await receipts.page(
+            connection, tenant, agent, stream_id=stream_id, run_id=run_id, after=cursor, limit=limit
+        )
+        threads = {id_: await streams.find(connection, id_) for id_ in {entry.stream_id for entry in found}}
+    return [(stream.ref, entry.receipt) for entry in found if (stream := threads[entry.stream_id])]
+
+
+def oldest_kept(rt: Runtime) -> int:
+    """Receipts with a lower number are past their lifetime."""
+    return chain.number_at(datetime.now(UTC) - rt.receipt_lifetime) if rt.receipt_lifetime else 0
+
+
+async def expire(rt: Runtime) -> None:
+    """Removes whole chains, since any receipt needs its ancestors."""
+    batch = 500
+    while before := oldest_kept(rt):
+        async with rt.db.connection() as connection:
+            if await receipts.expire(connection, before=before, limit=batch) < batch:
+                return

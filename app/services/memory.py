@@ -1,0 +1,81 @@
+"""Working memory and protected items, for their own routes and for contexts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.domain import items
+from app.domain.cells import Cells, Projection
+from app.domain.compaction.handover import Handover
+from app.domain.context import memory, notes
+from app.domain.context.addition import Part
+from app.domain.context.memory import Memory
+from app.domain.context.notes import Note
+from app.domain.document import Document
+from app.domain.items import Item, Items
+from app.domain.streams import Kind, StreamRef
+from app.services import streams
+from app.services.reading import View, reading
+from app.services.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class WorkingMemory:
+    seq: int
+    last_event_id: str | None
+    cells: Projection
+    document: Document
+    prompt: str
+
+
+async def working_memory(
+    rt: Runtime, ref: StreamRef, as_of: int | None, *, max_cells: int | None, max_tokens: int | None, scope: str | None
+) -> WorkingMemory:
+    async with reading(rt, ref, as_of) as view:
+        policy = rt.policy(await streams.as_seen(view))
+        cells = (await view.fold(Cells)).project(
+            policy.max_cells if max_cells is None else max_cells,
+            policy.max_cell_tokens if max_tokens is None else max_tokens,
+            scope,
+        )
+        document = await view.fold(Document)
+        prompt = notes.markdown(memory.working_memory(ref, document, cells))
+        return WorkingMemory(view.seq, await view.last_event_id(), cells, document, prompt)
+
+
+async def list_items(
+    rt: Runtime, ref: StreamRef, as_of: int | None, *, after: int, limit: int
+) -> tuple[int, list[tuple[Item, str]]]:
+    async with reading(rt, ref, as_of) as view:
+        page = [item for item in (await view.fold(Items)).protected if item.seq > after][:limit]
+        texts = await item_texts(view, page)
+    return view.seq, [(item, texts[item.seq]) for item in page]
+
+
+async def item_texts(view: View, wanted: Sequence[Item], handover: Handover | None = None) -> dict[int, str]:
+    """With a handover, an item that it reworded has that wording."""
+    reworded = handover.reworded if handover else {}
+    originals = await view.at(item.seq for item in wanted if item.seq not in reworded)
+    return {
+        item.seq: f"{reworded[item.seq]} [reworded]" if item.seq in reworded else items.item_text(originals[item.seq])
+        for item in wanted
+    }
+
+
+async def load(rt: Runtime, views: Sequence[View], handover: Handover, allowance: int) -> Memory:
+    """The memory of a resource and its thread. Beyond the standing items, `allowance` tokens of texts are read."""
+    loaded = Memory()
+    for view in views:
+        if not view.seq:
+            continue
+        policy = rt.policy(await streams.as_seen(view))
+        cells = (await view.fold(Cells)).project(policy.max_cells, policy.max_cell_tokens)
+        loaded.add_working_memory(view.ref, await view.fold(Document), cells)
+        shown = [item for item in (await view.fold(Items)).open.values() if item.protected or item.of_state]
+        own_handover = handover if view.ref.kind is Kind.THREAD else None
+        texts = await item_texts(view, items.within(shown, allowance), own_handover)
+        loaded.add(memory.item_notes(view.ref, shown, texts))
+        if own_handover and handover.seq:
+            loaded.add(
+                [Note(Part.HANDOVER, view.ref, "the handover", handover.text, [handover.seq], where="/handover")]
+            )
+    return loaded

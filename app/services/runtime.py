@@ -1,0 +1,26 @@
+"""What every use case works with. It is built once, in `app.wiring`."""
+
+import hmac
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from app.domain import jsontext
+from app.domain.policy import Policy
+from app.domain.streams import Stream
+from app.store.database import Database
+
+
+@dataclass(frozen=True)
+class Runtime:
+    db: Database
+    secret: bytes
+    default_policy: Policy
+    receipt_lifetime: timedelta | None = None
+
+    def policy(self, stream: Stream) -> Policy:
+        return self.default_policy.overlaid(stream.policy)
+
+    def fingerprint(self, value: Any) -> bytes:
+        """A keyed hash, so that what is stored cannot be used to guess what was sent."""
+        return hmac.digest(self.secret, jsontext.encode(value, sort_keys=True), "sha256")[:16]

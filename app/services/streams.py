@@ -1,0 +1,59 @@
+"""Listing streams, and setting their resource, metadata and policy."""
+
+from dataclasses import replace
+
+from app.domain.errors import Code, Refusal
+from app.domain.events import Draft
+from app.domain.fields import JsonObject
+from app.domain.policy import Configuration, merged
+from app.domain.streams import Kind, Stream, StreamRef
+from app.services import writing
+from app.services.reading import View, reading
+from app.services.runtime import Runtime
+from app.services.writing import Attempt
+from app.store import streams
+
+
+async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
+    async with reading(rt, ref, as_of) as view:
+        if not view.stream.exists:
+            raise Refusal(Code.NOT_FOUND, f"There is no such {ref.kind}. The first write to it creates it.")
+        return await as_seen(view)
+
+
+async def as_seen(view: View) -> Stream:
+    """The stream with the metadata and policy that it had at the view's seq."""
+    if view.seq == view.stream.head:
+        return view.stream
+    then = await view.fold(Configuration)
+    return replace(view.stream, head=view.seq, metadata=then.metadata, policy=then.policy)
+
+
+async def configure(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, *, resource: str | None, metadata: JsonObject, policy: JsonObject
+) -> Stream:
+    if resource is not None and ref.kind is Kind.RESOURCE:
+        raise Refusal(Code.INVALID_REQUEST, "Only a thread belongs to a resource.", field="resource")
+
+    async def change(view: View) -> list[Draft]:
+        stream, patches = view.stream, {}
+        if (after := merged(stream.metadata, metadata)) != stream.metadata:
+            stream.metadata, patches["metadata"] = after, metadata
+        if (after := merged(stream.policy, policy)) != stream.policy:
+            stream.policy, patches["policy"] = after, policy
+        return [Draft("stream.configured", patches)] if patches else []
+
+    written = await writing.decide(rt, ref, attempt, change, resource=resource, reopen=True)
+    return await get(rt, ref, written.seq)
+
+
+async def page(
+    rt: Runtime, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
+) -> list[Stream]:
+    async with rt.db.connection() as connection:
+        return await streams.page(connection, tenant, agent, kind, resource=resource, after=after, limit=limit)
+
+
+async def agents(rt: Runtime, tenant: str, *, after: str, limit: int) -> list[str]:
+    async with rt.db.connection() as connection:
+        return await streams.agents(connection, tenant, after=after, limit=limit)

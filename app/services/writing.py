@@ -1,0 +1,198 @@
+"""The one way into the log. A write is all or nothing, and a repeat of it writes nothing."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import NAMESPACE_OID, UUID, uuid5
+
+from app.domain import texts
+from app.domain.artifacts import Artifact, set_aside
+from app.domain.errors import Code, Refusal
+from app.domain.events import Draft
+from app.domain.streams import Stream, StreamRef
+from app.services import admission
+from app.services.reading import View
+from app.services.runtime import Runtime
+from app.store import artifacts, events, streams, writes
+from app.store.events import NewEvent, Terms
+from app.store.query import Connection
+
+LARGE_BODY = 256 * 1024
+"""Work on a larger body goes to a thread, so that other requests keep moving."""
+
+
+@dataclass
+class Attempt:
+    """One try at a write, which may be a repeat of an earlier one."""
+
+    key: str | None = None
+    request: Any = None
+    """What was asked. A repeat under the same key must ask the same."""
+    expected_seq: int | None = None
+    size: int = 0
+    replayed: bool = False
+    """Set when the answer is that of an earlier attempt."""
+
+
+@dataclass(frozen=True)
+class Written:
+    seq: int
+    events: list[tuple[int, str]]
+    """The seq and id of each."""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    rows: list[NewEvent]
+    artifacts: list[Artifact]
+
+
+Decision = Callable[[View], Awaitable[Sequence[Draft]]]
+
+
+async def append(
+    rt: Runtime,
+    ref: StreamRef,
+    attempt: Attempt,
+    drafts: Sequence[Draft],
+    *,
+    format: str | None = None,
+    resource: str | None = None,
+) -> Written:
+    """Appends events that do not depend on what the stream holds. The ordinary case takes one round trip."""
+    if attempt.size < LARGE_BODY:
+        terms, batch = _terms(rt, attempt), _batch(rt, ref, drafts)
+    else:
+        terms, batch = await asyncio.to_thread(lambda: (_terms(rt, attempt), _batch(rt, ref, drafts)))
+    terms = replace(terms, format=format, resource=resource)
+    if not batch.artifacts and not admission.refer_to_others(drafts):
+        async with rt.db.connection() as connection:
+            if (head := await events.append(connection, ref.id, terms, batch.rows)) is not None:
+                return _written(head, batch.rows)
+    async with rt.db.transaction() as connection:
+        stream = await streams.lock(connection, ref)
+        if earlier := await _by_key(connection, ref, terms) or await _by_ids(connection, ref, batch.rows):
+            attempt.replayed = True
+            return earlier
+        view = await _admit(connection, stream, terms)
+        terms = replace(terms, format=await admission.settle_format(view, drafts, format))
+        await admission.check_references(view, drafts)
+        return await _insert(view, terms, batch)
+
+
+async def decide(
+    rt: Runtime,
+    ref: StreamRef,
+    attempt: Attempt,
+    decision: Decision,
+    *,
+    by_caller: bool = True,
+    resource: str | None = None,
+    reopen: bool = False,
+) -> Written:
+    """Appends what `decision` makes of the stream, with no other write in between.
+
+    The decision runs inside the transaction. It may write more through the view's connection, and may change the
+    view's `stream`. It does not run for a repeat, so callers fold their answer from what was written.
+    """
+    terms = replace(_terms(rt, attempt), by_caller=by_caller, resource=resource)
+    async with rt.db.transaction() as connection:
+        stream = await streams.lock(connection, ref)
+        if earlier := await _by_key(connection, ref, terms):
+            attempt.replayed = True
+            return earlier
+        view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
+        return await _insert(view, terms, _batch(rt, ref, await decision(view)))
+
+
+def refuse_erased(stream: Stream) -> None:
+    if stream.erased_at is not None:
+        raise Refusal(Code.STREAM_ERASED, f"This {stream.ref.kind} was erased. PUT it to open it anew.")
+
+
+def key_conflict() -> Refusal:
+    detail = "This Idempotency-Key was used for another request. Use a new key for new content."
+    return Refusal(Code.ID_CONFLICT, detail, field="Idempotency-Key")
+
+
+def _terms(rt: Runtime, attempt: Attempt) -> Terms:
+    return Terms(attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq)
+
+
+def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft]) -> _Batch:
+    batch = _Batch([], [])
+    anchor = next((draft.id for draft in drafts if draft.id), None)
+    for index, draft in enumerate(drafts):
+        # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
+        id_ = draft.id or (str(uuid5(NAMESPACE_OID, f"{index} {anchor}")) if anchor else _new_id())
+        sent = rt.fingerprint(draft.as_sent) if anchor else None
+        draft, artifact = set_aside(draft, ref)
+        batch.rows.append(NewEvent.of(draft, id=id_, hash=sent, tokens=texts.tokens_of(draft)))
+        if artifact:
+            batch.artifacts.append(artifact)
+    return batch
+
+
+def _new_id() -> str:
+    """A version 7 UUID. They rise with time, so the index on ids grows at one end."""
+    bits = (
+        time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | secrets.randbits(12) << 64 | 0b10 << 62 | secrets.randbits(62)
+    )
+    return str(UUID(int=bits))
+
+
+async def _by_key(connection: Connection, ref: StreamRef, terms: Terms) -> Written | None:
+    if terms.key is None or (write := await writes.find(connection, ref.id, terms.key)) is None:
+        return None
+    if write.hash not in (None, terms.key_hash):
+        raise key_conflict()
+    return Written(
+        write.through_seq, await events.ids(connection, ref.id, after=write.after_seq, through=write.through_seq)
+    )
+
+
+async def _by_ids(connection: Connection, ref: StreamRef, rows: Sequence[NewEvent]) -> Written | None:
+    stored = await events.with_ids(connection, ref.id, [row.id for row in rows if row.hash])
+    if not stored:
+        return None
+    for index, row in enumerate(rows):
+        if row.id not in stored:
+            detail = (
+                "Some events of this batch are stored and some are new. Repeat a batch whole, or send new ids only."
+            )
+        elif not stored[row.id]["erased"] and stored[row.id]["hash"] != row.hash:
+            detail = f"The event at seq {stored[row.id]['seq']} has this id and other content. Use a new id."
+        else:
+            continue
+        raise Refusal(Code.ID_CONFLICT, detail, field=f"events[{index}].id")
+    found = [(stored[row.id]["seq"], row.id) for row in rows]
+    return Written(max(seq for seq, _ in found), found)
+
+
+async def _admit(connection: Connection, stream: Stream, terms: Terms) -> View:
+    refuse_erased(stream)
+    admission.check_expected_seq(stream, terms.expected_seq)
+    if resource := admission.join_resource(stream, terms.resource):
+        owner = await streams.get(connection, resource)
+        # Held, so that erasing the resource cannot miss a thread that is just joining it.
+        owner = await (streams.hold if owner.exists else streams.lock)(connection, resource)
+        refuse_erased(owner)
+        if not owner.exists:
+            await streams.save(connection, owner)
+    return await View.of(connection, stream)
+
+
+async def _insert(view: View, terms: Terms, batch: _Batch) -> Written:
+    await streams.save(view.connection, view.stream)
+    for artifact in batch.artifacts:
+        await artifacts.insert(view.connection, view.ref.id, artifact)
+    head = await events.append(view.connection, view.ref.id, terms, batch.rows)
+    assert head is not None, "every term was checked under the lock"
+    return _written(head, batch.rows)
+
+
+def _written(head: int, rows: Sequence[NewEvent]) -> Written:
+    return Written(head, [(seq, row.id) for seq, row in enumerate(rows, start=head - len(rows) + 1)])

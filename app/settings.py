@@ -1,0 +1,30 @@
+"""The server's settings. Each is a `THREADKEEP_*` variable, and some are flags too."""
+
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.domain.policy import Policy
+
+PREFIX = "THREADKEEP_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, env_nested_delimiter="_", env_nested_max_split=1
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(8420, ge=0, le=65535)
+    workers: int = Field(1, ge=1)
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("threadkeep", appauthor=False))
+    database_url: SecretStr | None = None
+    migration_url: SecretStr | None = None
+    no_migrate: bool = False
+    pool_size: int = Field(10, ge=2)
+    key_file: Path | None = None
+    secret: SecretStr | None = None
+    policy: Policy = Policy()
+    receipt_days: float = Field(30, ge=0, le=10_000)

@@ -1,0 +1,68 @@
+"""Every test talks to a real service on a real Postgres.
+
+THREADKEEP_TEST_DATABASE_URL  a Postgres on which tests may create databases; the default is an embedded one
+THREADKEEP_SHARED_DATA        the folder of recorded runs and vectors; tests that need it skip without it
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from app.store import embedded
+from tests.support.api import Agent
+from tests.support.databases import Database
+from tests.support.servers import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    if url := os.environ.get("THREADKEEP_TEST_DATABASE_URL"):
+        yield Database(url, url)
+    else:
+        with embedded.run(tmp_path_factory.mktemp("postgres")) as addresses:
+            yield Database(addresses.owner_url, addresses.serving_url)
+
+
+@pytest.fixture(scope="session")
+def database(postgres):
+    """The database behind `server`."""
+    return postgres.sibling()
+
+
+@pytest.fixture
+def empty_database(postgres):
+    """For a test that starts a server of its own."""
+    return postgres.sibling()
+
+
+@pytest.fixture(scope="session")
+def server(database):
+    """Keyless, and shared by all tests, each of which works under an agent of its own."""
+    with Server(**database.settings) as running:
+        yield running
+        assert "ERROR" not in running.log, running.log
+
+
+@pytest.fixture
+def agent(server):
+    return Agent(server.http)
+
+
+@pytest.fixture
+def thread(agent):
+    return agent.thread()
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("THREADKEEP_SHARED_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("THREADKEEP_SHARED_DATA names no folder of recorded data")
+    return folder

@@ -1,0 +1,49 @@
+"""Fresh databases on a real Postgres."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import asyncpg
+
+
+def sql(url, statement, *arguments):
+    async def run():
+        connection = await asyncpg.connect(url, statement_cache_size=0)
+        try:
+            return await connection.fetch(statement, *arguments)
+        finally:
+            await connection.close()
+
+    # A loop of its own, which leaves alone any that the calling thread has.
+    loop = asyncio.new_event_loop()
+    try:
+        return loop.run_until_complete(run())
+    finally:
+        loop.close()
+
+
+@dataclass(frozen=True)
+class Database:
+    owner_url: str
+    serving_url: str
+
+    @property
+    def settings(self):
+        return {"database_url": self.serving_url, "migration_url": self.owner_url}
+
+    def sql(self, statement, *arguments):
+        """Runs as the owner."""
+        return sql(self.owner_url, statement, *arguments)
+
+    def sibling(self):
+        """A new, empty database on the same server."""
+        name = f"test_{uuid.uuid4().hex}"
+        self.sql(f"CREATE DATABASE {name}")
+        return Database(*(_with_database(url, name) for url in (self.owner_url, self.serving_url)))
+
+
+def _with_database(url, name):
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}"
