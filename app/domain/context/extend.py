@@ -8,6 +8,8 @@ from app.domain.context import excerpts, notes, units
 from app.domain.context.addition import Addition, Part, Reset
 from app.domain.context.frame import Frame
 from app.domain.context.notes import Note
+from app.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text, stands_for_history
+from app.domain.context.units import Unit
 from app.domain.events import Event
 from app.domain.formats import Message
 
@@ -44,14 +46,8 @@ def extend(
     if parent.repaired.intersection(grouping.orphans):
         return Reset.LATE_RESULT
 
-    # A unit that a reset could not show whole either is cut here, which spares the reset.
-    room, left = frame.budget - parent.floor, frame.budget - parent.tokens
-    allowance = min(room // 3, left * 9 // 10)
-    cuts = allowance >= room // 6
-    shown = [
-        excerpts.of_unit(unit, allowance, frame.thread.path) if cuts and unit.tokens > room * 2 // 3 else unit
-        for unit in grouping.units
-    ]
+    left = frame.budget - parent.tokens
+    shown = [_fitted(frame, parent, unit) for unit in grouping.units]
     addition = Addition(open_calls=parent.open_calls)
     frame.add_units(addition, grouping, shown)
 
@@ -63,3 +59,16 @@ def extend(
     if not changes:
         frame.close(addition, shown)
     return addition if addition.tokens <= left else Reset.BUDGET_FULL
+
+
+def _fitted(frame: Frame, parent: Parent, unit: Unit) -> Unit:
+    """Cuts an oversized unit where that spares a reset. Nothing is cut while the whole thread still fits."""
+    room, left = frame.budget - parent.floor, frame.budget - parent.tokens
+    share = room // UNITS_IN_A_WINDOW
+    # What people and models say is cut only if a reset could not show it whole either. Tool output is cut sooner.
+    oversized = unit.tokens > (share if is_tool_text(unit) else room * 2 // 3)
+    crowded = unit.tokens > left or any(map(stands_for_history, parent.messages[:4]))
+    allowance = min(share, left * 9 // 10)
+    if oversized and crowded and allowance >= share // 2:
+        return excerpts.of_unit(unit, allowance, frame.thread.path)
+    return unit

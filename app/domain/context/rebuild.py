@@ -13,9 +13,12 @@ from app.domain.context.notes import Note
 from app.domain.context.units import Grouping, Piece, Unit
 from app.domain.digest import Digest
 from app.domain.events import Event
-from app.domain.formats import content
+from app.domain.formats import Message, content
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
+
+UNITS_IN_A_WINDOW = 5
+"""Once a thread has outgrown its budget, a tool exchange gets no more than this share of it."""
 
 _UNLIMITED = 10**15
 _LONGEST_DIGEST = 3_000
@@ -104,13 +107,15 @@ class _Builder:
         least = sum(self._cut(unit, 0).tokens for unit in self._newest)
         whole = sum(unit.tokens for unit in self._newest)
         wants = {part: notes.wanted(run) for part, run in groupby(self._notes(_UNLIMITED), lambda note: note.part)}
-        wants[Part.TASK] = min(wants.get(Part.TASK, 0), spare // 8)
-        wants[Part.DIGEST] = min(spare // 5, _LONGEST_DIGEST)
-        shares = _share_out(max(spare * 2 // 5, spare * 4 // 5 - self.window_tokens), wants)
+        wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._frame.budget // 6)
+        wants[Part.DIGEST] = min(spare // 4, _LONGEST_DIGEST)
+        shares = _share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
         left = spare - sum(shares.values())
 
-        newest = whole if whole - least <= left - spare // 50 else least + min(left, spare // 3)
-        left = min(left, max(spare // 2 - sum(shares.values()), spare // 6)) - (newest - least)
+        share = spare // UNITS_IN_A_WINDOW
+        most = min(share, left) if any(map(is_tool_text, self._newest)) else left - spare // 50
+        newest = whole if whole - least <= most else least + min(share, left)
+        left = min(left, max(spare * 11 // 20 - sum(shares.values()), spare // 12)) - (newest - least)
         older = spare // 8
         start = self.smallest().start
         for unit in reversed(self._units[: len(self._units) - len(self._newest)]):
@@ -210,6 +215,20 @@ class _Builder:
         task = material.task.seq if material.task else None
         text, seqs = digest.render(allowance - 16, after=material.covered_through, task=task)
         return [Note(Part.DIGEST, self._frame.thread, "the digest", text, seqs, ours=True)] if text else []
+
+
+def is_tool_text(unit: Unit) -> bool:
+    """Whether the unit is a tool exchange without media, which an excerpt could only drop whole."""
+    parts = [part for piece in unit.pieces for part in content.parts(piece.message)]
+    parts += [part for block in parts for part in content.parts(block)]
+    parts += [part for piece in unit.pieces for part in content.objects(piece.message.get("output"))]
+    return formats.is_tool_result(unit.pieces[-1].message) and not any(map(content.is_media, parts))
+
+
+def stands_for_history(message: Message) -> bool:
+    """Whether the message is one that a reset puts in place of messages that left the window."""
+    opening = content.string(message.get("content")).removeprefix(MEMORY_TITLE).lstrip()
+    return opening.startswith(("## The task", "## Handover", "## Digest"))
 
 
 def _share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:
