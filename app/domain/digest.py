@@ -88,7 +88,9 @@ class Digest(Fold):
         ages = {name: (age + 20) / 6 ** mention[0] for age, (name, mention) in enumerate(recent)}
         return [(name, mention[1]) for name, mention in sorted(recent, key=lambda entry: ages[entry[0]])]
 
-    def render(self, allowance: int, *, after: int = 0, task: int | None = None) -> tuple[str, list[int]]:
+    def render(
+        self, allowance: int, *, after: int = 0, task: int | None = None, comma: str = ""
+    ) -> tuple[str, list[int]]:
         """Text of at most about `allowance` tokens on the events past `after`, and the seqs that it draws on."""
         sayings = [(seq, line) for seq, line in self.sayings if seq > after and seq != task]
         progress = [(seq, line) for seq, line in self.progress if seq > after]
@@ -101,7 +103,7 @@ class Digest(Fold):
         sections = {
             "The user said:": "".join(f"\n> {line}" for _, line in sorted(said)),
             "Latest progress:": "".join(f"\n> {line}" for _, line in sorted(done)),
-            "Ids and paths in use:": "".join(f" {name}" for _, name in named),
+            "Ids and paths in use:": comma.join(f" {name}" for _, name in named),
         }
         text = "\n".join(label + body for label, body in sections.items() if body)
         return text, sorted({seq for seq, _ in (*said, *done, *named)})
@@ -110,7 +112,7 @@ class Digest(Fold):
         return Digest(list(self.sayings), list(self.progress), dict(self.names))
 
     def texts(self) -> list[str]:
-        return [*(line for _, line in (*self.sayings, *self.progress)), " ".join(self.names)]
+        return [*(line for _, line in (*self.sayings, *self.progress)), ", ".join(self.names)]
 
 
 def names_in(text: str) -> Iterable[str]:

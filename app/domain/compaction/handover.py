@@ -34,7 +34,7 @@ class Handover(Fold):
         self.summary, self.next_step = data["summary"], data["next_step"]
         self.reworded.update((item["seq"], item["text"]) for item in data["reworded"])
         if data["compactor"] != RULES:
-            self.written = self.summary
+            self.written = self.text
 
     @property
     def text(self) -> str:

@@ -1,10 +1,16 @@
 """The rule-based compactor. It extracts and never rewrites, so it needs no model."""
 
+from dataclasses import replace
+
 from app.domain import quoting, tokens
 from app.domain.compaction.candidate import Candidate, CandidateItem
+from app.domain.compaction.handover import RULES
 from app.domain.compaction.plan import Brief
+from app.domain.compaction.verdict import verdict
+from app.domain.events import Draft
 from app.domain.formats import content
 
+_TOO_SLIGHT = {"no_shrink", "empty", "degenerate"}
 _LONGEST = 2_000
 _SHORTEST_EXTRACT = 240
 
@@ -15,16 +21,35 @@ def summary_tokens(brief: Brief, window_tokens: int) -> int:
     return min(_LONGEST, max(window_tokens // 12, 200), earlier + (brief.evidence.allowance - earlier) // 4)
 
 
-def propose(brief: Brief, window_tokens: int) -> Candidate:
+def compact(brief: Brief, window_tokens: int) -> Draft | None:
+    """The verdict on the rules' own candidate, or None if the range is too slight to be worth a summary."""
+    candidate = _propose(brief, window_tokens)
+    draft = verdict(brief, RULES, candidate)
+    if _faults(draft) - _TOO_SLIGHT:
+        # Cutting a text can change what it says. Such extracts are left out, like anyone else's false claims.
+        lines = candidate.summary.splitlines()
+        sound = [
+            line for line in lines if not _faults(verdict(brief, RULES, replace(candidate, summary=line))) - _TOO_SLIGHT
+        ]
+        draft = verdict(brief, RULES, replace(candidate, summary="\n".join(sound)))
+    return None if _faults(draft) & _TOO_SLIGHT else draft
+
+
+def _faults(draft: Draft) -> set[str]:
+    return {finding["rule"] for finding in draft.data.get("findings", ())}
+
+
+def _propose(brief: Brief, window_tokens: int) -> Candidate:
     allowance, task = summary_tokens(brief, window_tokens), brief.task
     sections = []
     if task:
         sections.append(_extract("Task:", content.prose(task.data["message"]), allowance // 4))
     if brief.previous.written:
         sections.append(_extract("Earlier summary:", brief.previous.written, allowance * 3 // 5))
-    text, _ = brief.digest.render(allowance - tokens.count(*sections), task=task.seq if task else None)
+    # Commas keep two neighbouring ids from being read as one number.
+    text, _ = brief.digest.render(allowance - tokens.count(*sections), task=task.seq if task else None, comma=",")
     items = tuple(CandidateItem(item.seq) for item in brief.protected)
-    return Candidate("\n".join(filter(None, (*sections, text))), brief.previous.next_step, items)
+    return Candidate("\n".join(filter(None, (*sections, text))), None, items)
 
 
 def _extract(label: str, text: str, allowance: int) -> str:

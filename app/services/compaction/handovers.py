@@ -6,7 +6,7 @@ from app.domain import items
 from app.domain.compaction import handover as handovers
 from app.domain.compaction import prompt, rules, verdict
 from app.domain.compaction.candidate import Candidate
-from app.domain.compaction.handover import RULES, Handover
+from app.domain.compaction.handover import Handover
 from app.domain.compaction.plan import Brief, Plan
 from app.domain.compaction.prompt import Prompt
 from app.domain.compaction.validator import Finding
@@ -21,7 +21,6 @@ from app.services.runtime import Runtime
 from app.services.writing import Attempt
 
 CALLER = "caller"
-_NOT_WORTH_IT = {"no_shrink", "empty", "degenerate"}
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,7 @@ async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens
         async with reading(rt, thread) as view:
             plan = await planning.plan(rt, view, keep_tokens, None)
             brief = await planning.brief(rt, view, plan) if plan else None
-        window = rt.policy(view.stream).window_tokens
-        draft = verdict.verdict(brief, RULES, rules.propose(brief, window)) if brief else None
-        if (
-            draft
-            and draft.type == "compaction.rejected"
-            and {f["rule"] for f in draft.data["findings"]} <= _NOT_WORTH_IT
-        ):
-            draft = None
+        draft = rules.compact(brief, rt.policy(view.stream).window_tokens) if brief else None
         try:
             return await commit(rt, thread, attempt, plan if draft else None, draft)
         except Refusal as refusal:
