@@ -1,6 +1,7 @@
 """Turns refusals into RFC 9457 problems. This is the only place that knows their HTTP statuses."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -128,7 +129,9 @@ def _field(error: Any) -> str:
     where, *steps = list(error["loc"]) or ["body"]
     if error["type"].startswith("union_tag"):
         steps.append("type")
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in steps if step not in FACETS)
+    # After a list index, pydantic puts the tag of the union's member, which is no field.
+    steps = [step for before, step in pairwise([where, *steps]) if not (isinstance(before, int) and step in FACETS)]
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in steps)
     return path.removeprefix(".") or str(where)
 
 
@@ -138,6 +141,8 @@ def _detail(error: Any) -> str:
             return "unknown field. Check its spelling, or remove it"
         case "union_tag_invalid" | "union_tag_not_found":
             return f"must be one of {error['ctx'].get('expected_tags', 'the event types')}"
+        case "string_unicode":
+            return "has a lone surrogate in a field's name, or in a value that is not free text"
         case "model_attributes_type" | "model_type":
             return "must be a JSON object"
     return str(error["msg"]).removeprefix("Value error, ")

@@ -7,7 +7,10 @@ from app.domain.events import Event, Facet
 from app.domain.folds import Fold
 
 DEFAULT_SECTION = "Notes"
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_LINE = re.compile(r".*\n")
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+_FENCE = re.compile(r"(\s*)(`{3,}+(?!.*`)|~{3,})")
+_STRUCTURE = re.compile(r"\s*(#|```|~~~|[=-]+\s*$)")
 
 
 @dataclass
@@ -33,35 +36,54 @@ class Document(Fold):
 
 def section_title(section: str) -> str:
     """Callers write `Notes` or `## Notes`."""
-    return " ".join(section.lstrip("\ufeff").split()).lstrip("# ") or DEFAULT_SECTION
+    return _title(section.lstrip("\ufeff")).lstrip("# ") or DEFAULT_SECTION
 
 
 def with_note(document: str, note: str, section: str) -> str:
     """Adds a bullet at the end of the section's own text. A missing section is added at the end."""
-    newline = "\r\n" if "\r\n" in document else "\n"
-    first, *rest = note.strip().splitlines() or [""]
-    # Continuation lines are quoted when they could be read as a heading or open a code fence.
-    bullet = [f"- {first}", *(f"  > {line}" if line.lstrip()[:1] in "#`~=-" else f"  {line}" for line in rest)]
-    lines = document.rstrip().split(newline) if document.strip() else []
-    headings = _headings(lines)
+    newline = "\r\n" if document.count("\r\n") * 2 > document.count("\n") else "\n"
+    lines = _LINE.findall(document.rstrip() + newline) if document.strip() else []
+    headings, open_fence = _outline(lines)
+    if open_fence:
+        # Left open, it would swallow this note and every later one.
+        lines.append(open_fence + newline)
+    added, end = _bullet(note), len(lines)
     start = next((index for index, title in headings if title == section.casefold()), None)
     if start is None:
-        lines += [*([""] if lines else []), f"## {section}", *bullet]
+        added = [*([""] if lines else []), f"## {section}", *added]
     else:
-        end = next((index for index, _ in headings if index > start), len(lines))
+        end = next((index for index, _ in headings if index > start), end)
         while not lines[end - 1].strip():
             end -= 1
-        lines[end:end] = bullet
-    return newline.join(lines) + newline
+    lines[end:end] = [line + newline for line in added]
+    return "".join(lines)
 
 
-def _headings(lines: list[str]) -> list[tuple[int, str]]:
-    found, fenced = [], False
-    for index, line in enumerate(lines):
-        if line.lstrip().startswith(("```", "~~~")):
-            fenced = not fenced
-        elif not fenced and (match := _HEADING.match(line.lstrip("\ufeff"))):
-            title = " ".join(match[2].split())
-            closed = title.rstrip("#")
-            found.append((index, (closed.rstrip() if closed.endswith(" ") else title).casefold()))
-    return found
+def _bullet(note: str) -> list[str]:
+    """Continuation lines are quoted when they could be read as a heading or open a code fence."""
+    first, *rest = note.strip().splitlines() or [""]
+    return [f"- {first}", *((f"  > {line}" if _STRUCTURE.match(line) else f"  {line}").rstrip() for line in rest)]
+
+
+def _outline(lines: list[str]) -> tuple[list[tuple[int, str]], str]:
+    """The headings outside code fences, and the fence at the margin that is still open at the end, if any."""
+    headings, fence, indented = [], "", False
+    for index, line in enumerate(line.lstrip("\ufeff").rstrip() for line in lines):
+        if indented and line[:1].strip():
+            # An indented fence stands in a list item, and ends with it.
+            fence, indented = "", False
+        if fence:
+            if line.lstrip().startswith(fence) and not line.lstrip().strip(fence[0]):
+                fence = ""
+        elif match := _FENCE.match(line):
+            fence, indented = match[2], bool(match[1])
+        elif match := _HEADING.match(line):
+            headings.append((index, _title(match[1]).casefold()))
+    return headings, "" if indented else fence
+
+
+def _title(heading: str) -> str:
+    """Without the `#`s that may close a heading."""
+    title = " ".join(heading.split())
+    unclosed = title.rstrip("#")
+    return unclosed.rstrip() if unclosed.endswith(" ") else title

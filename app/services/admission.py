@@ -1,6 +1,6 @@
 """Checks a write against what its stream holds. All of it runs under the stream's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from app.domain import formats
 from app.domain.errors import Code, Refusal
@@ -26,28 +26,35 @@ def join_resource(thread: Stream, resource: str | None) -> StreamRef | None:
     return thread.resource_ref
 
 
-async def settle_format(view: View, drafts: Sequence[Draft], format: str | None) -> str | None:
+async def settle_format(view: View, drafts: Sequence[Draft], format: str | None, field: str) -> str | None:
     """The thread's format after this write. It can change as long as no visible message needs the old one."""
     if format is None or view.stream.format in (None, format):
         return format
     clears = any(draft.type == "messages.cleared" for draft in drafts)
-    if not clears and (stored := await message_needing_format(view, other_than=format)):
+    retracted = {draft.data["seq"] for draft in drafts if draft.type == "message.retracted"}
+    if not clears and (stored := await message_needing_format(view, other_than=format, ignoring=retracted)):
         for index, draft in enumerate(drafts):
             if draft.type == "message.added" and formats.required(draft.data):
                 detail = (
                     f"Message {index} of this write is in the {format} format, but the one at seq {stored.seq} is in "
                     f"{formats.required(stored.data)}. Use another thread, or clear this one."
                 )
-                raise Refusal(Code.FORMAT_MISMATCH, detail, field=f"messages[{index}]", seq=stored.seq)
+                raise Refusal(Code.FORMAT_MISMATCH, detail, field=field.format(index), seq=stored.seq)
         return None
     view.stream.format = format
     return format
 
 
-async def message_needing_format(view: View, *, other_than: str | None = None) -> Event | None:
+async def message_needing_format(
+    view: View, *, other_than: str | None = None, ignoring: Container[int] = ()
+) -> Event | None:
     async for page in view.pages([Facet.MESSAGES], newest_first=True, size=50):
         for event in page:
-            if not event.erased and formats.required(event.data) not in (None, other_than):
+            if (
+                not event.erased
+                and event.seq not in ignoring
+                and formats.required(event.data) not in (None, other_than)
+            ):
                 return event
     return None
 

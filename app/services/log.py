@@ -54,8 +54,9 @@ async def append_events(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: S
             raise Refusal(Code.INVALID_REQUEST, detail, field=f"events[{index}].id")
         if draft.id:
             seen.add(draft.id)
-    messages = {f"events[{i}].data.message": d.data for i, d in enumerate(drafts) if d.type == "message.added"}
-    return await writing.append(rt, ref, attempt, drafts, format=formats.of_batch(messages))
+    field = "events[{}].data.message"
+    messages = {field.format(i): d.data for i, d in enumerate(drafts) if d.type == "message.added"}
+    return await writing.append(rt, ref, attempt, drafts, format=formats.of_batch(messages), message_field=field)
 
 
 async def add_messages(

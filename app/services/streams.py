@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from app.domain import jsontext
 from app.domain.errors import Code, Refusal
-from app.domain.events import Draft
+from app.domain.events import Draft, Facet
 from app.domain.fields import JsonObject
 from app.domain.policy import Configuration, merged
 from app.domain.streams import Kind, Stream, StreamRef
@@ -11,14 +12,23 @@ from app.services import writing
 from app.services.reading import View, reading
 from app.services.runtime import Runtime
 from app.services.writing import Attempt
-from app.store import streams
+from app.store import events, streams
 
 
 async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
     async with reading(rt, ref, as_of) as view:
         if not view.stream.exists:
             raise Refusal(Code.NOT_FOUND, f"There is no such {ref.kind}. The first write to it creates it.")
-        return await as_seen(view)
+        stream = await as_seen(view)
+        if view.seq == view.stream.head:
+            return stream
+        last = (await view.at([view.seq])).get(view.seq)
+        had_messages = await events.newest_seqs(view.connection, ref.id, Facet.MESSAGES, through=view.seq, limit=1)
+    return replace(
+        stream,
+        updated_at=last.recorded_at if last else stream.created_at,
+        format=stream.format if had_messages else None,
+    )
 
 
 async def as_seen(view: View) -> Stream:
@@ -37,7 +47,8 @@ async def configure(
 
     async def change(view: View) -> list[Draft]:
         stream, patches = view.stream, {}
-        if (after := merged(stream.metadata, metadata)) != stream.metadata:
+        # Compared as JSON, because Python holds that 1 equals true.
+        if jsontext.encode(after := merged(stream.metadata, metadata)) != jsontext.encode(stream.metadata):
             stream.metadata, patches["metadata"] = after, metadata
         if (after := merged(stream.policy, policy)) != stream.policy:
             stream.policy, patches["policy"] = after, policy

@@ -60,9 +60,13 @@ async def append(
     drafts: Sequence[Draft],
     *,
     format: str | None = None,
+    message_field: str = "messages[{}]",
     resource: str | None = None,
 ) -> Written:
-    """Appends events that do not depend on what the stream holds. The ordinary case takes one round trip."""
+    """Appends events that do not depend on what the stream holds. The ordinary case takes one round trip.
+
+    `message_field` is how a refusal names the message at an index of the request.
+    """
     if attempt.size < LARGE_BODY:
         terms, batch = _terms(rt, attempt), _batch(rt, ref, drafts)
     else:
@@ -78,7 +82,7 @@ async def append(
             attempt.replayed = True
             return earlier
         view = await _admit(connection, stream, terms)
-        terms = replace(terms, format=await admission.settle_format(view, drafts, format))
+        terms = replace(terms, format=await admission.settle_format(view, drafts, format, message_field))
         await admission.check_references(view, drafts)
         return await _insert(view, terms, batch)
 
