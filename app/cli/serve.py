@@ -1,15 +1,19 @@
 """`threadkeep serve`."""
 
 import json
+import multiprocessing
 import os
 import signal
 import socket
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app import wiring
@@ -20,6 +24,8 @@ from app.services.runtime import Runtime
 from app.settings import Settings
 
 _DRAIN_SECONDS = 20
+_WORKER_SILENCE_SECONDS = 30
+"""A worker is killed after this long without an answer, and it gives none until it has loaded."""
 
 
 def serve(
@@ -68,9 +74,21 @@ def _write_privately(path: Path, key: str) -> None:
     typer.echo(f"The first API key, of the tenant `default`, is in {path}", err=True)
 
 
+def _worker() -> FastAPI:
+    """Uvicorn's workers would outlive a killed parent, and keep its port."""
+    if parent := multiprocessing.parent_process():
+
+        def stop_with_parent() -> None:
+            parent.join()
+            signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+    return wiring.application()
+
+
 def _listen(settings: Settings) -> None:
     config = uvicorn.Config(
-        "app.wiring:application",
+        f"{__name__}:{_worker.__name__}",
         factory=True,
         workers=settings.workers,
         log_config=None,
@@ -79,6 +97,7 @@ def _listen(settings: Settings) -> None:
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,
+        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -90,12 +109,15 @@ def _listen(settings: Settings) -> None:
     name = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
     typer.echo(f"Threadkeep is serving at http://{name}:{listener.getsockname()[1]}", err=True)
     if settings.workers > 1:
-        Multiprocess(config, sockets=[listener]).run()
+        workers = Multiprocess(config, sockets=[listener])
+        workers.run()
+        started = all(worker.exitcode != STARTUP_FAILURE for worker in workers.processes)
     else:
         server = uvicorn.Server(config)
         server.run(sockets=[listener])
-        if not server.started:
-            fail("The service could not start.")
+        started = server.started
+    if not started:
+        fail("The service could not start.")
 
 
 def openapi() -> None:

@@ -14,6 +14,7 @@ CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
 _SCHEMES = ("postgres", "postgresql", "postgresql+asyncpg")
 _NOT_FOR_ASYNCPG = ("connect_timeout", "channel_binding", "pgbouncer")
+_SSL_SWITCH = {"true": "require", "false": "disable"}
 
 UNAVAILABLE = (
     OSError,
@@ -48,11 +49,15 @@ class Url:
             raise DatabaseProblem(f"The database URL must start with one of {', '.join(f'{s}://' for s in _SCHEMES)}.")
         options = parse_qsl(self._parts.query)
         self._options = {"sslmode" if k == "ssl" else k: v for k, v in options if k not in _NOT_FOR_ASYNCPG}
+        if mode := _SSL_SWITCH.get(self._options.get("sslmode", "").lower()):
+            self._options["sslmode"] = mode
 
     @property
     def dsn(self) -> str:
         query = urlencode(self._options, quote_via=quote)
-        return f"postgresql://{self._parts.netloc}{self._parts.path}" + (f"?{query}" if query else "")
+        # asyncpg ends the password at the first `@`, not the last.
+        login, at, hosts = self._parts.netloc.rpartition("@")
+        return f"postgresql://{login.replace('@', '%40')}{at}{hosts}{self._parts.path}" + (f"?{query}" if query else "")
 
     @property
     def user(self) -> str | None:

@@ -29,10 +29,16 @@ def _config() -> Config:
 
 async def migrate(owner: Url, serving: Url) -> None:
     """All in one transaction, under a lock, so that any number of processes may start together."""
-    engine = create_async_engine("postgresql+asyncpg://", async_creator=owner.connect, poolclass=sa.NullPool)
+    # At a stricter level, which may be the database's default, whoever waited for the lock would not see the result.
+    engine = create_async_engine(
+        "postgresql+asyncpg://", async_creator=owner.connect, poolclass=sa.NullPool, isolation_level="READ COMMITTED"
+    )
     try:
         async with engine.begin() as connection:
-            await connection.run_sync(_migrate, serving)
+            await connection.run_sync(_migrate)
+            # Not compared with `current_user`: behind a pooler, the name in a URL need not be a role's.
+            if serving.user and serving.user != owner.user:
+                await connection.run_sync(_grant, serving.user, serving.password)
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0].rpartition(">: ")[2]
         raise DatabaseProblem(f"Cannot migrate the database at {owner}: {cause}") from None
@@ -60,7 +66,7 @@ def _refuse_newer(revision: str | None, scripts: ScriptDirectory) -> None:
         raise DatabaseProblem("A newer Threadkeep has migrated this database. Upgrade this one.")
 
 
-def _migrate(connection: sa.Connection, serving: Url) -> None:
+def _migrate(connection: sa.Connection) -> None:
     if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
         raise DatabaseProblem(f"Threadkeep needs Postgres {_OLDEST_POSTGRES} or later.")
     if connection.scalar(sa.text("SHOW server_encoding")) != "UTF8":
@@ -72,8 +78,6 @@ def _migrate(connection: sa.Connection, serving: Url) -> None:
         _refuse_newer(revision, ScriptDirectory.from_config(config))
     config.attributes.update(connection=connection, version_table=VERSION_TABLE)
     command.upgrade(config, "head")
-    if serving.user and serving.user != connection.scalar(sa.select(sa.func.current_user())):
-        _grant(connection, serving.user, serving.password)
 
 
 def _grant(connection: sa.Connection, role: str, password: str | None) -> None:

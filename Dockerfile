@@ -1,0 +1,28 @@
+FROM python:3.13-slim-trixie AS build
+WORKDIR /src
+COPY pyproject.toml README.md LICENSE ./
+COPY migrations migrations
+COPY app app
+RUN python -m venv /opt/threadkeep && /opt/threadkeep/bin/pip install --no-cache-dir .
+
+FROM python:3.13-slim-trixie
+RUN useradd --uid 10001 --user-group --create-home threadkeep \
+    && install -d -o threadkeep -g threadkeep -m 700 /data
+COPY --from=build /opt/threadkeep /opt/threadkeep
+
+# A container is reached from outside its loopback, which takes a key: the first start writes one to the key file.
+# With no THREADKEEP_DATABASE_URL, the embedded Postgres keeps its data in /data too.
+ENV PATH=/opt/threadkeep/bin:$PATH \
+    THREADKEEP_HOST=0.0.0.0 \
+    THREADKEEP_PORT=8420 \
+    THREADKEEP_DATA_DIR=/data \
+    THREADKEEP_KEY_FILE=/data/api-key
+
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8420
+HEALTHCHECK --interval=10s --timeout=10s --start-period=60s \
+    CMD ["python", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(f'http://127.0.0.1:{os.environ[\"THREADKEEP_PORT\"]}/readyz')"]
+ENTRYPOINT ["threadkeep"]
+CMD ["serve"]

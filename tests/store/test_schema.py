@@ -1,0 +1,136 @@
+"""What migrations leave behind, and what the database itself refuses."""
+
+import asyncio
+import uuid
+from urllib.parse import urlsplit
+
+import asyncpg
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from app.store import schema
+from app.store.database import DatabaseProblem, Url
+from app.store.query import metadata
+from tests.support.api import Agent, user
+from tests.support.databases import Database, sql
+from tests.support.servers import Server
+
+CHANGES = ["UPDATE events SET body = '{}'", "DELETE FROM events", "TRUNCATE events"]
+
+
+def migrate(database):
+    asyncio.run(schema.migrate(Url(database.owner_url), Url(database.serving_url)))
+
+
+def as_role(database, role):
+    parts = urlsplit(database.owner_url)
+    return f"postgresql://{role}:{role}@{parts.netloc.rpartition('@')[2]}{parts.path}?{parts.query}"
+
+
+def name_of(database):
+    return database.sql("SELECT current_database()")[0][0]
+
+
+def new_role_name():
+    return f"role-{uuid.uuid4().hex}"
+
+
+@pytest.fixture(scope="module")
+def migrated(postgres):
+    """Its serving role is one that `migrate` had to create."""
+    empty = postgres.sibling()
+    database = Database(empty.owner_url, as_role(empty, new_role_name()))
+    migrate(database)
+    return database
+
+
+@pytest.fixture
+def single_role(empty_database):
+    """As on a hosted Postgres: one role, which owns its database and may do nothing else."""
+    role = new_role_name()
+    empty_database.sql(f"CREATE ROLE \"{role}\" LOGIN NOCREATEROLE PASSWORD '{role}'")
+    empty_database.sql(f'ALTER DATABASE {name_of(empty_database)} OWNER TO "{role}"')
+    return as_role(empty_database, role)
+
+
+def test_migrations_give_the_declared_schema(migrated):
+    def compare(connection):
+        options = {"version_table": schema.VERSION_TABLE}
+        return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
+
+    async def differences():
+        connect = Url(migrated.owner_url).connect
+        engine = create_async_engine("postgresql+asyncpg://", async_creator=connect, poolclass=sa.NullPool)
+        async with engine.connect() as connection:
+            return await connection.run_sync(compare)
+
+    assert asyncio.run(differences()) == []
+
+
+def test_the_stream_id_leads_every_key_of_every_per_stream_table(migrated):
+    keys = migrated.sql(
+        """
+        SELECT c.relname, a.attname FROM pg_index i
+        JOIN pg_class c ON c.oid = i.indrelid AND c.relnamespace = 'public'::regnamespace
+        LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[0]
+        WHERE i.indisunique
+        """
+    )
+    shared = {"installation", "api_keys", schema.VERSION_TABLE}
+    expected = {(name, "id" if name == "streams" else "stream_id") for name in set(metadata.tables) - shared}
+    assert {(table, column) for table, column in keys if table not in shared} == expected
+
+
+@pytest.mark.parametrize(
+    "statement", [*CHANGES, "ALTER TABLE events DISABLE TRIGGER events_are_append_only", "DROP TABLE events"]
+)
+def test_the_serving_role_has_no_right_to_change_events(migrated, statement):
+    with pytest.raises(asyncpg.InsufficientPrivilegeError, match=r"permission denied|must be owner"):
+        sql(migrated.serving_url, statement)
+
+
+@pytest.mark.parametrize("statement", CHANGES)
+def test_a_trigger_stops_the_owner_too(migrated, statement):
+    with pytest.raises(asyncpg.InsufficientPrivilegeError, match="append-only"):
+        migrated.sql(statement)
+
+
+def test_one_role_with_no_right_to_create_roles_is_enough(single_role):
+    with Server(database_url=single_role) as server:
+        thread = Agent(server.http).thread()
+        thread.say(user("kept"))
+        with pytest.raises(asyncpg.InsufficientPrivilegeError, match="append-only"):
+            sql(single_role, "DELETE FROM events")
+        assert thread.messages() == [user("kept")]
+    assert [row[0] for row in sql(single_role, "SELECT extname FROM pg_extension")] == ["plpgsql"]
+
+
+def test_a_migration_that_fails_says_why_and_leaves_nothing(single_role, empty_database):
+    with pytest.raises(DatabaseProblem, match=r"Cannot migrate .*: permission denied to create role$"):
+        migrate(Database(single_role, as_role(empty_database, new_role_name())))
+    assert empty_database.sql("SELECT FROM pg_tables WHERE schemaname = 'public'") == []
+
+
+@pytest.mark.parametrize("isolation", ["read committed", "serializable"])
+def test_migrations_may_start_together(empty_database, isolation):
+    empty_database.sql(f"ALTER DATABASE {name_of(empty_database)} SET default_transaction_isolation = '{isolation}'")
+    owner, serving = Url(empty_database.owner_url), Url(as_role(empty_database, new_role_name()))
+
+    async def together():
+        await asyncio.gather(*(schema.migrate(owner, serving) for _ in range(4)))
+        await schema.check(serving)
+
+    asyncio.run(together())
+    assert len(empty_database.sql("SELECT FROM installation")) == 1
+
+
+def test_the_schema_of_a_newer_version_is_refused(empty_database):
+    migrate(empty_database)
+    empty_database.sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999_future'")
+    with pytest.raises(DatabaseProblem, match="A newer Threadkeep"):
+        migrate(empty_database)
+    with pytest.raises(DatabaseProblem, match="A newer Threadkeep"):
+        asyncio.run(schema.check(Url(empty_database.serving_url)))
