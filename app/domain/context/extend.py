@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 from app.domain import formats
 from app.domain.context import excerpts, notes, units
-from app.domain.context.addition import Addition, Part, Reset
+from app.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from app.domain.context.frame import Frame
 from app.domain.context.notes import Note
 from app.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text, stands_for_history
 from app.domain.context.units import Unit
 from app.domain.events import Event
-from app.domain.formats import Message
+from app.domain.formats import Message, content
 
 UPDATE_TITLE = "# Memory update\nStored data that changed. Lines that start with > quote stored text."
 
 
 @dataclass(frozen=True)
 class Parent:
+    system: str | None
     messages: Sequence[Message]
     tokens: int
     floor: int
@@ -35,10 +36,11 @@ def extend(
 ) -> Addition | Reset:
     """What to add to the parent, or why the context has to start anew."""
     frame.check(events)
-    if frame.format.system_apart and any(formats.is_system(event.data["message"]) for event in events):
+    apart = {e.seq: e for e in events if frame.format.system_apart and formats.is_system(e.data["message"])}
+    if not all(_repeats(event.data["message"], parent.system) for event in apart.values()):
         return Reset.SYSTEM_CHANGED
     grouping = units.group(
-        events,
+        [event for event in events if event.seq not in apart],
         frame.format,
         earlier=parent.messages,
         keeps_thinking=lambda event: frame.keep_thinking or made_under_chain(event),
@@ -49,6 +51,9 @@ def extend(
     left = frame.budget - parent.tokens
     shown = [_fitted(frame, parent, unit) for unit in grouping.units]
     addition = Addition(open_calls=parent.open_calls)
+    addition.omitted += [Omission(Part.SYSTEM, frame.thread.label, [seq], Reason.DUPLICATE) for seq in apart]
+    if not parent.messages:
+        frame.open(addition, shown)
     frame.add_units(addition, grouping, shown)
 
     raw = {event.seq for event in events}
@@ -59,6 +64,12 @@ def extend(
     if not changes:
         frame.close(addition, shown)
     return addition if addition.tokens <= left else Reset.BUDGET_FULL
+
+
+def _repeats(message: Message, system: str | None) -> bool:
+    """Many agents send their system text again with every turn."""
+    text = content.prose(message)
+    return not text.strip() or f"\n\n{text}\n\n" in f"\n\n{system or ''}\n\n"
 
 
 def _fitted(frame: Frame, parent: Parent, unit: Unit) -> Unit:

@@ -74,6 +74,11 @@ class Frame:
         if shown:
             addition.open_calls = shown[-1].unanswered
 
+    def open(self, addition: Addition, shown: Sequence[Unit]) -> None:
+        """Starts on the user's turn where the provider insists on that. Call it when the units come first."""
+        if shown and self.format.user_at_both_ends and shown[0].pieces[0].message.get("role") != "user":
+            self.add_pieces(addition, Part.FRAMING, [Piece.made(OPENING, [])])
+
     def close(self, addition: Addition, shown: Sequence[Unit]) -> None:
         """Ends on the user's turn where the provider insists on that. Call it when the units came last."""
         if shown and not self.format.ends_well(shown[-1].pieces[-1].message):

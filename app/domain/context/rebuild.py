@@ -7,7 +7,7 @@ from itertools import groupby
 from app.domain import formats
 from app.domain.context import excerpts, notes, units
 from app.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
-from app.domain.context.frame import OPENING, REPLY_PRIMING, Frame
+from app.domain.context.frame import REPLY_PRIMING, Frame
 from app.domain.context.memory import Memory
 from app.domain.context.notes import Note
 from app.domain.context.units import Grouping, Piece, Unit
@@ -88,7 +88,11 @@ class _Builder:
             or (event.seq > first_turn and not frame.format.system_apart)
         ]
         grouping = self._group(0)
-        starts = [index for index, unit in enumerate(grouping.units) if not unit.needs_earlier]
+        starts = [
+            index
+            for index, unit in enumerate(grouping.units)
+            if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
+        ]
         uncovered = [index for index, unit in enumerate(grouping.units) if unit.first > material.covered_through]
         newest = starts[-1] if starts else 0
         self._units = grouping.units[min([newest, *uncovered[:1]]) :]
@@ -140,9 +144,8 @@ class _Builder:
             context.included.append(Inclusion(Part.TOOLS, frame.thread.label, [], frame.tool_tokens))
         self._add_system(context, raw)
         self._add_memory(context, layout, raw)
-        starts_wrong = shown and shown[0].pieces[0].message.get("role") != "user"
-        if frame.format.user_at_both_ends and starts_wrong and not context.messages:
-            frame.add_pieces(context, Part.FRAMING, [Piece.made(OPENING, [])])
+        if not context.messages:
+            frame.open(context, shown)
         frame.add_units(context, grouping, shown)
         frame.close(context, shown)
         context.included.append(Inclusion(Part.FRAMING, frame.thread.label, [], REPLY_PRIMING))

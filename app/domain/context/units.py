@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.domain import formats, quoting
 from app.domain.context.addition import Reason
 from app.domain.events import Event
 from app.domain.formats import Call, Format, Message, content
-from app.domain.formats.base import Seen, without_cache_marks
+from app.domain.formats.base import Seen, without, without_cache_marks
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Unit:
 
     pieces: list[Piece]
     unanswered: list[str] = field(default_factory=list)
+    """By the ids that the log has, which are those that a result will name."""
     needs_earlier: bool = False
     """A window cannot start here."""
 
@@ -60,6 +61,7 @@ class Grouping:
 @dataclass
 class _Slot:
     call: Call
+    stored_id: str
     seq: int
     result: tuple[Event, Message] | None = None
 
@@ -99,6 +101,7 @@ class _Grouper:
         self._open: dict[str, list[tuple[_Exchange, _Slot]]] = {}
         self._grouping = Grouping()
         self._newest = 0
+        self._lost_reasoning: Message | None = None
 
     def add(self, event: Event) -> None:
         self._newest = event.seq
@@ -107,10 +110,13 @@ class _Grouper:
             message = self._format.adopt(message)
         results, rest = self._format.split(without_cache_marks(message))
         answered = [self._answer(event, result.call_id, result.payload) for result in results]
+        if self._lost_reasoning and not self._format.continues([self._lost_reasoning], message):
+            self._lost_reasoning = None
         if rest is None or (rest := self._tidy(event, rest)) is None:
             return
-        if answered and answered[-1] is self._exchanges[-1] and not self._format.calls(rest):
-            self._exchanges[-1].rest = (event, rest)
+        last = answered[-1] if answered else None
+        if last is not None and last is self._exchanges[-1] and last.rest is None and not self._format.calls(rest):
+            last.rest = (event, rest)
         else:
             self._say(event, rest)
 
@@ -127,9 +133,13 @@ class _Grouper:
                 return None
             message = thoughtless
         tidy = self._format.tidy(message, self._seen)
+        if self._format.needs_sequel(message):
+            self._lost_reasoning = None if tidy else message
         if tidy is None:
-            self._grouping.repairs.append((event.seq, Reason.EMPTY))
-        return tidy
+            self._grouping.repairs.append((event.seq, Reason.DUPLICATE if self._lost_reasoning else Reason.EMPTY))
+            return None
+        # It is by an item's id that the provider would miss the reasoning which came with it.
+        return without(tidy, "id") if self._lost_reasoning else tidy
 
     def _say(self, event: Event, message: Message) -> None:
         last = self._exchanges[-1] if self._exchanges else None
@@ -139,23 +149,24 @@ class _Grouper:
             exchange = _Exchange([], needs_earlier=self._format.needs_earlier(message))
             self._exchanges.append(exchange)
         calls = self._format.calls(message)
-        ids = [self._usable_id(call.id, event.seq, index) for index, call in enumerate(calls)]
+        ids = self._usable_ids(calls, event.seq)
         if ids != [call.id for call in calls]:
             message = self._format.with_call_ids(message, ids)
             self._grouping.repairs.append((event.seq, Reason.CALL_ID_REPLACED))
-        slots = [_Slot(call, event.seq) for call in self._format.calls(message)]
+        slots = [_Slot(replace(call, id=id_), call.id, event.seq) for call, id_ in zip(calls, ids, strict=True)]
         # Ids repeat in real runs: a result goes to the nearest open call, and within one message to the first.
-        for call, slot in reversed(list(zip(calls, slots, strict=True))):
-            self._open.setdefault(call.id, []).append((exchange, slot))
+        for slot in reversed(slots):
+            self._open.setdefault(slot.stored_id, []).append((exchange, slot))
         exchange.slots += slots
         exchange.reply.append((event, message))
         self._seen.note(message)
 
-    def _usable_id(self, call_id: str, seq: int, index: int) -> str:
-        if not self._format.usable_id(call_id, self._seen):
-            call_id = "call_" + hashlib.sha256(f"{seq}.{index}".encode()).hexdigest()[:24]
-        self._seen.add(call_id)
-        return call_id
+    def _usable_ids(self, calls: Sequence[Call], seq: int) -> list[str]:
+        ids: list[str] = []
+        for index, call in enumerate(calls):
+            usable = call.id not in ids and self._format.usable_id(call.id, self._seen)
+            ids.append(call.id if usable else "call_" + hashlib.sha256(f"{seq}.{index}".encode()).hexdigest()[:24])
+        return ids
 
     def _answer(self, event: Event, call_id: str, payload: Message) -> _Exchange | None:
         if not (waiting := self._open.get(call_id)):
@@ -190,7 +201,7 @@ class _Grouper:
         sources += [[]] * (len(packed) - len(sources))
         pieces = [_piece(message, [event]) for event, message in reply]
         pieces += [_piece(message, events) for message, events in zip(packed, sources, strict=True)]
-        return Unit(pieces, [slot.call.id for slot in unanswered], exchange.needs_earlier)
+        return Unit(pieces, [slot.stored_id for slot in unanswered], exchange.needs_earlier)
 
     def _without_lone_reasoning(self, reply: list[tuple[Event, Message]]) -> list[tuple[Event, Message]]:
         waits = bool(reply) and reply[-1][0].seq == self._newest

@@ -37,7 +37,7 @@ class Anthropic(Format):
 
     def split(self, message: Message) -> tuple[list[Result], Message | None]:
         results = [
-            Result(content.string(block.get("tool_use_id")), _without_blank_text(block))
+            Result(content.string(block.get("tool_use_id")), _with_sound_blocks(block))
             for block in content.parts(message)
             if _is(block, "tool_result")
         ]
@@ -54,7 +54,7 @@ class Anthropic(Format):
         return {"type": "tool_result", "tool_use_id": call.id, "content": UNKNOWN_OUTCOME, "is_error": True}
 
     def tidy(self, message: Message, earlier: Seen) -> Message | None:
-        message = _without_blank_text(without(message, *self.foreign_keys))
+        message = _with_sound_blocks(without(message, *self.foreign_keys))
         blocks = message.get("content")
         if not isinstance(blocks, list):
             return message if content.string(blocks).strip() else None
@@ -96,11 +96,12 @@ def _keeping(message: Message, blocks: list[Any]) -> Message | None:
     return message if len(blocks) == len(message["content"]) else {**message, "content": blocks}
 
 
-def _without_blank_text(node: Message) -> Message:
+def _with_sound_blocks(node: Message) -> Message:
     if not isinstance(blocks := node.get("content"), list):
         return node
-    kept = [block for block in blocks if not _is(block, "text") or content.string(block.get("text")).strip()]
-    return node if len(kept) == len(blocks) else {**node, "content": kept}
+    kept = content.objects([{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks])
+    kept = [block for block in kept if not _is(block, "text") or content.string(block.get("text")).strip()]
+    return node if kept == blocks else {**node, "content": kept}
 
 
 def _answers_to_earlier(message: Message) -> list[Message]:

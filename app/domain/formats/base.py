@@ -68,19 +68,18 @@ class Format(ABC):
     def tidy(self, message: Message, earlier: "Seen") -> Message | None:
         """The message without what the provider would refuse, or None if nothing is left of it."""
 
+    @abstractmethod
+    def usable_id(self, call_id: str, earlier: "Seen") -> bool: ...
+
+    @abstractmethod
+    def with_call_ids(self, message: Message, ids: Sequence[str]) -> Message: ...
+
+    @abstractmethod
+    def with_result_id(self, payload: Message, call_id: str) -> Message: ...
+
     def pack(self, results: list[Message], rest: Message | None) -> list[Message]:
         """The inverse of `split`: the messages that follow a call."""
         return [*results, *([rest] if rest else [])]
-
-    def usable_id(self, call_id: str, earlier: "Seen") -> bool:
-        return True
-
-    def with_call_ids(self, message: Message, ids: Sequence[str]) -> Message:
-        """Needed only where `usable_id` can be false, as is `with_result_id`."""
-        return message
-
-    def with_result_id(self, payload: Message, call_id: str) -> Message:
-        return payload
 
     def continues(self, reply: Sequence[Message], message: Message) -> bool:
         """Whether the message is a further item of the same model reply."""

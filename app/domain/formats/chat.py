@@ -43,8 +43,11 @@ class Chat(Format):
         return {"role": "tool", "tool_call_id": call.id, "content": UNKNOWN_OUTCOME}
 
     def tidy(self, message: Message, earlier: Seen) -> Message | None:
-        if message.get("tool_calls") == []:
-            message = without(message, "tool_calls")
+        stored = message.get("tool_calls")
+        if not (calls := content.objects(stored)):
+            message = message if stored is None else without(message, "tool_calls")
+        elif calls != stored:
+            message = {**message, "tool_calls": calls}
         says_nothing = message.get("content") in (None, [])
         if says_nothing and not any(message.get(key) for key in ("tool_calls", "function_call", "refusal", "audio")):
             return None

@@ -71,6 +71,15 @@ class Responses(Format):
             return message
         return None if self.needs_sequel(message) else without(message, "id")
 
+    def usable_id(self, call_id: str, earlier: Seen) -> bool:
+        return bool(call_id)
+
+    def with_call_ids(self, message: Message, ids: Sequence[str]) -> Message:
+        return {**message, "call_id": ids[0]}
+
+    def with_result_id(self, payload: Message, call_id: str) -> Message:
+        return {**payload, "call_id": call_id}
+
     def continues(self, reply: Sequence[Message], message: Message) -> bool:
         # Plain assistant messages stay apart, or a thread of nothing else would be one indivisible unit.
         return _from_model(message) and _from_model(reply[0]) and any("role" not in item for item in reply[:2])

@@ -1,7 +1,7 @@
 """Builds a context: extends its parent if it can, and resets if it must. It appends no event and calls no model."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -206,27 +206,27 @@ async def _extend(job: _Build, parent: Receipt) -> tuple[Context, int, Addition,
         changes, standing.cell_counts = memory_notes.changes(before.notes, now.notes), now.cell_counts
 
     repaired = frozenset(call_id for link in lineage.values() for call_id in link.repaired)
-    state = extend.Parent(earlier.messages, was.size, was.floor, repaired, was.open_calls)
-    addition = extend.extend(job.frame, state, new, changes, await _made_under(job, parent, lineage, new))
+    state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls)
+    addition = extend.extend(job.frame, state, new, changes, await _made_under(job, earlier, new))
     return addition if isinstance(addition, Reset) else (earlier, max(lineage), addition, standing)
 
 
-async def _made_under(
-    job: _Build, parent: Receipt, lineage: Mapping[int, Link], new: Sequence[Event]
-) -> Callable[[Event], bool]:
+async def _made_under(job: _Build, earlier: Context, new: Sequence[Event]) -> Callable[[Event], bool]:
     """Tells whether a reply was made under this chain.
 
     A reply's `context_id` settles it. One without is taken to answer the thread's last context before it.
     """
-    ref, connection = job.thread.ref, job.thread.connection
+    ref, connection, parent = job.thread.ref, job.thread.connection, earlier.receipt
     thinking = [e for e in new if job.frame.format.without_thinking(e.data["message"]) is not e.data["message"]]
     if not thinking:
         return lambda _: True
-    ours = {id_of(ref, parent.number), id_of(ref, max(lineage))}
+    ours = {id_of(ref, parent.number)}
     for named in {event.data["context_id"] for event in thinking if "context_id" in event.data} - ours:
         parsed = chain.parse_context_id(ref.tenant, ref.agent, named)
         twin = await receipts.get(connection, ref.id, parsed[1]) if parsed and parsed[0] == ref.id else None
-        if twin and twin.parent == max(lineage) and twin.standing.size == parent.standing.size:
+        # Repeated and concurrent requests give one prefix several ids.
+        restored = await restore(job.thread, twin) if twin and twin.settings == parent.settings else None
+        if restored and (restored[0].system, restored[0].messages) == (earlier.system, earlier.messages):
             ours.add(named)
     other = await receipts.first_seq_after(connection, ref.id, parent)
     return lambda event: (
