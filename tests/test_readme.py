@@ -1,0 +1,54 @@
+"""The README's commands work as printed, and the docs keep up with the code."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from app.api.problems import PROBLEMS
+from tests.support.servers import Server
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+
+
+def json_values(text):
+    while text := text.lstrip():
+        value, end = json.JSONDecoder().raw_decode(text)
+        yield value
+        text = text[end:]
+
+
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and a shell")
+def test_the_curl_loop_gives_the_answer_shown(empty_database):
+    loop = next(block for block in blocks("sh") if "curl " in block)
+    assert "http://127.0.0.1:8420" in loop
+    with Server(**empty_database.settings) as server:
+        command = ["sh", "-ec", loop.replace("http://127.0.0.1:8420", server.url)]
+        env = os.environ | {"no_proxy": "127.0.0.1"}
+        output = subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=60).stdout
+
+    asked, context, replied = json_values(output)
+    shown = json.loads(blocks("json")[0])
+    assert {name: context[name] for name in shown} == shown
+    assert (asked["seq"], replied["seq"]) == (1, 2)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_problem_is_documented_with_its_status():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [code for code, (status, _) in PROBLEMS.items() if f"| {status} | `{code}` |" not in text] == []
