@@ -23,6 +23,8 @@ class Facet(StrEnum):
     TASKS = auto()
     ARTIFACTS = auto()
     SETTINGS = auto()
+    OMITTED = auto()
+    """Holds the seq of an event that a fork did not take. No view reads it."""
     CONTROL = auto()
     """Events that change what is visible. Each advances the epoch."""
 
@@ -47,8 +49,13 @@ FACETS = {
     "compaction.queued": Facet.COMPACTIONS,
     "compaction.accepted": Facet.COMPACTIONS,
     "compaction.rejected": Facet.COMPACTIONS,
+    "checkpoint.created": Facet.CHECKPOINTS,
+    "checkpoint.moved": Facet.CHECKPOINTS,
+    "task.created": Facet.TASKS,
+    "task.moved": Facet.TASKS,
     "artifact.stored": Facet.ARTIFACTS,
     "stream.configured": Facet.SETTINGS,
+    "event.omitted": Facet.OMITTED,
     "message.retracted": Facet.CONTROL,
     "messages.cleared": Facet.CONTROL,
     "thread.rolled_back": Facet.CONTROL,

@@ -15,6 +15,12 @@ def check_expected_seq(stream: Stream, expected: int | None) -> None:
         raise Refusal(Code.SEQ_CONFLICT, detail, field="expected_seq", expected=expected, actual=stream.head)
 
 
+def check_reached(stream: Stream, seq: int, field: str) -> None:
+    if seq > stream.head:
+        detail = f"The {stream.ref.kind} ends at seq {stream.head}. Give a seq from 0 to {stream.head}."
+        raise Refusal(Code.INVALID_REQUEST, detail, field=field)
+
+
 def join_resource(thread: Stream, resource: str | None) -> StreamRef | None:
     """Sets the thread's resource, and returns it if that is news."""
     if resource in (None, thread.resource):
@@ -43,6 +49,14 @@ async def settle_format(view: View, drafts: Sequence[Draft], format: str | None,
         return None
     view.stream.format = format
     return format
+
+
+async def format_seen(view: View) -> str | None:
+    """The format that the view's messages need, which a later clear may have let the thread leave."""
+    # A thread that has no format has never held a message that needs one.
+    if view.stream.format is not None and (message := await message_needing_format(view)):
+        return formats.required(message.data)
+    return view.stream.format
 
 
 async def message_needing_format(

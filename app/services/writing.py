@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import NAMESPACE_OID, UUID, uuid5
 
-from app.domain import texts
+from app.domain import jobs, jsontext, texts
 from app.domain.artifacts import Artifact, set_aside
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft
@@ -71,7 +71,7 @@ async def append(
         terms, batch = _terms(rt, attempt), _batch(rt, ref, drafts)
     else:
         terms, batch = await asyncio.to_thread(lambda: (_terms(rt, attempt), _batch(rt, ref, drafts)))
-    terms = replace(terms, format=format, resource=resource)
+    terms = replace(terms, format=format, resource=resource, work=_work(rt, drafts))
     if not batch.artifacts and not admission.refer_to_others(drafts):
         async with rt.db.connection() as connection:
             if (head := await events.append(connection, ref.id, terms, batch.rows)) is not None:
@@ -109,12 +109,24 @@ async def decide(
             attempt.replayed = True
             return earlier
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
-        return await _insert(view, terms, _batch(rt, ref, await decision(view)))
+        drafts = await decision(view)
+        return await _insert(view, replace(terms, work=_work(rt, drafts)), _batch(rt, ref, drafts))
 
 
 def refuse_erased(stream: Stream) -> None:
     if stream.erased_at is not None:
         raise Refusal(Code.STREAM_ERASED, f"This {stream.ref.kind} was erased. PUT it to open it anew.")
+
+
+def refuse_missing(stream: Stream) -> None:
+    refuse_erased(stream)
+    if not stream.exists:
+        raise Refusal(Code.NOT_FOUND, f"There is no such {stream.ref.kind}. The first write to it creates it.")
+
+
+async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft]) -> Written:
+    """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
+    return await _insert(view, Terms(work=_work(rt, drafts)), _batch(rt, view.ref, drafts))
 
 
 def key_conflict() -> Refusal:
@@ -124,6 +136,10 @@ def key_conflict() -> Refusal:
 
 def _terms(rt: Runtime, attempt: Attempt) -> Terms:
     return Terms(attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq)
+
+
+def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
+    return jsontext.dumps(jobs.caused_by({draft.facet for draft in drafts}, rt.default_policy))
 
 
 def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft]) -> _Batch:
@@ -179,14 +195,18 @@ async def _by_ids(connection: Connection, ref: StreamRef, rows: Sequence[NewEven
 async def _admit(connection: Connection, stream: Stream, terms: Terms) -> View:
     refuse_erased(stream)
     admission.check_expected_seq(stream, terms.expected_seq)
-    if resource := admission.join_resource(stream, terms.resource):
+    await join_resource(connection, stream, terms.resource)
+    return await View.of(connection, stream)
+
+
+async def join_resource(connection: Connection, thread: Stream, name: str | None) -> None:
+    if resource := admission.join_resource(thread, name):
         owner = await streams.get(connection, resource)
         # Held, so that erasing the resource cannot miss a thread that is just joining it.
         owner = await (streams.hold if owner.exists else streams.lock)(connection, resource)
         refuse_erased(owner)
         if not owner.exists:
             await streams.save(connection, owner)
-    return await View.of(connection, stream)
 
 
 async def _insert(view: View, terms: Terms, batch: _Batch) -> Written:

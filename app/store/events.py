@@ -85,6 +85,8 @@ class Terms:
     format: str | None = None
     resource: str | None = None
     by_caller: bool = True
+    work: str = "{}"
+    """JSON: the jobs to mark, each with the default that the stream's policy may override."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ _APPEND = Query(
             arg("format", sa.Text),
             arg("resource", sa.Text),
             arg("by_caller", sa.Boolean),
+            arg("work", sa.Text),
             sa.literal(VERSION, sa.SmallInteger),
             *(
                 array(name, sa.Text if isinstance(table.c[name].type, sa.Text) else table.c[name].type)
@@ -127,6 +130,7 @@ _WITH_IDS = Query(
     )
 )
 _IDS = Query(sa.select(table.c.seq, table.c.id).where(_of_stream, _between).order_by(table.c.seq))
+_RECORDED_AT = Query(sa.select(table.c.recorded_at).where(_of_stream, table.c.seq == arg("seq")))
 _SEQS = Query(
     sa.select(table.c.seq, table.c.erased)
     .where(_of_stream, table.c.facet == arg("facet"), _between)
@@ -155,6 +159,11 @@ def _page(facets: int, or_protected: bool, by_type: bool, by_run: bool, newest_f
         found = found.where(table.c.type == sa.any_(array("types", sa.Text)))
     if by_run:
         found = found.where(table.c.run_id == arg("run_id"))
+    return paged(found, newest_first=newest_first)
+
+
+def paged(found: sa.Select[Any], *, newest_first: bool = False) -> Query:
+    """Up to `limit` of the rows, by seq, and fewer once their bodies fill a page."""
 
     def order(seq: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
         return seq.desc() if newest_first else seq.asc()
@@ -212,6 +221,18 @@ async def newest_seqs(
     """The facet's newest seqs, and whether each is erased."""
     rows = await _SEQS.rows(connection, stream=stream_id, facet=facet, after=0, through=through, limit=limit)
     return {row["seq"]: row["erased"] for row in rows}
+
+
+async def last_recorded_by(connection: Connection, stream_id: UUID, moment: datetime, *, through: int) -> int:
+    """The last seq recorded at or before the moment, or 0. Times never decrease, so bisecting the key finds it."""
+    low, high = 0, through
+    while low < high:
+        middle = (low + high + 1) // 2
+        if await _RECORDED_AT.value(connection, stream=stream_id, seq=middle) <= moment:
+            low = middle
+        else:
+            high = middle - 1
+    return low
 
 
 def _event(row: Row) -> Event:

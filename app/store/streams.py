@@ -1,5 +1,6 @@
 """One row a stream: its head, and the lock that orders its writes."""
 
+from datetime import datetime
 from functools import cache
 from uuid import UUID
 
@@ -53,6 +54,17 @@ _SAVE = Query(
         created_at=sa.func.coalesce(table.c.created_at, sa.func.now()),
         updated_at=sa.func.coalesce(table.c.updated_at, sa.func.now()),
         erased_at=None,
+    )
+)
+_ADVANCE = Query(
+    table.update()
+    .where(_this)
+    .values(
+        head=arg("head"),
+        caller_seq=arg("head"),
+        epoch=table.c.epoch + arg("controls"),
+        turns=sa.func.greatest(table.c.turns, arg("turn", sa.BigInteger)),
+        updated_at=sa.func.greatest(table.c.updated_at, arg("recorded_at", Time), sa.func.now()),
     )
 )
 _NEXT_AGENT = Query(
@@ -115,6 +127,13 @@ async def save(connection: Connection, stream: Stream) -> None:
         metadata=jsontext.dumps(stream.metadata),
         policy=jsontext.dumps(stream.policy),
     )
+
+
+async def advance(
+    connection: Connection, stream_id: UUID, *, head: int, controls: int, turn: int, recorded_at: datetime
+) -> None:
+    """Moves the counters past events that were inserted as they are, as `append_events` does for new ones."""
+    await _ADVANCE.run(connection, id=stream_id, head=head, controls=controls, turn=turn, recorded_at=recorded_at)
 
 
 @cache
