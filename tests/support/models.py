@@ -56,6 +56,7 @@ class Reply:
     truncated: bool = False
     """Reports that the reply ran into its token limit. The text is sent as given."""
     delay: float = 0
+    refused: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,8 @@ def _completion(request, reply):
         arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
         function = {"name": call.name, "arguments": arguments}
         message.setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function})
+    if reply.refused:
+        message |= {"content": None, "refusal": reply.text}
     finish = "length" if reply.truncated else "tool_calls" if reply.calls else "stop"
     read, written = _tokens(request.body), _tokens(message)
     return {
@@ -185,13 +188,14 @@ def _completion(request, reply):
 def _message(request, reply):
     content = [{"type": "text", "text": reply.text}] if reply.text else []
     content += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in reply.calls]
+    stop = "max_tokens" if reply.truncated else "tool_use" if reply.calls else "end_turn"
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": request.body["model"],
         "content": content,
-        "stop_reason": "max_tokens" if reply.truncated else "tool_use" if reply.calls else "end_turn",
+        "stop_reason": "refusal" if reply.refused else stop,
         "stop_sequence": None,
         "usage": {"input_tokens": _tokens(request.body), "output_tokens": _tokens(content)},
     }

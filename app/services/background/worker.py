@@ -1,0 +1,119 @@
+"""Claims jobs and runs them. Any number of workers may share a database, and any may be killed."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from app.domain.errors import Code, Refusal
+from app.domain.jobs import ATTEMPTS, Job, Setback, Work
+from app.domain.streams import StreamRef
+from app.services.background import upkeep
+from app.services.compaction import delegated
+from app.services.runtime import Runtime
+from app.store import jobs, streams
+
+Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
+
+HANDLERS: dict[Work, Handler] = {
+    Work.COMPACT: delegated.run_queued,
+    Work.AUTO_COMPACT: delegated.run_automatic,
+}
+_POLL_SECONDS = 0.5
+_AT_ONCE = 4
+"""Of each kind, so that a slow model holds up no other work."""
+
+logger = logging.getLogger(__name__)
+
+
+async def run(rt: Runtime) -> None:
+    """Runs until it is cancelled."""
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(upkeep.run(rt))
+        for kind in HANDLERS:
+            tasks.create_task(_lane(rt, kind))
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    """A fault that escaped would end all lanes, while `serve` went on answering."""
+    try:
+        yield
+    except Refusal:
+        pass  # An outage is reported where it is met.
+    except Exception as error:
+        _log(error)
+
+
+def _log(error: Exception) -> None:
+    # The message may quote stored content.
+    logger.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+
+
+async def _lane(rt: Runtime, kind: Work) -> None:
+    running: set[asyncio.Task[None]] = set()
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            free = _AT_ONCE - len(running)
+            claimed = []
+            with _surviving():
+                async with rt.db.connection() as connection:
+                    claimed = await jobs.claim(connection, kind, free, rt.lease)
+            running |= {tasks.create_task(_attend(rt, job)) for job in claimed}
+            if len(running) == _AT_ONCE:
+                await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            else:
+                await asyncio.sleep(_POLL_SECONDS)
+            running = {task for task in running if not task.done()}
+
+
+async def _attend(rt: Runtime, job: Job) -> None:
+    """If the database is away, the lease runs out and the job is claimed again."""
+    work = asyncio.create_task(_work(rt, job))
+    with _surviving():
+        try:
+            while not (await asyncio.wait([work], timeout=rt.lease.total_seconds() / 3))[0]:
+                async with rt.db.connection() as connection:
+                    if not await jobs.renew(connection, job, rt.lease):
+                        return
+        except asyncio.CancelledError:
+            with suppress(Refusal, TimeoutError):
+                async with asyncio.timeout(1), rt.db.connection() as connection:
+                    await jobs.release(connection, job, timedelta(0), attempts=job.attempts - 1, error=job.error)
+            raise
+        finally:
+            work.cancel()
+        await _settle(rt, job, work.result())
+
+
+async def _work(rt: Runtime, job: Job) -> Setback | None:
+    if job.attempts > ATTEMPTS:
+        return Setback("Its worker stopped each time.", final=True)
+    try:
+        async with rt.db.connection() as connection:
+            stream = await streams.find(connection, job.stream_id)
+        if stream is not None:
+            await HANDLERS[Work(job.kind)](rt, stream.ref, job)
+    except Setback as setback:
+        return setback
+    except Refusal as refusal:
+        return None if refusal.code is Code.STREAM_ERASED else Setback(refusal.code)
+    except Exception as error:
+        _log(error)
+        return Setback(type(error).__name__)
+    return None
+
+
+async def _settle(rt: Runtime, job: Job, setback: Setback | None) -> None:
+    async with rt.db.connection() as connection:
+        if setback is None:
+            await jobs.finish(connection, job)
+            return
+        attempts = 1 if setback.progressed else job.attempts
+        seconds = setback.wait_seconds(attempts)
+        wait = None if seconds is None else timedelta(seconds=seconds)
+        await jobs.release(connection, job, wait, attempts=attempts, error=setback.reason)
+    fate = "is parked" if wait is None else "will be tried again"
+    logger.warning("The %s job of stream %s %s: %s", job.kind, job.stream_id, fate, setback.reason)
