@@ -1,12 +1,16 @@
 """The server's settings. Each is a `THREADKEEP_*` variable, and some are flags too."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.domain.fields import JsonObject
 from app.domain.policy import Policy
+from app.providers import function
 
 PREFIX = "THREADKEEP_"
 
@@ -27,4 +31,13 @@ class Settings(BaseSettings):
     key_file: Path | None = None
     secret: SecretStr | None = None
     policy: Policy = Policy()
+    no_worker: bool = False
+    lease_seconds: float = Field(15, ge=1)
+    model_name: str | None = None
+    model_api: Literal["openai", "anthropic"] = "openai"
+    model_url: HttpUrl | None = None
+    model_key: SecretStr | None = None
+    model_window: int = Field(32_000, ge=2_000)
+    model_timeout: float = Field(120, gt=0)
+    compactor: Annotated[Callable[[JsonObject], Any], BeforeValidator(function.load), NoDecode] | None = None
     receipt_days: float = Field(30, ge=0, le=10_000)

@@ -7,10 +7,14 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+import httpx
 from fastapi import FastAPI
 
 from app.api import app as api
-from app.services import upkeep
+from app.providers.chat import ChatModel
+from app.providers.function import Function
+from app.providers.models import Model
+from app.services.background import worker
 from app.services.runtime import Runtime
 from app.settings import Settings
 from app.store import embedded, installation
@@ -36,7 +40,7 @@ def database(settings: Settings, *, serve: bool = False) -> Iterator[Urls]:
 
 @asynccontextmanager
 async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
-    async with Database.open(url, size=settings.pool_size) as db:
+    async with Database.open(url, size=settings.pool_size) as db, _model(settings) as model:
         async with db.connection() as connection:
             secret = await installation.secret(connection)
         yield Runtime(
@@ -44,7 +48,34 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
             settings.secret.get_secret_value().encode() if settings.secret else secret,
             settings.policy,
             receipt_lifetime=timedelta(days=settings.receipt_days) or None,
+            lease=timedelta(seconds=settings.lease_seconds),
+            model=model,
+            # Other tokenizers count up to a third more than ours, and a second try adds the findings.
+            model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
         )
+
+
+def _output_tokens(settings: Settings) -> int:
+    return min(settings.model_window // 4, 8_000)
+
+
+@asynccontextmanager
+async def _model(settings: Settings) -> AsyncIterator[Model | None]:
+    if settings.compactor:
+        yield Function(settings.compactor, settings.model_timeout)
+    elif settings.model_name:
+        async with httpx.AsyncClient() as http:
+            yield ChatModel(
+                http,
+                settings.model_api,
+                settings.model_name,
+                str(settings.model_url) if settings.model_url else None,
+                settings.model_key.get_secret_value() if settings.model_key else None,
+                _output_tokens(settings),
+                settings.model_timeout,
+            )
+    else:
+        yield None
 
 
 def application(settings: Settings | None = None) -> FastAPI:
@@ -56,11 +87,13 @@ def application(settings: Settings | None = None) -> FastAPI:
         assert settings.database_url, "`serve` sets it, for the embedded database too"
         configure_logging()
         async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
-            background = asyncio.create_task(upkeep.run(rt))
+            background = [] if settings.no_worker else [asyncio.create_task(worker.run(rt))]
             try:
                 yield rt
             finally:
-                background.cancel()
+                for task in background:
+                    task.cancel()
+                await asyncio.gather(*background, return_exceptions=True)
 
     return api.create(serving)
 

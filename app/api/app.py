@@ -10,24 +10,46 @@ from fastapi import FastAPI
 
 from app.api import (
     artifacts,
+    checkpoints,
     compactions,
     contexts,
     documents,
     events,
     health,
+    jobs,
     memory,
     messages,
     problems,
+    resumes,
     routing,
     spec,
+    state,
     streams,
+    tasks,
+    timeline,
 )
 from app.api.edge import Edge
 from app.services.keys import Gate
 from app.services.runtime import Runtime
 
 # Routes are matched in this order, so the agent loop's come first.
-_NOUNS = (messages, contexts, events, memory, documents, compactions, artifacts, streams, health)
+_NOUNS = (
+    messages,
+    contexts,
+    events,
+    memory,
+    documents,
+    state,
+    compactions,
+    resumes,
+    timeline,
+    checkpoints,
+    tasks,
+    jobs,
+    artifacts,
+    streams,
+    health,
+)
 OPERATIONS = [operation for noun in _NOUNS for operation in noun.routes.operations]
 
 

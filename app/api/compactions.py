@@ -1,20 +1,24 @@
 """Compaction and the handover."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from fastapi import Query
 from pydantic import Field, model_validator
 
+from app.api import problems
 from app.api.calls import Call
 from app.api.routing import Routes
-from app.api.wire import Answer, AsOf, Json, Write, example
+from app.api.wire import DEFAULT_PAGE, AfterSeq, Answer, AsOf, BeforeSeq, Json, Limit, Write, example
 from app.domain import limits
 from app.domain.compaction import candidate as proposals
 from app.domain.compaction import verdict
 from app.domain.compaction.validator import Finding
 from app.domain.errors import Code, Refusal
 from app.domain.fields import Count, JsonObject, Positive, Strict
-from app.services.compaction import handovers
+from app.domain.visibility import Why
+from app.services.compaction import delegated, handovers
+from app.services.log import Window
 
 routes = Routes("compactions")
 
@@ -39,7 +43,8 @@ class CompactionRequest(Write):
 
     keep_tokens: Count | None = None
     """How much recent history stays raw."""
-    compactor: Literal["rules"] | None = None
+    compactor: Literal["rules", "model"] | None = None
+    """The default is `rules`. `model` queues the work for the server's model."""
     plan: str | None = None
     candidate: Candidate | None = None
     candidate_text: str | None = None
@@ -70,6 +75,31 @@ class CompactionResult(Answer):
     """Of the range, with the handover that it builds on."""
     tokens_after: int = 0
     """Of the summary, with the protected items beside it."""
+
+
+class CompactionAttempt(Answer):
+    seq: int
+    outcome: str
+    """`queued`, `accepted` or `rejected`."""
+    purpose: str = "handover"
+    compactor: str | None = None
+    """`rules`, `model` or `caller`."""
+    from_seq: int | None = None
+    through_seq: int | None = None
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+    summary: str | None = None
+    findings: list[problems.Finding] = Field(default_factory=list)
+    missing_items: list[int] = Field(default_factory=list)
+    void: Why | None
+    """Why it no longer counts."""
+    recorded_at: datetime
+
+
+class AttemptPage(Answer):
+    items: list[CompactionAttempt]
+    next: int | None
+    seq: int
 
 
 class PlannedItem(Answer):
@@ -132,17 +162,20 @@ async def get_compaction_plan(
     "POST",
     "/compactions",
     status=201,
-    also=[200],
+    also=[200, 202],
     answer=CompactionResult,
-    errors=[Code.PLAN_STALE, Code.COMPACTION_REJECTED],
+    errors=[Code.PLAN_STALE, Code.COMPACTION_REJECTED, Code.MODEL_NOT_CONFIGURED],
 )
 async def compact(call: Call, body: CompactionRequest) -> Json:
     """Compact the thread into a handover.
 
-    201 when it is accepted, 200 when there is nothing to do. A rejected candidate changes nothing but the log.
+    201 when it is accepted, 200 when there is nothing to do, 202 when it is queued for the server's model.
+    A rejected candidate changes nothing but the log.
     """
     if body.plan is not None:
         outcome = await handovers.by_caller(call.rt, call.ref, call.attempt(body), body.plan, body.proposal())
+    elif body.compactor == "model":
+        outcome = await delegated.queue(call.rt, call.ref, call.attempt(body), body.keep_tokens)
     else:
         outcome = await handovers.by_rules(call.rt, call.ref, call.attempt(body), body.keep_tokens)
     if outcome.event is None:
@@ -161,7 +194,28 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     figures = {
         name: data[name] for name in ("from_seq", "through_seq", "tokens_before", "tokens_after") if name in data
     }
+    if outcome.event.type == "compaction.queued":
+        return Json(CompactionResult(outcome="queued", seq=outcome.seq, **figures), 202)
     return Json(CompactionResult(outcome="accepted", seq=outcome.seq, **figures), 201)
+
+
+@routes.thread("GET", "/compactions")
+async def list_compactions(
+    call: Call, after: AfterSeq = 0, before: BeforeSeq = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
+) -> AttemptPage:
+    """List the attempts, oldest first: queued, accepted and rejected."""
+    page, void = await handovers.attempts(call.rt, call.ref, Window(limit, after, before, as_of))
+    items = [
+        CompactionAttempt(
+            **event.data,
+            seq=event.seq,
+            outcome=event.type.removeprefix("compaction."),
+            void=void[event.seq],
+            recorded_at=event.recorded_at,
+        )
+        for event in page.events
+    ]
+    return AttemptPage(items=items, next=page.next, seq=page.seq)
 
 
 @routes.thread("GET", "/handover")

@@ -27,6 +27,8 @@ PROBLEMS = {
     Code.RESOURCE_CONFLICT: (409, "The thread belongs to another resource"),
     Code.REVISION_CONFLICT: (409, "The document has another revision"),
     Code.PLAN_STALE: (409, "The plan is stale"),
+    Code.ILLEGAL_TRANSITION: (409, "The record cannot make this move"),
+    Code.THREAD_EXISTS: (409, "The thread already exists"),
     Code.STREAM_ERASED: (410, "The stream was erased"),
     Code.CONTEXT_GONE: (410, "The context is gone"),
     Code.BODY_TOO_LARGE: (413, "The body is too large"),
@@ -35,6 +37,7 @@ PROBLEMS = {
     Code.FORMAT_MISMATCH: (422, "A message does not fit the format"),
     Code.BUDGET_TOO_SMALL: (422, "The budget is too small"),
     Code.COMPACTION_REJECTED: (422, "The candidate was rejected"),
+    Code.MODEL_NOT_CONFIGURED: (422, "The server has no model"),
     Code.INTERNAL_ERROR: (500, "Something went wrong"),
     Code.DATABASE_UNAVAILABLE: (503, "The database is unavailable"),
     Code.OVERLOADED: (503, "The service is overloaded"),
@@ -75,6 +78,8 @@ class Problem(BaseModel):
     actual: int | None = None
     """The stream's seq or the document's revision, in a conflict."""
     revision: int | None = None
+    current_status: str | None = None
+    """The status of the checkpoint or task that could not move."""
     seq: int | None = None
     """The event concerned."""
     needed: int | None = None

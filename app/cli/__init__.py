@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import database, keys, serve
+from app.cli import database, keys, serve, worker
 
 cli = typer.Typer(
     help="Memory for AI agents, on an append-only Postgres log.",
@@ -11,6 +11,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.command()(serve.serve)
+cli.command()(worker.worker)
 cli.command()(database.migrate)
 cli.command()(serve.openapi)
 cli.add_typer(keys.commands, name="keys")

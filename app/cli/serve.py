@@ -37,6 +37,7 @@ def serve(
     database_url: DatabaseUrl = None,
     workers: Annotated[int | None, typer.Option(help="Service processes.", show_default="1")] = None,
     no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Only check the schema.")] = False,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave background work to `worker`.")] = False,
 ) -> None:
     """Run the service."""
     settings = settings_with(
@@ -46,6 +47,7 @@ def serve(
         database_url=database_url,
         workers=workers,
         no_migrate=no_migrate or None,
+        no_worker=no_worker or None,
     )
     # Uvicorn raises the signal again once it has drained. This lets the embedded database stop in order.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

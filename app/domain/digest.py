@@ -48,7 +48,7 @@ class Digest(Fold):
         if event.erased:
             return
         if event.type == "message.added" and not formats.is_system(event.data["message"]):
-            self._take_message(event.seq, event.data["message"])
+            self._take_message(event.seq, event.data["message"], quote=event.importance < PROTECTED)
         elif event.type == "activity.logged":
             self._note(text_of(event), Use.SEEN, event.seq)
             if 0 < event.importance < PROTECTED:
@@ -57,14 +57,15 @@ class Digest(Fold):
             kept = {name for name, _ in islice(self._ranked(0), _NAMES)}
             self.names = {name: mention for name, mention in self.names.items() if name in kept}
 
-    def _take_message(self, seq: int, message: formats.Message) -> None:
+    def _take_message(self, seq: int, message: formats.Message, *, quote: bool) -> None:
+        """A protected message is not quoted, since it stands beside the digest."""
         if formats.is_tool_result(message):
             self._note("\n".join(content.readable(message)), Use.SEEN, seq)
         if message.get("role") not in ("tool", "function") and (said := content.prose(message)):
             self._note(said, Use.SAID, seq)
-            if message.get("role") == "user":
+            if quote and message.get("role") == "user":
                 self._keep(self.sayings, seq, said, _FIRST_SAYINGS, _LAST_SAYINGS)
-            elif message.get("role") == "assistant":
+            elif quote and message.get("role") == "assistant":
                 self._keep(self.progress, seq, said, 0, _LAST_PROGRESS)
         for call in formats.calls_in(message):
             for text in _argument_texts(call.arguments):

@@ -67,10 +67,17 @@ async def add_messages(
 
 
 async def list_events(
-    rt: Runtime, ref: StreamRef, window: Window, *, types: Sequence[str] = (), run_id: str | None = None
+    rt: Runtime,
+    ref: StreamRef,
+    window: Window,
+    *,
+    facets: Sequence[str] = (),
+    types: Sequence[str] = (),
+    run_id: str | None = None,
 ) -> EventPage:
     """The log as it is, with what views hide."""
-    facets = sorted({FACETS[type_] for type_ in types}) if all(type_ in FACETS for type_ in types) else []
+    if types and all(type_ in FACETS for type_ in types):
+        facets = sorted({FACETS[type_] for type_ in types})
     async with reading(rt, ref, window.as_of) as view:
         found, more = await events.page(
             view.connection,

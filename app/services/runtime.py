@@ -8,6 +8,7 @@ from typing import Any
 from app.domain import jsontext
 from app.domain.policy import Policy
 from app.domain.streams import Stream
+from app.providers.models import Model
 from app.store.database import Database
 
 
@@ -16,7 +17,11 @@ class Runtime:
     db: Database
     secret: bytes
     default_policy: Policy
-    receipt_lifetime: timedelta | None = None
+    receipt_lifetime: timedelta | None
+    lease: timedelta
+    model: Model | None
+    model_input_tokens: int
+    """The most that a prompt for the model may take."""
 
     def policy(self, stream: Stream) -> Policy:
         return self.default_policy.overlaid(stream.policy)

@@ -1,5 +1,7 @@
 """Brings a database to the current schema, and gives the serving role its rights."""
 
+import importlib
+import pkgutil
 from pathlib import Path
 
 import asyncpg
@@ -16,6 +18,13 @@ VERSION_TABLE = "threadkeep_version"
 _OLDEST_POSTGRES = 15
 _LOCK = int.from_bytes(b"threadke")
 _READ_AND_INSERT_ONLY = ("events",)
+
+
+def declared() -> sa.MetaData:
+    """Every table. Each is declared by the module that is named for it."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        importlib.import_module(f"{__package__}.{module.name}")
+    return metadata
 
 
 def _config() -> Config:
@@ -90,6 +99,6 @@ def _grant(connection: sa.Connection, role: str, password: str | None) -> None:
         run("CREATE ROLE %I LOGIN PASSWORD %L", role, password)
     run("GRANT USAGE ON SCHEMA %I TO %I", connection.scalar(sa.select(sa.func.current_schema())), role)
     run("GRANT SELECT ON %I TO %I", VERSION_TABLE, role)
-    for table in metadata.tables:
+    for table in declared().tables:
         rights = "SELECT, INSERT" if table in _READ_AND_INSERT_ONLY else "SELECT, INSERT, UPDATE, DELETE"
         run(f"GRANT {rights} ON %I TO %I", table, role)

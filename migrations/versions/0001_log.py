@@ -107,6 +107,19 @@ STATEMENTS = (
         PRIMARY KEY (stream_id, dependent_id, kind, position, from_seq, through_seq)
     )
     """,
+    """
+    CREATE TABLE jobs (
+        stream_id uuid NOT NULL,
+        kind      text NOT NULL,
+        target    bigint NOT NULL,
+        attempts  integer NOT NULL DEFAULT 0,
+        run_at    timestamptz DEFAULT now(),
+        lease     uuid,
+        error     text,
+        PRIMARY KEY (stream_id, kind)
+    ) WITH (fillfactor = 50)
+    """,
+    "CREATE INDEX jobs_by_time ON jobs (kind, run_at)",
     # The serving role has no right to change events. The trigger guards set-ups in which the owner serves.
     """
     CREATE FUNCTION keep_events() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -122,7 +135,7 @@ STATEMENTS = (
     """
     CREATE FUNCTION append_events(
         p_stream uuid, p_key text, p_key_hash bytea, p_expected_seq bigint, p_format text, p_resource text,
-        p_by_caller boolean, p_version smallint,
+        p_by_caller boolean, p_work text, p_version smallint,
         p_ids text[], p_hashes bytea[], p_types text[], p_facets text[], p_importances smallint[], p_tokens integer[],
         p_run_ids text[], p_actors text[], p_occurred timestamptz[], p_source_from bigint[], p_source_through bigint[],
         p_bodies text[]
@@ -133,7 +146,7 @@ STATEMENTS = (
         v_turns bigint;
         v_now timestamptz;
     BEGIN
-        SELECT head, caller_seq, turns, format, resource, updated_at INTO s FROM streams
+        SELECT head, caller_seq, turns, format, resource, policy, updated_at INTO s FROM streams
         WHERE id = p_stream AND created_at IS NOT NULL AND erased_at IS NULL FOR NO KEY UPDATE;
         IF NOT FOUND
             OR p_expected_seq NOT BETWEEN s.caller_seq AND s.head
@@ -183,6 +196,12 @@ STATEMENTS = (
             format = coalesce(p_format, format),
             updated_at = v_now
         WHERE id = p_stream;
+        IF p_work <> '{}' THEN
+            INSERT INTO jobs (stream_id, kind, target)
+            SELECT p_stream, work.key, v_head FROM jsonb_each(p_work::jsonb) AS work
+            WHERE coalesce(s.policy::jsonb -> work.key, work.value) = 'true'
+            ON CONFLICT (stream_id, kind) DO UPDATE SET target = excluded.target;
+        END IF;
         RETURN v_head;
     END $$
     """,

@@ -13,7 +13,6 @@ from sqlalchemy.ext.asyncio import create_async_engine
 
 from app.store import schema
 from app.store.database import DatabaseProblem, Url
-from app.store.query import metadata
 from tests.support.api import Agent, user
 from tests.support.databases import Database, sql
 from tests.support.servers import Server
@@ -59,7 +58,7 @@ def single_role(empty_database):
 def test_migrations_give_the_declared_schema(migrated):
     def compare(connection):
         options = {"version_table": schema.VERSION_TABLE}
-        return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
+        return compare_metadata(MigrationContext.configure(connection, opts=options), schema.declared())
 
     async def differences():
         connect = Url(migrated.owner_url).connect
@@ -80,7 +79,7 @@ def test_the_stream_id_leads_every_key_of_every_per_stream_table(migrated):
         """
     )
     shared = {"installation", "api_keys", schema.VERSION_TABLE}
-    expected = {(name, "id" if name == "streams" else "stream_id") for name in set(metadata.tables) - shared}
+    expected = {(name, "id" if name == "streams" else "stream_id") for name in set(schema.declared().tables) - shared}
     assert {(table, column) for table, column in keys if table not in shared} == expected
 
 

@@ -7,7 +7,7 @@ from app.domain.compaction.candidate import Candidate, CandidateItem
 from app.domain.compaction.handover import RULES
 from app.domain.compaction.plan import Brief
 from app.domain.compaction.verdict import verdict
-from app.domain.events import Draft
+from app.domain.events import PROTECTED, Draft
 from app.domain.formats import content
 
 _TOO_SLIGHT = {"no_shrink", "empty", "degenerate"}
@@ -42,8 +42,10 @@ def _faults(draft: Draft) -> set[str]:
 def _propose(brief: Brief, window_tokens: int) -> Candidate:
     allowance, task = summary_tokens(brief, window_tokens), brief.task
     sections = []
-    if task:
+    if task and task.importance < PROTECTED:
         sections.append(_extract("Task:", content.prose(task.data["message"]), allowance // 4))
+    elif brief.item_tokens:
+        sections.append("What was asked and decided is kept in the protected items.")
     if brief.previous.written:
         sections.append(_extract("Earlier summary:", brief.previous.written, allowance * 3 // 5))
     # Commas keep two neighbouring ids from being read as one number.

@@ -71,6 +71,8 @@ class Standing:
     last_event_id: str | None = None
     cell_counts: dict[str, int] = field(default_factory=dict)
     caller: JsonObject | None = None
+    concerns: list[list[str]] = field(default_factory=list)
+    """Of a resume: the code and detail of each."""
 
 
 @dataclass(frozen=True)

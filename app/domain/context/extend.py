@@ -8,7 +8,7 @@ from app.domain.context import excerpts, notes, units
 from app.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from app.domain.context.frame import Frame
 from app.domain.context.notes import Note
-from app.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text, stands_for_history
+from app.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text
 from app.domain.context.units import Unit
 from app.domain.events import Event
 from app.domain.formats import Message, content
@@ -25,6 +25,8 @@ class Parent:
     """The tokens that no reset could free: tools and system text."""
     repaired: frozenset[str]
     open_calls: list[str]
+    crowded: bool = False
+    """Whether the thread had outgrown the window when the chain began."""
 
 
 def extend(
@@ -78,7 +80,7 @@ def _fitted(frame: Frame, parent: Parent, unit: Unit) -> Unit:
     share = room // UNITS_IN_A_WINDOW
     # What people and models say is cut only if a reset could not show it whole either. Tool output is cut sooner.
     oversized = unit.tokens > (share if is_tool_text(unit) else room * 2 // 3)
-    crowded = unit.tokens > left or any(map(stands_for_history, parent.messages[:4]))
+    crowded = parent.crowded or unit.tokens > left
     allowance = min(share, left * 9 // 10)
     if oversized and crowded and allowance >= share // 2:
         return excerpts.of_unit(unit, allowance, frame.thread.path)

@@ -8,6 +8,7 @@ from itertools import groupby
 from app.domain import quoting, tokens
 from app.domain.context import excerpts
 from app.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from app.domain.events import Event
 from app.domain.formats import content
 from app.domain.streams import StreamRef
 
@@ -69,6 +70,17 @@ class Note:
 
     def omitted(self, reason: Reason) -> Omission:
         return Omission(self.part, self.stream.label, list(self.seqs), reason)
+
+
+def task_note(thread: StreamRef, task: Event) -> Note:
+    text = content.prose(task.data["message"])
+    return Note(Part.TASK, thread, "the task", text, [task.seq], where=f"/events/{task.seq}")
+
+
+def states_task(notes: Iterable[Note], task: Note) -> bool:
+    """Whether the handover opens with the task, early enough for its shortest excerpt to show it."""
+    opening = " ".join((task.text or "")[:200].split())[:100]
+    return any(note.part is Part.HANDOVER and opening in (note.text or "")[:150] for note in notes)
 
 
 def wanted(notes: Iterable[Note]) -> int:

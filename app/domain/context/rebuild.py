@@ -13,7 +13,7 @@ from app.domain.context.notes import Note
 from app.domain.context.units import Grouping, Piece, Unit
 from app.domain.digest import Digest
 from app.domain.events import Event
-from app.domain.formats import Message, content
+from app.domain.formats import content
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
 
@@ -113,7 +113,7 @@ class _Builder:
         wants = {part: notes.wanted(run) for part, run in groupby(self._notes(_UNLIMITED), lambda note: note.part)}
         wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._frame.budget // 6)
         wants[Part.DIGEST] = min(spare // 4, _LONGEST_DIGEST)
-        shares = _share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
+        shares = share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
         left = spare - sum(shares.values())
 
         share = spare // UNITS_IN_A_WINDOW
@@ -180,13 +180,10 @@ class _Builder:
         material = self._material
         if material.task is None or material.task.seq >= start:
             return material.memory.notes
-        seq, text = material.task.seq, content.prose(material.task.data["message"])
-        opening = " ".join(text[:200].split())[:100]
-        stated = any(n.part is Part.HANDOVER and opening in (n.text or "")[:150] for n in material.memory.notes)
-        task = Note(Part.TASK, self._frame.thread, "the task", text, [seq], where=f"/events/{seq}", required=True)
-        return [
-            replace(n, required=True) if stated and n.part is Part.HANDOVER else n for n in material.memory.notes
-        ] + ([] if stated else [task])
+        remembered, task = material.memory.notes, notes.task_note(self._frame.thread, material.task)
+        if notes.states_task(remembered, task):
+            return [replace(note, required=True) if note.part is Part.HANDOVER else note for note in remembered]
+        return [*remembered, replace(task, required=True)]
 
     def _add_memory(self, context: Addition, layout: _Layout, raw: set[int]) -> None:
         thread = self._frame.thread
@@ -197,7 +194,10 @@ class _Builder:
         ]
         shown: list[Note] = []
         for part, run in groupby(candidates, lambda note: note.part):
-            chosen, omitted = notes.select(list(run), layout.shares.get(part, 0))
+            members = list(run)
+            if part is Part.TASK and any(n.stream == thread and n.seqs == members[0].seqs for n in shown):
+                continue  # It is shown as a protected item.
+            chosen, omitted = notes.select(members, layout.shares.get(part, 0))
             shown += chosen
             context.omitted += omitted
         context.omitted += self._material.memory.evicted
@@ -228,13 +228,7 @@ def is_tool_text(unit: Unit) -> bool:
     return formats.is_tool_result(unit.pieces[-1].message) and not any(map(content.is_media, parts))
 
 
-def stands_for_history(message: Message) -> bool:
-    """Whether the message is one that a reset puts in place of messages that left the window."""
-    opening = content.string(message.get("content")).removeprefix(MEMORY_TITLE).lstrip()
-    return opening.startswith(("## The task", "## Handover", "## Digest"))
-
-
-def _share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:
+def share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:
     """Equal shares, with what a modest part does not need going to the others."""
     shares = {}
     for remaining, (part, want) in zip(

@@ -1,24 +1,27 @@
 """Compacting a thread into a handover, by the rules or with the caller's own model."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from app.domain import items
 from app.domain.compaction import handover as handovers
 from app.domain.compaction import prompt, rules, verdict
-from app.domain.compaction.candidate import Candidate
+from app.domain.compaction.candidate import SCHEMA, Candidate
 from app.domain.compaction.handover import Handover
 from app.domain.compaction.plan import Brief, Plan
 from app.domain.compaction.prompt import Prompt
 from app.domain.compaction.validator import Finding
 from app.domain.errors import Code, Refusal
-from app.domain.events import Draft, Event
+from app.domain.events import Draft, Event, Facet
+from app.domain.fields import JsonObject
 from app.domain.items import Items
 from app.domain.streams import StreamRef
+from app.domain.visibility import Why
 from app.services import log, memory, streams, writing
 from app.services.compaction import planning
+from app.services.log import EventPage, Window
 from app.services.reading import View, reading
 from app.services.runtime import Runtime
-from app.services.writing import Attempt
+from app.services.writing import Attempt, Written
 
 CALLER = "caller"
 
@@ -38,13 +41,24 @@ class Assignment:
     brief: Brief
     prompt: Prompt
 
+    @property
+    def about(self) -> JsonObject:
+        plan = self.brief.plan
+        return {
+            "purpose": "handover",
+            "from_seq": plan.from_seq,
+            "through_seq": plan.through_seq,
+            "protected": [asdict(item) for item in self.brief.protected],
+            "schema": SCHEMA,
+        }
+
 
 async def assign(
-    rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None
+    rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None, *, until: int | None = None
 ) -> tuple[int, Assignment | None]:
     max_input_tokens = min(max_input_tokens or planning.LONGEST_INPUT, planning.LONGEST_INPUT)
     async with reading(rt, thread) as view:
-        if (plan := await planning.plan(rt, view, keep_tokens, max_input_tokens)) is None:
+        if (plan := await planning.plan(rt, view, keep_tokens, max_input_tokens, until)) is None:
             return view.seq, None
         brief = await planning.brief(rt, view, plan)
     length = min(rules.summary_tokens(brief, rt.policy(view.stream).window_tokens), max_input_tokens // 5)
@@ -82,8 +96,18 @@ async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | 
             raise planning.stale()
         return [draft] if draft else []
 
-    written = await writing.decide(rt, thread, attempt, unless_stale, by_caller=False)
+    return await outcome(rt, thread, await writing.decide(rt, thread, attempt, unless_stale, by_caller=False))
+
+
+async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> Outcome:
     return Outcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
+
+
+async def attempts(rt: Runtime, thread: StreamRef, window: Window) -> tuple[EventPage, dict[int, Why | None]]:
+    """Every queued, accepted and rejected attempt, and why each no longer counts, if it does not."""
+    page = await log.list_events(rt, thread, window, facets=[Facet.COMPACTIONS])
+    async with reading(rt, thread, page.seq) as view:
+        return page, {e.seq: view.visibility.why_hidden(e.seq, e.facet, e.source) for e in page.events}
 
 
 async def current(rt: Runtime, thread: StreamRef, as_of: int | None) -> tuple[int, Handover, str]:

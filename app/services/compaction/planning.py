@@ -28,14 +28,16 @@ _MARGIN = 64
 """How many events around a cut are read to find the tool units that cross it."""
 
 
-async def plan(rt: Runtime, view: View, keep_tokens: int | None, max_input_tokens: int | None) -> Plan | None:
-    """None if there is nothing to compact."""
+async def plan(
+    rt: Runtime, view: View, keep_tokens: int | None, max_input_tokens: int | None, until: int | None = None
+) -> Plan | None:
+    """None if there is nothing to compact. The range ends at `until` at the latest."""
     previous = await view.fold(Handover)
     if keep_tokens is None:
         # Of the whole history rather than the backlog, or each compaction would leave work for the next.
         keep_tokens = min(2_000, rt.policy(view.stream).window_tokens // 10, (await view.fold(Usage)).total // 5)
     start = previous.through_seq
-    latest = await _before_kept(view, start, keep_tokens)
+    latest = min(await _before_kept(view, start, keep_tokens), until or view.seq)
     limit = latest
     if max_input_tokens is not None:
         room = max_input_tokens - prompt.OVERHEAD - min(tokens.count(previous.text) * 5 // 4, max_input_tokens // 3)

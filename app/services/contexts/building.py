@@ -2,34 +2,31 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from functools import partial
 
-from app.domain import formats, jsontext, usage
+from app.domain import formats, jsontext
 from app.domain.compaction.handover import Handover
 from app.domain.context import chain, extend, rebuild
 from app.domain.context import memory as memory_notes
 from app.domain.context.addition import Addition, Part, Reset
-from app.domain.context.chain import Link, Receipt, Standing
+from app.domain.context.chain import Receipt, Standing
 from app.domain.context.frame import Frame, scaled, unscaled
 from app.domain.context.notes import Note
-from app.domain.errors import Code, Refusal
 from app.domain.events import Event, Facet
 from app.domain.fields import JsonObject
 from app.domain.formats import content
 from app.domain.streams import StreamRef
-from app.domain.usage import Usage
-from app.services import memory, writing
-from app.services.contexts import material
-from app.services.contexts.receipts import Context, gone, id_of, oldest_kept, resolve, restore
+from app.services import memory
+from app.services.contexts import issuing, material
+from app.services.contexts.issuing import Sitting
+from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.services.writing import Attempt
-from app.store import dependencies, receipts, streams
-from app.store.dependencies import Copy
-from app.store.query import Connection
+from app.store import receipts
 
-_TRIES = 8
+_IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
 
 
 @dataclass(frozen=True)
@@ -47,50 +44,9 @@ class Order:
     correlation: JsonObject | None = None
     fresh: bool = False
 
-    def scaled(self, tokens: int) -> int:
-        return scaled(tokens, self.token_scale)
-
-
-@dataclass
-class _Build:
-    """One try. Its views fix the seqs that the context is built at."""
-
-    rt: Runtime
-    order: Order
-    frame: Frame
-    thread: View
-    resource: View | None
-    stored: dict[int, Event] = field(default_factory=dict)
-
-    @property
-    def views(self) -> list[View]:
-        return [self.resource, self.thread] if self.resource else [self.thread]
-
 
 async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> Context:
-    key_hash = rt.fingerprint(attempt.request) if attempt.key else None
-    async with rt.db.connection() as connection:
-        # A try fails only if an epoch moved under it, or a request with the same key got in first.
-        for _ in range(_TRIES):
-            thread = await View.open(connection, ref)
-            writing.refuse_erased(thread.stream)
-            if attempt.key and (earlier := await receipts.by_key(connection, ref.id, attempt.key)):
-                if earlier.key_hash != key_hash:
-                    raise writing.key_conflict()
-                if (restored := await restore(thread, earlier.receipt)) is None:
-                    raise gone()
-                attempt.replayed = True
-                return restored[0]
-            if not thread.stream.exists:
-                await streams.reserve(connection, ref)
-            owner = thread.stream.resource_ref
-            job = _Build(
-                rt, order, _frame(thread, order), thread, await View.open(connection, owner) if owner else None
-            )
-            context, addition = await _compose(job)
-            if await _keep(connection, job, context.receipt, addition, attempt.key, key_hash):
-                return context
-    raise Refusal(Code.OVERLOADED, "The thread kept changing while its context was being built. Ask again.")
+    return await issuing.issue(rt, ref, attempt, partial(_compose, order))
 
 
 def _frame(thread: View, order: Order) -> Frame:
@@ -100,11 +56,11 @@ def _frame(thread: View, order: Order) -> Frame:
     return Frame(thread.ref, format_, budget, system, content.tools_size(order.tools), order.keep_thinking)
 
 
-async def _compose(job: _Build) -> tuple[Context, Addition]:
-    order, thread = job.order, job.thread
+async def _compose(order: Order, sitting: Sitting) -> tuple[Context, Addition]:
+    thread, frame = sitting.thread, _frame(sitting.thread, order)
     chosen = [
         order.max_tokens,
-        job.frame.format.name,
+        frame.format.name,
         order.system,
         order.tools,
         float(order.token_scale),
@@ -112,47 +68,38 @@ async def _compose(job: _Build) -> tuple[Context, Addition]:
     ]
     settings = hashlib.sha256(jsontext.encode(chosen)).digest()[:12]
     parent = await receipts.newest(thread.connection, thread.ref.id, settings)
-    number = max(chain.number_at(datetime.now(UTC)), parent.number + 1 if parent else 0)
+    number = issuing.next_number(parent)
 
-    outcome = Reset.REQUESTED if order.fresh else await _extend(job, parent) if parent else Reset.NO_PARENT
+    outcome = Reset.REQUESTED if order.fresh else await _extend(sitting, frame, parent) if parent else Reset.NO_PARENT
     if isinstance(outcome, Reset):
-        addition, standing = await _reset(job, outcome)
+        addition, standing = await _reset(sitting, frame, order, outcome)
         system, before, chain_number, parent_number = addition.system, [], number, None
     else:
         earlier, parent_number, addition, standing = outcome
         system, before, chain_number = earlier.system, earlier.messages, earlier.receipt.chain
 
-    head = job.stored.get(thread.seq)
-    standing = replace(
-        standing,
-        size=standing.size + addition.tokens,
-        tokens=order.scaled(standing.size + addition.tokens),
-        band=usage.band((await thread.fold(Usage)).tokens, job.rt.policy(thread.stream).window_tokens),
-        resource=thread.stream.resource,
-        resource_seq=job.resource.seq if job.resource else 0,
-        resource_epoch=job.resource.stream.epoch if job.resource else 0,
-        waiting_from=addition.waiting_from,
-        open_calls=addition.open_calls,
-        last_event_id=head.id if head else await thread.last_event_id(),
-        caller=order.correlation,
-    )
+    standing.size += addition.tokens
+    standing.tokens = scaled(standing.size, order.token_scale)
+    standing.waiting_from, standing.open_calls = addition.waiting_from, addition.open_calls
+    standing.caller = order.correlation
+    await sitting.complete(standing)
     receipt = Receipt(number, chain_number, parent_number, thread.seq, settings, order.run_id, standing)
-    return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, job.stored)]), addition
+    return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, sitting.stored)]), addition
 
 
-async def _reset(job: _Build, why: Reset) -> tuple[Addition, Standing]:
-    handover = await job.thread.fold(Handover)
-    loaded = await memory.load(job.rt, job.views, handover, 2 * job.frame.budget)
-    gathered = await material.gather(job.thread, job.frame, loaded, handover.through_seq)
-    job.stored |= {event.seq: event for event in (*gathered.system, *gathered.recent)}
+async def _reset(sitting: Sitting, frame: Frame, order: Order, why: Reset) -> tuple[Addition, Standing]:
+    handover = await sitting.thread.fold(Handover)
+    loaded = await memory.load(sitting.rt, sitting.views, handover, 2 * frame.budget)
+    gathered = await material.gather(sitting.thread, frame, loaded, handover.through_seq)
+    sitting.stored |= {event.seq: event for event in (*gathered.system, *gathered.recent)}
     try:
-        addition = rebuild.rebuild(job.frame, gathered)
+        addition = rebuild.rebuild(frame, gathered)
     except rebuild.TooSmall as error:
-        raise too_small(error.smallest, job.order.max_tokens, job.order.token_scale) from None
+        raise issuing.too_small(error.smallest, order.max_tokens, order.token_scale) from None
     return addition, Standing(
-        job.frame.format.name,
-        job.order.max_tokens,
-        epoch=job.thread.stream.epoch,
+        frame.format.name,
+        order.max_tokens,
+        epoch=sitting.thread.stream.epoch,
         floor=sum(entry.tokens for entry in addition.included if entry.part in (Part.TOOLS, Part.SYSTEM)),
         reset=why,
         handover_seq=handover.seq,
@@ -161,63 +108,55 @@ async def _reset(job: _Build, why: Reset) -> tuple[Addition, Standing]:
     )
 
 
-def too_small(smallest: Addition, max_tokens: int, token_scale: float = 1) -> Refusal:
-    needed = scaled(smallest.tokens, token_scale)
-    shares: dict[str, int] = {}
-    for entry in smallest.included:
-        shares[entry.part] = shares.get(entry.part, 0) + entry.tokens
-    parts = ", ".join(f"{part} {tokens}" for part, tokens in shares.items())
-    detail = (
-        f"What may never be left out takes {needed} tokens ({parts}), and max_tokens is {max_tokens}. "
-        "Raise it, resolve instructions and constraints that no longer hold, or unpin cells."
-    )
-    return Refusal(Code.BUDGET_TOO_SMALL, detail, field="max_tokens", needed=needed, required=smallest.included)
-
-
-async def _extend(job: _Build, parent: Receipt) -> tuple[Context, int, Addition, Standing] | Reset:
-    thread, was = job.thread, parent.standing
+async def _extend(sitting: Sitting, frame: Frame, parent: Receipt) -> tuple[Context, int, Addition, Standing] | Reset:
+    thread, was = sitting.thread, parent.standing
     resource_moved = (
-        job.resource is not None and was.resource is not None and was.resource_epoch != job.resource.stream.epoch
+        sitting.resource is not None
+        and was.resource is not None
+        and was.resource_epoch != sitting.resource.stream.epoch
     )
     if was.epoch != thread.stream.epoch or resource_moved:
         return Reset.EPOCH
-    if parent.seq > thread.seq or (job.resource and was.resource_seq > job.resource.seq):
+    if parent.seq > thread.seq or (sitting.resource and was.resource_seq > sitting.resource.seq):
         return Reset.NO_PARENT  # A concurrent request saw more than this one.
-    if parent.number < oldest_kept(job.rt) or (restored := await restore(thread, parent)) is None:
+    if parent.number < oldest_kept(sitting.rt) or (restored := await restore(thread, parent)) is None:
         return Reset.NO_PARENT
     earlier, lineage = restored
 
     new: list[Event] = []
     async for page in thread.pages([Facet.MESSAGES], after=(was.waiting_from or parent.seq + 1) - 1, size=128):
         new += page
-        if len(new) * content.MESSAGE_FRAMING > job.frame.budget:
+        if len(new) * content.MESSAGE_FRAMING > frame.budget:
             return Reset.BUDGET_FULL
-    job.stored |= {event.seq: event for event in new}
+    sitting.stored |= {event.seq: event for event in new}
 
     standing, changes = replace(was, reset=None), list[Note]()
     only_messages = sum(event.seq > parent.seq for event in new) == thread.seq - parent.seq
-    if not only_messages or (job.resource and job.resource.seq != was.resource_seq):
+    if not only_messages or (sitting.resource and sitting.resource.seq != was.resource_seq):
         handover = await thread.fold(Handover)
         if handover.seq != was.handover_seq:
             return Reset.HANDOVER
-        then = [view.as_of(parent.seq if view is thread else was.resource_seq) for view in job.views]
-        before = await memory.load(job.rt, then, handover, 0)
-        now = await memory.load(job.rt, job.views, handover, job.frame.budget)
+        then = [view.as_of(parent.seq if view is thread else was.resource_seq) for view in sitting.views]
+        before = await memory.load(sitting.rt, then, handover, 0)
+        now = await memory.load(sitting.rt, sitting.views, handover, frame.budget)
         changes, standing.cell_counts = memory_notes.changes(before.notes, now.notes), now.cell_counts
 
     repaired = frozenset(call_id for link in lineage.values() for call_id in link.repaired)
-    state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls)
-    addition = extend.extend(job.frame, state, new, changes, await _made_under(job, earlier, new))
+    crowded = any(entry.part in _IN_PLACE_OF_MESSAGES for entry in lineage[parent.chain].inclusions())
+    state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
+    addition = extend.extend(frame, state, new, changes, await _made_under(sitting, frame, earlier, new))
     return addition if isinstance(addition, Reset) else (earlier, max(lineage), addition, standing)
 
 
-async def _made_under(job: _Build, earlier: Context, new: Sequence[Event]) -> Callable[[Event], bool]:
+async def _made_under(
+    sitting: Sitting, frame: Frame, earlier: Context, new: Sequence[Event]
+) -> Callable[[Event], bool]:
     """Tells whether a reply was made under this chain.
 
     A reply's `context_id` settles it. One without is taken to answer the thread's last context before it.
     """
-    ref, connection, parent = job.thread.ref, job.thread.connection, earlier.receipt
-    thinking = [e for e in new if job.frame.format.without_thinking(e.data["message"]) is not e.data["message"]]
+    ref, connection, parent = sitting.thread.ref, sitting.thread.connection, earlier.receipt
+    thinking = [e for e in new if frame.format.without_thinking(e.data["message"]) is not e.data["message"]]
     if not thinking:
         return lambda _: True
     ours = {id_of(ref, parent.number)}
@@ -225,41 +164,10 @@ async def _made_under(job: _Build, earlier: Context, new: Sequence[Event]) -> Ca
         parsed = chain.parse_context_id(ref.tenant, ref.agent, named)
         twin = await receipts.get(connection, ref.id, parsed[1]) if parsed and parsed[0] == ref.id else None
         # Repeated and concurrent requests give one prefix several ids.
-        restored = await restore(job.thread, twin) if twin and twin.settings == parent.settings else None
+        restored = await restore(sitting.thread, twin) if twin and twin.settings == parent.settings else None
         if restored and (restored[0].system, restored[0].messages) == (earlier.system, earlier.messages):
             ours.add(named)
     other = await receipts.first_seq_after(connection, ref.id, parent)
     return lambda event: (
         event.data["context_id"] in ours if "context_id" in event.data else other is None or event.seq <= other
     )
-
-
-class _EpochMoved(Exception):
-    pass
-
-
-async def _keep(
-    connection: Connection, job: _Build, receipt: Receipt, addition: Addition, key: str | None, key_hash: bytes | None
-) -> bool:
-    link = Link.of(addition) if addition.messages or addition.omitted or receipt.parent is None else None
-    ref = job.thread.ref
-    copied = [
-        (view, seqs)
-        for view in job.views
-        if view is not job.thread
-        and (seqs := [seq for entry in addition.included if entry.stream == view.ref.label for seq in entry.seqs])
-    ]
-    if not copied:
-        return await receipts.insert(connection, ref, receipt, link, key, key_hash)
-    try:
-        async with connection.transaction():
-            kept = await receipts.insert(connection, ref, receipt, link, key, key_hash)
-            for view, seqs in copied if kept else ():
-                if (await streams.hold(connection, view.ref)).epoch != view.stream.epoch:
-                    raise _EpochMoved
-                await dependencies.record(
-                    connection, view.ref.id, (min(seqs), max(seqs)), ref.id, Copy.RECEIPT, receipt.number
-                )
-    except _EpochMoved:
-        return False
-    return kept

@@ -141,3 +141,20 @@ def test_the_validator_accepts_the_rules_at_any_point_of_a_recorded_run(agent, s
         for start in range(0, len(run), step):
             thread.say(*run[start : start + step], importance=1 + start % 3)
             assert thread.post("/compactions", keep_tokens=0)["outcome"] in ("accepted", "nothing_to_do")
+
+
+def test_a_protected_message_appears_once_even_when_it_is_the_task(thread):
+    thread.say(user(REFUND_RULE), importance=3)
+    thread.say(*chatter(60))
+    thread.post("/compactions", keep_tokens=0)
+
+    assert thread.get("/handover")["text"].count(REFUND_RULE) == 1
+    assert json.dumps(thread.context(8000)["messages"]).count(REFUND_RULE) == 1
+
+
+def test_a_thread_in_which_everything_is_protected_still_compacts(thread):
+    thread.put(policy={"window_tokens": 2000})
+    thread.say(*(user(f"Keep this in mind, please: {'very ' * (n % 7)}much.") for n in range(200)), importance=3)
+
+    assert thread.post("/compactions")["outcome"] == "accepted"
+    assert thread.get("/status")["band"] == "normal"
