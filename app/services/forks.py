@@ -14,7 +14,7 @@ from app.services.reading import View, reading
 from app.services.runtime import Runtime
 from app.services.streams import as_seen
 from app.services.writing import Attempt
-from app.store import artifacts, dependencies, events, forks, streams, verbatim, writes
+from app.store import artifacts, dependencies, events, streams, verbatim, writes
 from app.store.dependencies import Copy
 from app.store.writes import Write
 
@@ -72,7 +72,7 @@ async def _copy(
         if view.seq:
             await dependencies.record(connection, source.id, (1, view.seq), target.id, Copy.FORK, 0)
         write = Write(view.seq, written.seq, asked)
-        if attempt.key and not await forks.remember(connection, source.id, attempt.key, write):
+        if attempt.key and not await writes.insert(connection, source.id, attempt.key, write):
             raise writing.key_conflict()
         return write
 

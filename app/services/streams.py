@@ -8,7 +8,7 @@ from app.domain.events import Draft, Facet
 from app.domain.fields import JsonObject
 from app.domain.policy import Configuration, merged
 from app.domain.streams import Kind, Stream, StreamRef
-from app.services import writing
+from app.services import admission, writing
 from app.services.reading import View, reading
 from app.services.runtime import Runtime
 from app.services.writing import Attempt
@@ -24,10 +24,11 @@ async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
             return stream
         last = (await view.at([view.seq])).get(view.seq)
         had_messages = await events.newest_seqs(view.connection, ref.id, Facet.MESSAGES, through=view.seq, limit=1)
+        format_ = await admission.format_seen(view) if view.stream.epoch else stream.format
     return replace(
         stream,
         updated_at=last.recorded_at if last else stream.created_at,
-        format=stream.format if had_messages else None,
+        format=format_ if had_messages else None,
     )
 
 

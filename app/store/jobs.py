@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from app.domain.jobs import Job
+from app.domain.jobs import ATTEMPTS, Job
 from app.store.query import Connection, Query, Time, arg, args, metadata
 
 table = sa.Table(
@@ -55,6 +55,7 @@ _DELETE = Query(table.delete().where(_leased, table.c.target <= arg("target")).r
 _RELEASE = Query(table.update().where(_leased).values(lease=None, run_at=_later, **args("attempts", "error")))
 _OF_STREAM = Query(sa.select(table).where(table.c.stream_id == arg("stream_id")).order_by(table.c.kind))
 _RETRY = Query(table.update().where(table.c.stream_id == arg("stream_id")).values(_afresh))
+_REVIVE = Query(table.update().where(table.c.run_at.is_(None)).values(run_at=_now, attempts=ATTEMPTS - 1))
 
 
 async def request(connection: Connection, stream_id: UUID, kind: str, target: int) -> None:
@@ -99,3 +100,8 @@ async def of_stream(connection: Connection, stream_id: UUID) -> list[Job]:
 
 async def retry(connection: Connection, stream_id: UUID) -> None:
     await _RETRY.run(connection, stream_id=stream_id)
+
+
+async def revive(connection: Connection) -> None:
+    """Gives each parked job one more try, so that work resumes by itself after a long outage."""
+    await _REVIVE.run(connection)

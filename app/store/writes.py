@@ -4,8 +4,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
-from app.store.query import Connection, Query, arg, metadata
+from app.store.query import Connection, Query, arg, args, metadata
 
 table = sa.Table(
     "writes",
@@ -24,6 +25,9 @@ _FIND = Query(
 )
 
 
+_INSERT = Query(postgresql.insert(table).values(args(*table.c.keys())).on_conflict_do_nothing().returning(table.c.key))
+
+
 class Write(NamedTuple):
     after_seq: int
     through_seq: int
@@ -34,3 +38,8 @@ class Write(NamedTuple):
 async def find(connection: Connection, stream_id: UUID, key: str) -> Write | None:
     row = await _FIND.row(connection, stream=stream_id, key=key)
     return Write(*row) if row else None
+
+
+async def insert(connection: Connection, stream_id: UUID, key: str, write: Write) -> bool:
+    """For a write that does not go through `append_events`. False if the key is taken."""
+    return await _INSERT.row(connection, stream_id=stream_id, key=key, **write._asdict()) is not None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from app.domain.errors import Refusal
 from app.services.contexts import receipts
 from app.services.runtime import Runtime
+from app.store import jobs
 
 _LONGEST_PAUSE_SECONDS = 3600.0
 
@@ -16,4 +17,6 @@ async def run(rt: Runtime) -> None:
         # An outage is reported where it is met, and the next round does this one's work.
         with suppress(Refusal):
             await receipts.expire(rt)
+            async with rt.db.connection() as connection:
+                await jobs.revive(connection)
         await asyncio.sleep(min(max(lifetime / 4, 1), _LONGEST_PAUSE_SECONDS))
