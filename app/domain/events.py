@@ -49,6 +49,8 @@ FACETS = {
     "compaction.queued": Facet.COMPACTIONS,
     "compaction.accepted": Facet.COMPACTIONS,
     "compaction.rejected": Facet.COMPACTIONS,
+    "observation.added": Facet.OBSERVATIONS,
+    "reflection.added": Facet.OBSERVATIONS,
     "checkpoint.created": Facet.CHECKPOINTS,
     "checkpoint.moved": Facet.CHECKPOINTS,
     "task.created": Facet.TASKS,

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from app.domain.events import Facet
 from app.domain.policy import Policy
+from app.domain.search.chunks import SUPERSEDING
 from app.domain.usage import HISTORY
 
 ATTEMPTS = 6
@@ -21,9 +22,17 @@ class Work(StrEnum):
     COMPACT = auto()
     """A compaction that a caller queued."""
     AUTO_COMPACT = auto()
+    OBSERVE = auto()
+    UPDATE_DOCUMENT = auto()
+    INDEX = auto()
 
 
-_CAUSED_BY: dict[Work, Collection[str]] = {Work.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS)}
+_CAUSED_BY: dict[Work, Collection[str]] = {
+    Work.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
+    Work.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
+    Work.UPDATE_DOCUMENT: (Facet.MESSAGES,),
+    Work.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
+}
 
 
 def caused_by(facets: Collection[str], defaults: Policy) -> dict[str, bool]:

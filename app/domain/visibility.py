@@ -45,6 +45,10 @@ class Spans:
         index = bisect_right(self._firsts, seq) - 1
         return (self._firsts[index], self._lasts[index]) if index >= 0 and seq <= self._lasts[index] else None
 
+    def bounds(self) -> list[int]:
+        """In order, where each span starts and where it has ended."""
+        return [bound for first, last in zip(self._firsts, self._lasts, strict=True) for bound in (first, last + 1)]
+
     def __contains__(self, seq: int) -> bool:
         return self.around(seq) is not None
 

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import NAMESPACE_OID, UUID, uuid5
 
-from app.domain import jobs, jsontext, texts
+from app.domain import jsontext, texts
 from app.domain.artifacts import Artifact, set_aside
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft
+from app.domain.jobs import Work, caused_by
 from app.domain.streams import Stream, StreamRef
 from app.services import admission
 from app.services.reading import View
 from app.services.runtime import Runtime
-from app.store import artifacts, events, streams, writes
+from app.store import artifacts, events, jobs, streams, writes
 from app.store.events import NewEvent, Terms
 from app.store.query import Connection
 
@@ -139,7 +140,7 @@ def _terms(rt: Runtime, attempt: Attempt) -> Terms:
 
 
 def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
-    return jsontext.dumps(jobs.caused_by({draft.facet for draft in drafts}, rt.default_policy))
+    return jsontext.dumps(caused_by({draft.facet for draft in drafts}, rt.default_policy))
 
 
 def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft]) -> _Batch:
@@ -207,6 +208,9 @@ async def join_resource(connection: Connection, thread: Stream, name: str | None
         refuse_erased(owner)
         if not owner.exists:
             await streams.save(connection, owner)
+        if thread.head:
+            # What the thread already holds moves to the resource's index.
+            await jobs.request(connection, thread.ref.id, Work.INDEX, thread.head)
 
 
 async def _insert(view: View, terms: Terms, batch: _Batch) -> Written:

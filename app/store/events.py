@@ -124,6 +124,14 @@ _between = (table.c.seq > arg("after")) & (table.c.seq <= arg("through"))
 _AT = Query(
     sa.select(*_READ).where(_of_stream, table.c.seq == sa.any_(array("seqs", sa.BigInteger))).order_by(table.c.seq)
 )
+_places = (
+    sa.func.unnest(array("streams", sa.Uuid), array("seqs", sa.BigInteger)).table_valued("id", "seq").render_derived()
+)
+_AT_EACH = Query(
+    sa.select(table.c.stream_id, *_READ).join(
+        _places, (table.c.stream_id == _places.c.id) & (table.c.seq == _places.c.seq)
+    )
+)
 _WITH_IDS = Query(
     sa.select(table.c.id, table.c.seq, table.c.hash, table.c.erased).where(
         _of_stream, table.c.id == sa.any_(array("ids", sa.Text))
@@ -204,6 +212,15 @@ async def page(
 
 async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> list[Event]:
     return [_event(row) for row in await _AT.rows(connection, stream=stream_id, seqs=seqs)] if seqs else []
+
+
+async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) -> dict[tuple[UUID, int], Event]:
+    """Events of several streams, by stream and seq."""
+    if not places:
+        return {}
+    stream_ids, seqs = zip(*places, strict=True)
+    rows = await _AT_EACH.rows(connection, streams=stream_ids, seqs=seqs)
+    return {(row["stream_id"], row["seq"]): _event(row) for row in rows}
 
 
 async def with_ids(connection: Connection, stream_id: UUID, ids: Sequence[str]) -> dict[str, Row]:

@@ -1,12 +1,15 @@
 """One row for each stream and kind of work that is behind. `append_events` raises the targets."""
 
 from datetime import timedelta
+from functools import cache
 from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from app.domain.jobs import ATTEMPTS, Job
+from app.domain.streams import Kind, StreamRef
+from app.store import streams
 from app.store.query import Connection, Query, Time, arg, args, metadata
 
 table = sa.Table(
@@ -38,7 +41,7 @@ _REQUEST = Query(
 )
 _DUE = Query(
     sa.select(table.c.stream_id)
-    .where(table.c.kind == arg("kind"), _due)
+    .where(table.c.kind == arg("kind"), table.c.run_at <= _now - arg("patience", sa.Interval))
     .order_by(table.c.run_at)
     .limit(arg("limit", sa.Integer))
 )
@@ -55,6 +58,7 @@ _DELETE = Query(table.delete().where(_leased, table.c.target <= arg("target")).r
 _RELEASE = Query(table.update().where(_leased).values(lease=None, run_at=_later, **args("attempts", "error")))
 _OF_STREAM = Query(sa.select(table).where(table.c.stream_id == arg("stream_id")).order_by(table.c.kind))
 _RETRY = Query(table.update().where(table.c.stream_id == arg("stream_id")).values(_afresh))
+_CAUGHT_UP = Query(table.delete().where(_this, table.c.target <= arg("target")))
 _REVIVE = Query(table.update().where(table.c.run_at.is_(None)).values(run_at=_now, attempts=ATTEMPTS - 1))
 
 
@@ -63,10 +67,10 @@ async def request(connection: Connection, stream_id: UUID, kind: str, target: in
     await _REQUEST.run(connection, stream_id=stream_id, kind=kind, target=target)
 
 
-async def claim(connection: Connection, kind: str, limit: int, lease: timedelta) -> list[Job]:
+async def claim(connection: Connection, kind: str, limit: int, lease: timedelta, patience: timedelta) -> list[Job]:
     """Each claim is a conditional update on one key, which needs no lock across shards."""
     jobs = []
-    for (stream_id,) in await _DUE.rows(connection, kind=kind, limit=limit):
+    for (stream_id,) in await _DUE.rows(connection, kind=kind, limit=limit, patience=patience):
         if row := await _CLAIM.row(connection, stream_id=stream_id, kind=kind, lease=uuid4(), wait=lease):
             jobs.append(Job(**row))
     return jobs
@@ -105,3 +109,33 @@ async def retry(connection: Connection, stream_id: UUID) -> None:
 async def revive(connection: Connection) -> None:
     """Gives each parked job one more try, so that work resumes by itself after a long outage."""
     await _REVIVE.run(connection)
+
+
+async def caught_up(connection: Connection, stream_id: UUID, kind: str, seq: int) -> None:
+    """Ends a job whose work was done without its lease."""
+    await _CAUGHT_UP.run(connection, stream_id=stream_id, kind=kind, target=seq)
+
+
+@cache
+def _behind(within: Kind | None) -> Query:
+    stream = streams.table.c
+    found = sa.select(stream.kind, stream.name, sa.func.count().over()).join(table, table.c.stream_id == stream.id)
+    found = found.where(table.c.kind == arg("kind"), stream.tenant == arg("tenant"), stream.agent == arg("agent"))
+    if within is Kind.THREAD:
+        found = found.where(stream.id == arg("id"))
+    elif within is Kind.RESOURCE:
+        found = found.where((stream.id == arg("id")) | (stream.resource == arg("name")))
+    return Query(
+        found.where(stream.name.is_not(None)).order_by(stream.updated_at.desc()).limit(arg("limit", sa.Integer))
+    )
+
+
+async def behind(
+    connection: Connection, kind: str, tenant: str, agent: str, within: StreamRef | None, limit: int
+) -> tuple[list[StreamRef], int]:
+    """The streams of a scope that have this job, last written first, and how many there are in all."""
+    scope = {"id": within.id, "name": within.name} if within else {}
+    rows = await _behind(within.kind if within else None).rows(
+        connection, kind=kind, tenant=tenant, agent=agent, limit=limit, **scope
+    )
+    return [StreamRef(tenant, agent, Kind(row[0]), row[1]) for row in rows], rows[0][2] if rows else 0

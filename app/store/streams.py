@@ -1,5 +1,6 @@
 """One row a stream: its head, and the lock that orders its writes."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from uuid import UUID
@@ -9,7 +10,7 @@ from sqlalchemy.dialects import postgresql
 
 from app.domain import jsontext
 from app.domain.streams import Kind, Stream, StreamRef
-from app.store.query import Connection, Query, Row, Time, arg, args, metadata
+from app.store.query import Connection, Query, Row, Time, arg, args, array, metadata
 
 _Name = sa.Text(collation="C")
 
@@ -41,6 +42,7 @@ table = sa.Table(
 _this = table.c.id == arg("id")
 _exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
 _GET = Query(sa.select(table).where(_this))
+_GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _LOCK = Query(sa.select(table).where(_this).with_for_update(key_share=True))
 _HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
 _RESERVE = Query(
@@ -93,6 +95,11 @@ async def find(connection: Connection, stream_id: UUID) -> Stream | None:
     """The stream with this id, unless it was erased whole and so has no name."""
     row = await _GET.row(connection, id=stream_id)
     return _stream(_ref(row), row) if row and row["name"] is not None else None
+
+
+async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, Stream]:
+    rows = await _GET_ALL.rows(connection, ids=ids) if ids else []
+    return {row["id"]: _stream(_ref(row), row) for row in rows if row["name"] is not None}
 
 
 async def lock(connection: Connection, ref: StreamRef) -> Stream:

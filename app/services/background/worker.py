@@ -11,8 +11,9 @@ from app.domain.errors import Code, Refusal
 from app.domain.jobs import ATTEMPTS, Job, Setback, Work
 from app.domain.streams import StreamRef
 from app.services.background import upkeep
-from app.services.compaction import delegated
+from app.services.compaction import delegated, observing, revising
 from app.services.runtime import Runtime
+from app.services.search import indexing
 from app.store import jobs, streams
 
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
@@ -20,7 +21,12 @@ Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
 HANDLERS: dict[Work, Handler] = {
     Work.COMPACT: delegated.run_queued,
     Work.AUTO_COMPACT: delegated.run_automatic,
+    Work.OBSERVE: observing.run,
+    Work.UPDATE_DOCUMENT: revising.run,
+    Work.INDEX: indexing.run,
 }
+_PATIENCE = {Work.INDEX: timedelta(seconds=2)}
+"""Work that gains from gathering first. A search does not wait for it."""
 _POLL_SECONDS = 0.5
 _AT_ONCE = 4
 """Of each kind, so that a slow model holds up no other work."""
@@ -60,7 +66,7 @@ async def _lane(rt: Runtime, kind: Work) -> None:
             claimed = []
             with _surviving():
                 async with rt.db.connection() as connection:
-                    claimed = await jobs.claim(connection, kind, free, rt.lease)
+                    claimed = await jobs.claim(connection, kind, free, rt.lease, _PATIENCE.get(kind, timedelta(0)))
             running |= {tasks.create_task(_attend(rt, job)) for job in claimed}
             if len(running) == _AT_ONCE:
                 await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
