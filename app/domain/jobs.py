@@ -25,6 +25,8 @@ class Work(StrEnum):
     OBSERVE = auto()
     UPDATE_DOCUMENT = auto()
     INDEX = auto()
+    EMBED = auto()
+    """Of an index's owner. Its target counts chunks, not events."""
 
 
 _CAUSED_BY: dict[Work, Collection[str]] = {

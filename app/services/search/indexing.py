@@ -35,10 +35,10 @@ async def run(rt: Runtime, ref: StreamRef, _: Job) -> None:
     done = False
     while not done:
         async with rt.db.connection() as connection:
-            done = await advance(connection, ref)
+            done = await advance(connection, ref, embed=getattr(rt, "embedder", None) is not None)
 
 
-async def advance(connection: Connection, ref: StreamRef) -> bool:
+async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False) -> bool:
     """Indexes one page of events in one transaction, and says whether that was the last."""
     owner = owner_of(await streams.get(connection, ref))
     async with connection.transaction(isolation="read_committed"):
@@ -50,7 +50,10 @@ async def advance(connection: Connection, ref: StreamRef) -> bool:
             await _empty(connection, held)
         member = await search.member(connection, owner.id, ref.id) or await _join(view, held)
         page, more = await events.page(connection, ref.id, Selection(), after=member.seq, through=view.seq, limit=_PAGE)
+        had = held.chunks
         await _add(view, held, member, page)
+        if embed and held.chunks > had:
+            await jobs.request(connection, owner.id, Work.EMBED, held.chunks)
         # What is hidden is indexed too, and only marked, since a rollback can be undone.
         if view.stream.epoch != member.epoch or any(_changes_life(view, event) for event in page):
             await _mark_live(view, held, member)
