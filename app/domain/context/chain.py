@@ -71,6 +71,8 @@ class Standing:
     last_event_id: str | None = None
     cell_counts: dict[str, int] = field(default_factory=dict)
     caller: JsonObject | None = None
+    recalled_epochs: dict[str, int] = field(default_factory=dict)
+    """The other threads that the chain has recalled from, each with the epoch it had then."""
     concerns: list[list[str]] = field(default_factory=list)
     """Of a resume: the code and detail of each."""
 

@@ -23,7 +23,7 @@ _HEADINGS = {
     Part.TASK: "The task: the user's first message",
     Part.DIGEST: "Digest of earlier messages",
     Part.MESSAGES: "Latest events",
-    Part.RECALL: "Recalled from earlier",
+    Part.RECALL: "From {name}",
 }
 _LISTED_REFERENCES = 12
 
@@ -154,6 +154,6 @@ def _sections(notes: Sequence[Note]) -> list[tuple[str, list[Note]]]:
     sections = []
     for (part, stream), run in groupby(notes, key=lambda note: (note.part, note.stream)):
         members = list(run)
-        heading = _HEADINGS[part].format(kind=stream.kind)
+        heading = _HEADINGS[part].format(kind=stream.kind, name=quoting.name(stream.label))
         sections.append(("\n".join([f"## {heading}", *(note.markdown for note in members)]), members))
     return sections

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from app.domain import formats, jsontext
 from app.domain.compaction.handover import Handover
-from app.domain.context import chain, extend, rebuild
+from app.domain.context import chain, extend, rebuild, recall
 from app.domain.context import memory as memory_notes
 from app.domain.context.addition import Addition, Part, Reset
 from app.domain.context.chain import Receipt, Standing
@@ -18,11 +19,12 @@ from app.domain.fields import JsonObject
 from app.domain.formats import content
 from app.domain.streams import StreamRef
 from app.services import memory
-from app.services.contexts import issuing, material
+from app.services.contexts import issuing, material, recalling
 from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
 from app.services.reading import View
 from app.services.runtime import Runtime
+from app.services.search.finding import Hit, Question
 from app.services.writing import Attempt
 from app.store import receipts
 
@@ -46,7 +48,8 @@ class Order:
 
 
 async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> Context:
-    return await issuing.issue(rt, ref, attempt, partial(_compose, order))
+    question = Question(ref.tenant, ref.agent, order.query) if order.query and order.query.strip() else None
+    return await issuing.issue(rt, ref, attempt, partial(_compose, order, question))
 
 
 def _frame(thread: View, order: Order) -> Frame:
@@ -56,7 +59,7 @@ def _frame(thread: View, order: Order) -> Frame:
     return Frame(thread.ref, format_, budget, system, content.tools_size(order.tools), order.keep_thinking)
 
 
-async def _compose(order: Order, sitting: Sitting) -> tuple[Context, Addition]:
+async def _compose(order: Order, question: Question | None, sitting: Sitting) -> tuple[Context, Addition]:
     thread, frame = sitting.thread, _frame(sitting.thread, order)
     chosen = [
         order.max_tokens,
@@ -70,14 +73,21 @@ async def _compose(order: Order, sitting: Sitting) -> tuple[Context, Addition]:
     parent = await receipts.newest(thread.connection, thread.ref.id, settings)
     number = issuing.next_number(parent)
 
-    outcome = Reset.REQUESTED if order.fresh else await _extend(sitting, frame, parent) if parent else Reset.NO_PARENT
+    hits = await recalling.search(sitting, question) if question else []
+
+    outcome = (
+        Reset.REQUESTED if order.fresh else await _extend(sitting, frame, parent, hits) if parent else Reset.NO_PARENT
+    )
     if isinstance(outcome, Reset):
-        addition, standing = await _reset(sitting, frame, order, outcome)
+        addition, standing = await _reset(sitting, frame, order, outcome, hits)
         system, before, chain_number, parent_number = addition.system, [], number, None
     else:
         earlier, parent_number, addition, standing = outcome
         system, before, chain_number = earlier.system, earlier.messages, earlier.receipt.chain
 
+    recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
+    epochs = {stream.ref.name: stream.epoch for stream in sitting.quoted if stream.ref.label in recalled_from}
+    standing.recalled_epochs = epochs | standing.recalled_epochs
     standing.size += addition.tokens
     standing.tokens = scaled(standing.size, order.token_scale)
     standing.waiting_from, standing.open_calls = addition.waiting_from, addition.open_calls
@@ -87,7 +97,9 @@ async def _compose(order: Order, sitting: Sitting) -> tuple[Context, Addition]:
     return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, sitting.stored)]), addition
 
 
-async def _reset(sitting: Sitting, frame: Frame, order: Order, why: Reset) -> tuple[Addition, Standing]:
+async def _reset(
+    sitting: Sitting, frame: Frame, order: Order, why: Reset, hits: Sequence[Hit]
+) -> tuple[Addition, Standing]:
     handover = await sitting.thread.fold(Handover)
     loaded = await memory.load(sitting.rt, sitting.views, handover, 2 * frame.budget)
     gathered = await material.gather(sitting.thread, frame, loaded, handover.through_seq)
@@ -96,6 +108,13 @@ async def _reset(sitting: Sitting, frame: Frame, order: Order, why: Reset) -> tu
         addition = rebuild.rebuild(frame, gathered)
     except rebuild.TooSmall as error:
         raise issuing.too_small(error.smallest, order.max_tokens, order.token_scale) from None
+    share = recall.share(frame.budget)
+    if recalling.notes_of(hits, recalling.held_by(addition.included)):
+        if addition.tokens + share > frame.budget:
+            with suppress(rebuild.TooSmall):
+                addition = rebuild.rebuild(replace(frame, budget=frame.budget - share), gathered)
+        best = recalling.notes_of(hits, recalling.held_by(addition.included))
+        recall.add(addition, recall.select(best, min(share, frame.budget - addition.tokens), addition))
     return addition, Standing(
         frame.format.name,
         order.max_tokens,
@@ -108,14 +127,16 @@ async def _reset(sitting: Sitting, frame: Frame, order: Order, why: Reset) -> tu
     )
 
 
-async def _extend(sitting: Sitting, frame: Frame, parent: Receipt) -> tuple[Context, int, Addition, Standing] | Reset:
+async def _extend(
+    sitting: Sitting, frame: Frame, parent: Receipt, hits: Sequence[Hit]
+) -> tuple[Context, int, Addition, Standing] | Reset:
     thread, was = sitting.thread, parent.standing
     resource_moved = (
         sitting.resource is not None
         and was.resource is not None
         and was.resource_epoch != sitting.resource.stream.epoch
     )
-    if was.epoch != thread.stream.epoch or resource_moved:
+    if was.epoch != thread.stream.epoch or resource_moved or await recalling.epoch_moved(sitting, was.recalled_epochs):
         return Reset.EPOCH
     if parent.seq > thread.seq or (sitting.resource and was.resource_seq > sitting.resource.seq):
         return Reset.NO_PARENT  # A concurrent request saw more than this one.
@@ -145,7 +166,18 @@ async def _extend(sitting: Sitting, frame: Frame, parent: Receipt) -> tuple[Cont
     crowded = any(entry.part in _IN_PLACE_OF_MESSAGES for entry in lineage[parent.chain].inclusions())
     state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
     addition = extend.extend(frame, state, new, changes, await _made_under(sitting, frame, earlier, new))
-    return addition if isinstance(addition, Reset) else (earlier, max(lineage), addition, standing)
+    if isinstance(addition, Reset):
+        return addition
+    if hits:
+        included = [*(entry for link in lineage.values() for entry in link.inclusions()), *addition.included]
+        # Earlier recalls keep their places among the best hits, so the same query adds nothing a second time.
+        best = recalling.notes_of(hits, recalling.held_by(entry for entry in included if entry.part is not Part.RECALL))
+        recalled = recall.select(best, recall.share(frame.budget), addition)
+        held = recalling.held_by(included)
+        recall.add(addition, [note for note in recalled if (note.stream.label, note.seqs[0]) not in held])
+        if was.size + addition.tokens > frame.budget:
+            return Reset.BUDGET_FULL
+    return earlier, max(lineage), addition, standing
 
 
 async def _made_under(
