@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.api import assistant, event, user
-from tests.support.runs import chatter
+from tests.support.runs import chatter, exchange
 
 ALLERGY = "I am allergic to peanuts."
 
@@ -61,7 +61,8 @@ def test_what_is_in_the_window_is_not_recalled(thread):
 
 
 def test_what_left_the_window_of_the_thread_itself_is_recalled(thread):
-    thread.say(*chatter(10), assistant("The gate code is zebrafinch."), *chatter(300, 10))
+    call, result = exchange(1)
+    thread.say(*chatter(10), call, {**result, "content": "The gate code is zebrafinch."}, *chatter(300, 10))
 
     assert "zebrafinch" not in text_of(thread.context(1500))
     assert "The gate code is zebrafinch." in text_of(thread.context(1500, query="gate code"))
