@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, Field, HttpUrl, SecretStr
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.domain.fields import JsonObject
 from app.domain.policy import Policy
-from app.providers import function
+from app.providers import function, onnx
 
 PREFIX = "THREADKEEP_"
 
@@ -40,4 +40,20 @@ class Settings(BaseSettings):
     model_window: int = Field(32_000, ge=2_000)
     model_timeout: float = Field(120, gt=0)
     compactor: Annotated[Callable[[JsonObject], Any], BeforeValidator(function.load), NoDecode] | None = None
+    embedding_url: HttpUrl | None = None
+    embedding_model: str | None = None
+    embedding_key: SecretStr | None = None
+    embedding_timeout: float = Field(60, gt=0)
+    embedding_query_timeout: float = Field(2, gt=0)
+    embedding_threads: int = Field(1, ge=1)
     receipt_days: float = Field(30, ge=0, le=10_000)
+
+    @field_validator("embedding_model")
+    @classmethod
+    def _can_embed(cls, name: str | None, info: ValidationInfo) -> str | None:
+        remote = info.data.get("embedding_url")
+        if remote and not name:
+            raise ValueError("an embeddings endpoint needs the name of its model")
+        if name and not remote:
+            onnx.check(name)
+        return name

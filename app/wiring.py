@@ -8,17 +8,20 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import httpx
+import platformdirs
 from fastapi import FastAPI
 
 from app.api import app as api
 from app.providers.chat import ChatModel
+from app.providers.embedders import Embedder, Endpoint
 from app.providers.function import Function
 from app.providers.models import Model
+from app.providers.onnx import LocalModel
 from app.services.background import worker
 from app.services.runtime import Runtime
 from app.settings import Settings
-from app.store import embedded, installation
-from app.store.database import Database, Url
+from app.store import embedded, installation, schema, vectors
+from app.store.database import Database, DatabaseProblem, Url
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,14 @@ class Urls:
 @contextmanager
 def database(settings: Settings, *, serve: bool = False) -> Iterator[Urls]:
     """The configured database, or else the embedded one. Only `serve` insists on running that itself."""
+    with _urls(settings, serve) as urls:
+        if settings.embedding_model and not settings.no_migrate:
+            asyncio.run(schema.add_pgvector(urls.owner))
+        yield urls
+
+
+@contextmanager
+def _urls(settings: Settings, serve: bool) -> Iterator[Urls]:
     if settings.database_url:
         owner = settings.migration_url or settings.database_url
         yield Urls(Url(settings.database_url.get_secret_value()), Url(owner.get_secret_value()))
@@ -40,9 +51,18 @@ def database(settings: Settings, *, serve: bool = False) -> Iterator[Urls]:
 
 @asynccontextmanager
 async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
-    async with Database.open(url, size=settings.pool_size) as db, _model(settings) as model:
+    async with (
+        Database.open(url, size=settings.pool_size) as db,
+        _model(settings) as model,
+        _embedder(settings) as embedder,
+    ):
         async with db.connection() as connection:
             secret = await installation.secret(connection)
+            if embedder and not await vectors.usable(connection):
+                raise DatabaseProblem(
+                    f"Vectors need pgvector, which the database at {url} lacks. Install it and run "
+                    "`CREATE EXTENSION vector` there as a superuser, or unset THREADKEEP_EMBEDDING_MODEL."
+                )
         yield Runtime(
             db,
             settings.secret.get_secret_value().encode() if settings.secret else secret,
@@ -52,6 +72,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
             model=model,
             # Other tokenizers count up to a third more than ours, and a second try adds the findings.
             model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
+            embedder=embedder,
         )
 
 
@@ -78,6 +99,20 @@ async def _model(settings: Settings) -> AsyncIterator[Model | None]:
         yield None
 
 
+@asynccontextmanager
+async def _embedder(settings: Settings) -> AsyncIterator[Embedder | None]:
+    name, query_seconds = settings.embedding_model, settings.embedding_query_timeout
+    if name and settings.embedding_url:
+        key = settings.embedding_key.get_secret_value() if settings.embedding_key else None
+        async with httpx.AsyncClient() as http:
+            yield Endpoint(http, name, str(settings.embedding_url), key, settings.embedding_timeout, query_seconds)
+    elif name:
+        cache = platformdirs.user_cache_path("threadkeep", appauthor=False) / "models"
+        yield LocalModel(name, cache, settings.embedding_threads, query_seconds)
+    else:
+        yield None
+
+
 def application(settings: Settings | None = None) -> FastAPI:
     """Uvicorn calls this in each worker, which gets its settings through the environment."""
     settings = settings or Settings()
@@ -88,6 +123,8 @@ def application(settings: Settings | None = None) -> FastAPI:
         configure_logging()
         async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
             background = [] if settings.no_worker else [asyncio.create_task(worker.run(rt))]
+            if rt.embedder:
+                background.append(asyncio.create_task(rt.embedder.prepare()))
             try:
                 yield rt
             finally:

@@ -1,11 +1,12 @@
 """Evidence recall on LoCoMo (Maharana et al., 2024), through HTTP. Needs the shared data.
 
-uv run python -m benchmarks.locomo
+uv run --extra embeddings python -m benchmarks.locomo
 """
 
 import json
 import statistics
 from datetime import UTC, datetime
+from importlib.util import find_spec
 
 from app.domain import tokens
 from benchmarks.recordings import shared_data
@@ -13,6 +14,7 @@ from benchmarks.timing import service, settle
 from tests.support.api import Agent
 
 BUDGET = 2_000
+MINILM = "Xenova/all-MiniLM-L6-v2"
 
 
 def load(agent, sample):
@@ -68,3 +70,8 @@ def report(server, title):
 if __name__ == "__main__":
     with service() as running:
         report(running, "Keywords")
+    if find_spec("fastembed"):
+        with service(embedding_model=MINILM, embedding_query_timeout=60) as running:
+            report(running, "With MiniLM")
+    else:
+        print("With MiniLM: not run, since the extra `embeddings` is not installed")

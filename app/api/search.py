@@ -1,7 +1,7 @@
 """Search."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -54,6 +54,12 @@ class SearchResult(Answer):
     items: list[SearchHit]
     pending: int
     """The streams in scope that are not fully indexed yet."""
+    pending_vectors: int
+    """The chunks that wait for a vector, in the resources and lone threads that the scope touches."""
+    mode: Literal["keyword", "hybrid"]
+    """`hybrid` if vectors had a part in the ranking."""
+    fallback: str | None
+    """Why the embedder gave no vector for the query, so that only keywords were used."""
 
 
 def _hit(hit: finding.Hit) -> SearchHit:
@@ -76,4 +82,10 @@ async def search(call: Call, body: SearchRequest) -> SearchResult:
     found = await finding.find(
         call.rt, finding.Question(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
     )
-    return SearchResult(items=[_hit(hit) for hit in found.hits], pending=found.pending)
+    return SearchResult(
+        items=[_hit(hit) for hit in found.hits],
+        pending=found.pending,
+        pending_vectors=found.pending_vectors,
+        mode="hybrid" if found.used_vectors else "keyword",
+        fallback=found.fallback,
+    )

@@ -8,6 +8,7 @@ from typing import Any
 from app.domain import jsontext
 from app.domain.policy import Policy
 from app.domain.streams import Stream
+from app.providers.embedders import Embedder
 from app.providers.models import Model
 from app.store.database import Database
 
@@ -22,6 +23,7 @@ class Runtime:
     model: Model | None
     model_input_tokens: int
     """The most that a prompt for the model may take."""
+    embedder: Embedder | None = None
 
     def policy(self, stream: Stream) -> Policy:
         return self.default_policy.overlaid(stream.policy)

@@ -9,6 +9,7 @@ from sqlalchemy.dialects import postgresql
 
 from app.domain.search.index import INDEX_VERSION, NONE, Growth
 from app.domain.streams import StreamRef
+from app.store import vectors
 from app.store.query import Connection, Query, Row, arg, args, array, metadata
 
 indexes = sa.Table(
@@ -112,6 +113,7 @@ _REWRITE = Query(blocks.update().where(_own(blocks), blocks.c.block == arg("bloc
 _BLOCKS = Query(
     sa.select(blocks.c.stream_id, blocks.c.chunks).where(_among(blocks)).order_by(blocks.c.stream_id, blocks.c.block)
 )
+_BLOCK = Query(sa.select(blocks.c.chunks).where(_own(blocks), blocks.c.block == arg("block")))
 _POSTINGS = Query(
     sa.select(postings).where(_among(postings), postings.c.bucket == sa.any_(array("buckets", sa.SmallInteger)))
 )
@@ -169,6 +171,10 @@ async def chunks_of(connection: Connection, owners: Sequence[UUID]) -> dict[UUID
     return found
 
 
+async def block(connection: Connection, owner_id: UUID, number: int) -> bytes:
+    return bytes(await _BLOCK.value(connection, stream_id=owner_id, block=number))
+
+
 async def postings_in(connection: Connection, owners: Sequence[UUID], buckets: Sequence[int]) -> list[Row]:
     return await _POSTINGS.rows(connection, owners=owners, buckets=buckets)
 
@@ -177,6 +183,7 @@ async def empty(connection: Connection, index: Index) -> list[tuple[UUID, int]]:
     """Empties a locked index. Returns the streams that were in it, with the seq that each had reached."""
     index.version, index.chunks, index.slots = INDEX_VERSION, 0, 0
     await _SAVE.run(connection, **vars(index))
+    await vectors.empty(connection, index.stream_id)
     for query in _EMPTY:
         await query.run(connection, stream_id=index.stream_id)
     return [(id_, seq) for id_, seq in await _DROP_MEMBERS.rows(connection, stream_id=index.stream_id)]

@@ -20,6 +20,8 @@ _FROM_PREVIOUS, _FROM_NEXT, _FROM_STREAM = 0.6, 0.4, 0.2
 """An answer seldom repeats the words of its question, so a message gets shares of its neighbours' scores."""
 _SPEAKER, _DATE, _LENGTH = 0.5, 0.6, 0.1
 _SEMANTIC = 0.4
+_FARTHEST = 0.001
+"""Above zero, so that a scope with nothing near still gives its nearest."""
 _SECONDS_A_YEAR = 31_556_952
 
 
@@ -48,6 +50,18 @@ def lexical(scope: Scope, postings: Mapping[int, tuple[Numbers, NDArray[np.uint8
         weight = 0.1 if key_of(term) in speakers else 1
         scores[numbers] += weight * rarity * frequency / (frequency + K1 * (1 - B + B * lengths[numbers] / average))
     return _normalised(scores)
+
+
+def semantic(scope: Scope, cosines: Scores, own: Scores) -> Scores | None:
+    """How far each chunk stands out from the scope's average, since each model has its own range of cosines.
+
+    A chunk that has no vector yet, and so a NaN, keeps its `own` score: being new must not count against it.
+    """
+    known = scope.members & ~np.isnan(cosines)
+    if not known.any():
+        return None
+    above = np.where(known, np.maximum(cosines - cosines[known].mean(), 0), 0)
+    return np.where(known, np.maximum(_normalised(above), _FARTHEST), own)
 
 
 def rank(scope: Scope, query: str, terms: Sequence[int], own: Scores, semantic: Scores | None = None) -> Scores:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from app.domain.errors import Refusal
 from app.services.contexts import receipts
 from app.services.runtime import Runtime
-from app.store import jobs
+from app.store import backfill, jobs
 
 _LONGEST_PAUSE_SECONDS = 3600.0
 
@@ -19,4 +19,6 @@ async def run(rt: Runtime) -> None:
             await receipts.expire(rt)
             async with rt.db.connection() as connection:
                 await jobs.revive(connection)
+                if rt.embedder:
+                    await backfill.request(connection, rt.embedder.identity)
         await asyncio.sleep(min(max(lifetime / 4, 1), _LONGEST_PAUSE_SECONDS))

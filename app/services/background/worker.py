@@ -13,7 +13,7 @@ from app.domain.streams import StreamRef
 from app.services.background import upkeep
 from app.services.compaction import delegated, observing, revising
 from app.services.runtime import Runtime
-from app.services.search import indexing
+from app.services.search import embedding, indexing
 from app.store import jobs, streams
 
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
@@ -24,6 +24,7 @@ HANDLERS: dict[Work, Handler] = {
     Work.OBSERVE: observing.run,
     Work.UPDATE_DOCUMENT: revising.run,
     Work.INDEX: indexing.run,
+    Work.EMBED: embedding.run,
 }
 _PATIENCE = {Work.INDEX: timedelta(seconds=2)}
 """Work that gains from gathering first. A search does not wait for it."""

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -18,7 +18,8 @@ from app.domain.search.index import INDEX_VERSION, KIND_CODES
 from app.domain.search.ranking import Mask, Scope, Scores
 from app.domain.streams import Kind, Stream, StreamRef
 from app.services.runtime import Runtime
-from app.services.search import indexing, scopes
+from app.services.search import indexing, meanings, scopes
+from app.services.search.meanings import Meaning
 from app.services.search.scopes import Loaded
 from app.store import events, jobs, search, streams
 from app.store.query import Connection
@@ -41,6 +42,8 @@ class Question:
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 10
+    meaning: Meaning | None = None
+    """Set by `prepared`. Without it, only keywords count."""
 
     def ref(self, kind: Kind, name: str) -> StreamRef:
         return StreamRef(self.tenant, self.agent, kind, name)
@@ -63,9 +66,18 @@ class Hit:
 class Found:
     hits: list[Hit]
     pending: int
+    pending_vectors: int = 0
+    used_vectors: bool = False
+    fallback: str | None = None
+
+
+async def prepared(rt: Runtime, question: Question) -> Question:
+    """Adds the query's vector, if there is an embedder. Call it before taking a connection."""
+    return replace(question, meaning=await meanings.of_query(rt.embedder, question.query)) if rt.embedder else question
 
 
 async def find(rt: Runtime, question: Question) -> Found:
+    question = await prepared(rt, question)
     async with rt.db.connection() as connection:
         return await find_on(connection, question)
 
@@ -86,9 +98,14 @@ async def find_on(connection: Connection, question: Question) -> Found:
     query = question.query[:_QUERY_CHARACTERS]
     wanted = terms.of_query(query)[:_QUERY_TERMS]
     own = ranking.lexical(loaded.scope, await scopes.postings(connection, loaded, wanted))
-    scores = ranking.rank(loaded.scope, query, wanted, own)
+    meaning, semantic = question.meaning, None
+    unembedded = await meanings.backlog(connection, loaded, meaning) if meaning else 0
+    if meaning and meaning.vector:
+        semantic = ranking.semantic(loaded.scope, await meanings.cosines(connection, loaded, meaning), own)
+    scores = ranking.rank(loaded.scope, query, wanted, own, semantic)
     best = ranking.best_first(loaded.scope, scores, _filter(loaded.scope, question), question.limit)
-    return Found(await _hits(connection, loaded, scores, best), pending)
+    hits = await _hits(connection, loaded, scores, best)
+    return Found(hits, pending, unembedded, semantic is not None, meaning.failure if meaning else None)
 
 
 async def _indexes(connection: Connection, question: Question, owner: StreamRef | None) -> list[Index]:
@@ -113,7 +130,7 @@ async def _catch_up(connection: Connection, question: Question, within: StreamRe
     with suppress(TimeoutError):
         async with asyncio.timeout(_CATCH_UP_SECONDS * 5):
             while behind and time.monotonic() < deadline:
-                if await indexing.advance(connection, behind[0]):
+                if await indexing.advance(connection, behind[0], embed=question.meaning is not None):
                     behind.pop(0)
                     total -= 1
     return total

@@ -1,0 +1,38 @@
+"""Finds the search indexes whose vectors are behind, and gives each a job."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from app.domain.jobs import Work
+from app.store import jobs
+from app.store.query import Connection, Query, arg, array
+from app.store.search import indexes
+from app.store.vectors import cursors
+
+_current = (cursors.c.stream_id == indexes.c.stream_id) & sa.func.starts_with(cursors.c.model, arg("identity", sa.Text))
+_behind = (
+    sa.select(indexes.c.stream_id, sa.literal(Work.EMBED.value), indexes.c.chunks)
+    .outerjoin(cursors, _current)
+    .where(indexes.c.chunks > sa.func.coalesce(cursors.c.chunks, 0))
+    .order_by(indexes.c.stream_id)
+)
+_EVERYWHERE, _AMONG = (
+    Query(
+        postgresql.insert(jobs.table)
+        .from_select(["stream_id", "kind", "target"], behind, include_defaults=False)
+        .on_conflict_do_update(
+            index_elements=list(jobs.table.primary_key),
+            set_={"attempts": 0, "run_at": sa.func.now()},
+            where=jobs.table.c.run_at.is_(None),
+        )
+    )
+    for behind in (_behind, _behind.where(indexes.c.stream_id == sa.any_(array("owners", sa.Uuid))))
+)
+
+
+async def request(connection: Connection, identity: str, owners: Sequence[UUID] | None = None) -> None:
+    """A parked job starts again, but one that is backing off keeps its wait."""
+    await (_EVERYWHERE if owners is None else _AMONG).run(connection, identity=identity, owners=owners)
