@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import database, keys, serve, worker
+from app.cli import database, keys, reindex, serve, worker
 
 cli = typer.Typer(
     help="Memory for AI agents, on an append-only Postgres log.",
@@ -13,6 +13,7 @@ cli = typer.Typer(
 cli.command()(serve.serve)
 cli.command()(worker.worker)
 cli.command()(database.migrate)
+cli.command()(reindex.reindex)
 cli.command()(serve.openapi)
 cli.add_typer(keys.commands, name="keys")
 

@@ -75,6 +75,16 @@ _NEXT_AGENT = Query(
     .order_by(table.c.agent)
     .limit(sa.literal_column("1"))
 )
+_chosen = sa.and_(
+    _exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
+)
+_EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(table.c.head), 0)).where(_chosen))
+_TOP_LEVEL = Query(
+    sa.select(table)
+    .where(_chosen, table.c.resource.is_(None), table.c.id > arg("after"))
+    .order_by(table.c.id)
+    .limit(arg("limit", sa.Integer))
+)
 
 
 def at_epoch(stream_id: sa.BindParameter[UUID], epoch: sa.BindParameter[int]) -> sa.Exists:
@@ -158,6 +168,19 @@ async def page(
     rows = await _page(resource is not None).rows(
         connection, tenant=tenant, agent=agent, kind=kind, resource=resource, after=after, limit=limit
     )
+    return [_stream(_ref(row), row) for row in rows]
+
+
+async def event_count(connection: Connection, tenant: str | None, agent: str | None) -> int:
+    """None stands for every tenant, or every agent."""
+    return int(await _EVENT_COUNT.value(connection, tenant=tenant, agent=agent))
+
+
+async def top_level(
+    connection: Connection, tenant: str | None, agent: str | None, *, after: UUID, limit: int
+) -> list[Stream]:
+    """Resources, and threads that have none, by id. None stands for every tenant, or every agent."""
+    rows = await _TOP_LEVEL.rows(connection, tenant=tenant, agent=agent, after=after, limit=limit)
     return [_stream(_ref(row), row) for row in rows]
 
 

@@ -32,10 +32,14 @@ def owner_of(stream: Stream) -> StreamRef:
 
 
 async def run(rt: Runtime, ref: StreamRef, _: Job) -> None:
+    await catch_up(rt, ref)
+
+
+async def catch_up(rt: Runtime, ref: StreamRef) -> None:
     done = False
     while not done:
         async with rt.db.connection() as connection:
-            done = await advance(connection, ref, embed=getattr(rt, "embedder", None) is not None)
+            done = await advance(connection, ref, embed=rt.embedder is not None)
 
 
 async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False) -> bool:
@@ -57,9 +61,17 @@ async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False
         # What is hidden is indexed too, and only marked, since a rollback can be undone.
         if view.stream.epoch != member.epoch or any(_changes_life(view, event) for event in page):
             await _mark_live(view, held, member)
-    if not more:
-        await jobs.caught_up(connection, ref.id, Work.INDEX, view.seq)
-    return not more
+        return not more and await _end_job(view, owner)
+
+
+async def _end_job(view: View, owner: StreamRef) -> bool:
+    """A discard and a move to a resource both ask for the job again without raising its target. The index's lock
+    keeps out the first, and a second look at the stream catches the other."""
+    await jobs.caught_up(view.connection, view.ref.id, Work.INDEX, view.seq)
+    if owner == view.ref and owner_of(await streams.get(view.connection, view.ref)) != owner:
+        await jobs.request(view.connection, view.ref.id, Work.INDEX, view.seq)
+        return False
+    return True
 
 
 async def discard(connection: Connection, owner: StreamRef) -> None:
