@@ -18,7 +18,7 @@ from app.domain.events import Event
 from app.domain.search import chunks, terms
 from app.domain.search.chunks import HitKind
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 """An index of another version is built anew when it is next written or searched."""
 BLOCK = 512
 BUCKETS = 64

@@ -21,7 +21,11 @@ _TOKEN = re.compile(
 _PARTS = re.compile(r"[-./:@_]+")
 _HUMPS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b", re.IGNORECASE)
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+")
+_DIGIT64 = "[A-Za-z0-9+/]"
+_BASE64 = re.compile(
+    rf"(?<!{_DIGIT64})(?:{_DIGIT64}{{200,}}+|(?:{_DIGIT64}{{76}}\r?\n){{3,}}+(?:{_DIGIT64}++=*+\r?$)?)", re.MULTILINE
+)
+"""One long run, or lines of 76 as in mail and from the `base64` command."""
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST = 200
