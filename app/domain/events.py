@@ -50,6 +50,8 @@ FACETS = {
     "compaction.accepted": Facet.COMPACTIONS,
     "compaction.rejected": Facet.COMPACTIONS,
     "observation.added": Facet.OBSERVATIONS,
+    "observation.moved": Facet.OBSERVATIONS,
+    "observation.skipped": Facet.OBSERVATIONS,
     "reflection.added": Facet.OBSERVATIONS,
     "checkpoint.created": Facet.CHECKPOINTS,
     "checkpoint.moved": Facet.CHECKPOINTS,

@@ -12,6 +12,7 @@ from app.domain.context.memory import Memory
 from app.domain.context.notes import Note
 from app.domain.document import Document
 from app.domain.items import Item, Items
+from app.domain.observations import HERE, Coverage, Observations, Range
 from app.domain.streams import Kind, StreamRef
 from app.services import streams
 from app.services.reading import View, reading
@@ -63,7 +64,7 @@ async def item_texts(view: View, wanted: Sequence[Item], handover: Handover | No
 
 async def load(rt: Runtime, views: Sequence[View], handover: Handover, allowance: int) -> Memory:
     """The memory of a resource and its thread. Beyond the standing items, `allowance` tokens of texts are read."""
-    loaded = Memory()
+    loaded, covered = Memory(), list[Range]()
     for view in views:
         if not view.seq:
             continue
@@ -74,8 +75,32 @@ async def load(rt: Runtime, views: Sequence[View], handover: Handover, allowance
         own_handover = handover if view.ref.kind is Kind.THREAD else None
         texts = await item_texts(view, items.within(shown, allowance), own_handover)
         loaded.add(memory.item_notes(view.ref, shown, texts))
+        observed = await view.fold(Observations)
+        loaded.add(await _observation_notes(view, observed, allowance))
+        covered += observed.covering(_name_in(view, views))
         if own_handover and handover.seq:
             loaded.add(
                 [Note(Part.HANDOVER, view.ref, "the handover", handover.text, [handover.seq], where="/handover")]
             )
+    loaded.covered = Coverage(covered)
     return loaded
+
+
+async def coverage(views: Sequence[View]) -> Coverage:
+    """What the observations of a resource and its thread cover of that thread."""
+    return Coverage([span for v in views for span in (await v.fold(Observations)).covering(_name_in(v, views))])
+
+
+def _name_in(view: View, views: Sequence[View]) -> str:
+    """What the view's observations call the thread, which is the last of the views."""
+    return HERE if view is views[-1] else views[-1].ref.name
+
+
+async def _observation_notes(view: View, observed: Observations, allowance: int) -> list[Note]:
+    active, wanted = observed.active, []
+    for entry in sorted(active, key=lambda entry: (entry.is_reflection, entry.seq), reverse=True):
+        if entry.tokens <= allowance:
+            wanted.append(entry.seq)
+            allowance -= entry.tokens
+    events = await view.at(wanted) if wanted else {}
+    return [memory.observation_note(view.ref, entry, events.get(entry.seq)) for entry in active]

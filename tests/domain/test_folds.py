@@ -9,6 +9,7 @@ from app.domain.compaction.handover import Handover
 from app.domain.digest import Digest
 from app.domain.document import Document
 from app.domain.items import Items
+from app.domain.observations import Observations
 from app.domain.opening import Opening
 from app.domain.policy import Configuration
 from app.domain.usage import Usage
@@ -49,6 +50,8 @@ compactions = of(
     compactor=st.sampled_from(["rules", "caller"]),
     reworded=st.lists(st.fixed_dictionaries({"seq": numbers, "text": texts}), max_size=2),
 )
+statuses = st.sampled_from(["active", "buffered"])
+ranges = st.lists(st.lists(numbers, min_size=2, max_size=2).map(sorted), max_size=2)
 EVENTS = {
     Cells: of("cell.upserted", scope=names, cell=names, text=texts, refs=objects, pinned=st.none() | st.booleans())
     | of("cell.pinned", "cell.unpinned", "cell.removed", "scope.cleared", scope=names, cell=names)
@@ -63,6 +66,10 @@ EVENTS = {
     | activities
     | of("goal.set", "next_step.set", text=texts)
     | of("item.resolved", seqs=st.lists(numbers, max_size=2)),
+    Observations: of("observation.added", text=texts, status=statuses, covers=st.dictionaries(names, ranges))
+    | of("observation.moved", seqs=st.lists(numbers, max_size=2), status=statuses)
+    | of("reflection.added", text=texts, replaces=st.lists(numbers, max_size=2))
+    | of("observation.added", "observation.moved", "reflection.added"),
     Opening: messages,
     Usage: messages | compactions | of("usage.reported", "messages.cleared", context_tokens=numbers),
 }

@@ -29,6 +29,7 @@ class Reset(StrEnum):
     NO_PARENT = auto()
     BUDGET_FULL = auto()
     HANDOVER = auto()
+    OBSERVED = auto()
     EPOCH = auto()
     LATE_RESULT = auto()
     SYSTEM_CHANGED = auto()
@@ -38,6 +39,7 @@ class Reset(StrEnum):
 class Reason(StrEnum):
     OUTSIDE_WINDOW = auto()
     COMPACTED = auto()
+    OBSERVED = auto()
     RETRACTED = auto()
     CLEARED = auto()
     ROLLED_BACK = auto()

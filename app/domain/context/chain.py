@@ -66,6 +66,8 @@ class Standing:
     resource_epoch: int = 0
     handover_seq: int = 0
     covered_through: int = 0
+    covered_but_raw: bool = False
+    """Whether the newest exchange is shown although an observation covers it."""
     waiting_from: int | None = None
     open_calls: list[str] = field(default_factory=list)
     last_event_id: str | None = None

@@ -8,7 +8,9 @@ from app.domain.cells import Projection
 from app.domain.context.addition import Omission, Part, Reason
 from app.domain.context.notes import Note
 from app.domain.document import Document
+from app.domain.events import Event
 from app.domain.items import Item
+from app.domain.observations import Coverage, Entry
 from app.domain.streams import StreamRef
 
 _ORDER = {part: index for index, part in enumerate(Part)}
@@ -21,6 +23,7 @@ class Memory:
     notes: list[Note] = field(default_factory=list)
     evicted: list[Omission] = field(default_factory=list)
     cell_counts: dict[str, int] = field(default_factory=dict)
+    covered: Coverage = field(default_factory=Coverage)
 
     def add(self, notes: Sequence[Note]) -> None:
         self.notes = sorted([*self.notes, *notes], key=lambda note: _ORDER[note.part])
@@ -59,6 +62,16 @@ def item_notes(stream: StreamRef, items: Sequence[Item], texts: Mapping[int, str
             Note(part, stream, item.name, texts.get(item.seq), [item.seq], item.name, required=item.standing, rank=rank)
         )
     return sorted(notes, key=lambda note: _ORDER[note.part])
+
+
+def observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> Note:
+    """Without its event, the note has no text. Where room is short, the newest are shown."""
+    part, kind = (Part.REFLECTIONS, "reflection") if entry.is_reflection else (Part.OBSERVATIONS, "observation")
+    name = f"{kind} (event {entry.seq})"
+    if event is None:
+        return Note(part, stream, name, None, [entry.seq], name, rank=(0, entry.seq))
+    label, rank = f"{event.time:%Y-%m-%d}, {name}", (int(event.time.timestamp()), entry.seq)
+    return Note(part, stream, name, event.data.get("text"), [entry.seq], label, rank=rank)
 
 
 def changes(before: Sequence[Note], after: Sequence[Note]) -> list[Note]:

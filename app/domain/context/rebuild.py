@@ -14,6 +14,7 @@ from app.domain.context.units import Grouping, Piece, Unit
 from app.domain.digest import Digest
 from app.domain.events import Event
 from app.domain.formats import content
+from app.domain.observations import Coverage
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
 
@@ -37,7 +38,7 @@ class Material:
     digest: Digest
     """Of everything before `recent`."""
     covered_through: int = 0
-    """The last seq that a handover or observations stand for."""
+    """The last seq that a handover stands for."""
     complete: bool = False
     """Whether `recent` reaches back to `covered_through`."""
 
@@ -176,9 +177,9 @@ class _Builder:
             context.included.append(Inclusion(Part.SYSTEM, frame.thread.label, seqs, size))
 
     def _notes(self, start: int) -> list[Note]:
-        """The memory, and the task once it has left the window, unless the handover states it."""
+        """The memory, and the task once it has left the window, unless a handover or observation states it."""
         material = self._material
-        if material.task is None or material.task.seq >= start:
+        if material.task is None or material.task.seq >= start or material.task.seq in material.memory.covered:
             return material.memory.notes
         remembered, task = material.memory.notes, notes.task_note(self._frame.thread, material.task)
         if notes.states_task(remembered, task):
@@ -216,8 +217,18 @@ class _Builder:
             if event.seq < layout.start:
                 digest.apply(event)
         task = material.task.seq if material.task else None
-        text, seqs = digest.render(allowance - 16, after=material.covered_through, task=task)
+        text, seqs = _uncovered(digest, material.memory.covered).render(
+            allowance - 16, after=material.covered_through, task=task
+        )
         return [Note(Part.DIGEST, self._frame.thread, "the digest", text, seqs, ours=True)] if text else []
+
+
+def _uncovered(digest: Digest, covered: Coverage) -> Digest:
+    return Digest(
+        [line for line in digest.sayings if line[0] not in covered],
+        [line for line in digest.progress if line[0] not in covered],
+        {name: mention for name, mention in digest.names.items() if mention[1] not in covered},
+    )
 
 
 def is_tool_text(unit: Unit) -> bool:

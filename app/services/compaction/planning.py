@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import astuple
 
 from app.domain import formats, items, tokens
@@ -12,8 +13,9 @@ from app.domain.compaction.plan import Brief, Plan, possible_ends
 from app.domain.compaction.validator import Protected
 from app.domain.digest import Digest
 from app.domain.errors import Code, Refusal
-from app.domain.events import PROTECTED, Event
+from app.domain.events import PROTECTED, Event, Facet
 from app.domain.items import Items
+from app.domain.observations import Range
 from app.domain.opening import Opening
 from app.domain.streams import StreamRef
 from app.domain.texts import text_of
@@ -37,20 +39,59 @@ async def plan(
         # Of the whole history rather than the backlog, or each compaction would leave work for the next.
         keep_tokens = min(2_000, rt.policy(view.stream).window_tokens // 10, (await view.fold(Usage)).total // 5)
     start = previous.through_seq
-    latest = min(await _before_kept(view, start, keep_tokens), until or view.seq)
-    limit = latest
+    latest = min(await before_kept(view, start, keep_tokens), until or view.seq)
+    room = 0
     if max_input_tokens is not None:
         room = max_input_tokens - prompt.OVERHEAD - min(tokens.count(previous.text) * 5 // 4, max_input_tokens // 3)
-        limit = await _last_that_fits(view, start, latest, room, max_input_tokens)
-    if limit <= start:
-        return None
-    ends = [seq for seq in await _ends_near(view, start, limit) if seq <= latest]
-    # A first unit that is too long for the model by itself is taken all the same, and shown as excerpts.
-    through = max((seq for seq in ends if seq <= limit), default=min(ends, default=0))
+    through = await range_end(view, start, latest, room, max_input_tokens)
     return Plan(start + 1, through, previous.seq, view.stream.epoch) if through else None
 
 
-async def _before_kept(view: View, start: int, keep_tokens: int) -> int:
+async def range_end(view: View, start: int, latest: int, room: int, max_input_tokens: int | None) -> int:
+    """Where a range after `start` ends, outside any tool unit, or 0. With a model's limit, it takes about `room`."""
+    limit = latest if max_input_tokens is None else await _last_that_fits(view, start, latest, room, max_input_tokens)
+    if limit <= start:
+        return 0
+    ends = [seq for seq in await _ends_near(view, start, limit) if seq <= latest]
+    # A first unit that is too long for the model by itself is taken all the same, and shown as excerpts.
+    return max((seq for seq in ends if seq <= limit), default=min(ends, default=0))
+
+
+async def whole_units(view: View, spans: Sequence[Range]) -> list[Range]:
+    """The ranges without the tool units that they hold only a part of."""
+    whole = []
+    for first, last in spans:
+        if split := await _unit_across(view, first - 1):
+            first = split[1] + 1
+        if split := await _unit_across(view, last):
+            last = split[0] - 1
+        if first <= last:
+            whole.append((first, last))
+    return whole
+
+
+async def _unit_across(view: View, seq: int) -> Range | None:
+    """The tool unit that a cut after `seq` would split."""
+    before = await _margin(view.pages([Facet.MESSAGES], through=seq, newest_first=True, size=_MARGIN))
+    after = await _margin(view.pages([Facet.MESSAGES], after=seq, size=_MARGIN))
+    ends = possible_ends([*before[::-1], *after], formats.FORMATS[view.stream.format or formats.DEFAULT])
+    if not before or before[0].seq in ends:
+        return None
+    previous = max((end for end in ends if end <= seq), default=before[-1].seq - 1)
+    return previous + 1, min((end for end in ends if end > seq), default=view.seq)
+
+
+async def _margin(pages: AsyncIterator[list[Event]]) -> list[Event]:
+    found: list[Event] = []
+    async for page in pages:
+        found += page
+        if len(found) >= _MARGIN:
+            break
+    return found
+
+
+async def before_kept(view: View, start: int, keep_tokens: int) -> int:
+    """The last seq before the newest `keep_tokens` of history, and `start` at the least."""
     async for page in view.pages(HISTORY, after=start, newest_first=True, size=_MARGIN):
         for event in page:
             keep_tokens -= event.tokens
@@ -72,11 +113,7 @@ async def _last_that_fits(view: View, start: int, latest: int, room: int, max_in
 
 async def _ends_near(view: View, start: int, seq: int) -> list[int]:
     format_ = formats.FORMATS[view.stream.format or formats.DEFAULT]
-    around: list[Event] = []
-    async for page in view.pages(HISTORY, after=seq, size=_MARGIN):
-        around += page
-        if len(around) >= _MARGIN:
-            break
+    around = await _margin(view.pages(HISTORY, after=seq, size=_MARGIN))
     ends: list[int] = []
     async for page in view.pages(HISTORY, after=start, through=seq, newest_first=True, size=_MARGIN):
         around[:0] = page[::-1]

@@ -1,7 +1,7 @@
 """Builds a context: extends its parent if it can, and resets if it must. It appends no event and calls no model."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ from app.domain import formats, jsontext
 from app.domain.compaction.handover import Handover
 from app.domain.context import chain, extend, rebuild, recall
 from app.domain.context import memory as memory_notes
-from app.domain.context.addition import Addition, Part, Reset
+from app.domain.context.addition import Addition, Inclusion, Part, Reset
 from app.domain.context.chain import Receipt, Standing
 from app.domain.context.frame import Frame, scaled, unscaled
 from app.domain.context.notes import Note
@@ -123,6 +123,7 @@ async def _reset(
         reset=why,
         handover_seq=handover.seq,
         covered_through=handover.through_seq,
+        covered_but_raw=any(seq in loaded.covered for seq in _told(addition.included)),
         cell_counts=loaded.cell_counts,
     )
 
@@ -151,6 +152,9 @@ async def _extend(
             return Reset.BUDGET_FULL
     sitting.stored |= {event.seq: event for event in new}
 
+    if new and was.covered_but_raw:
+        return Reset.OBSERVED
+
     standing, changes = replace(was, reset=None), list[Note]()
     only_messages = sum(event.seq > parent.seq for event in new) == thread.seq - parent.seq
     if not only_messages or (sitting.resource and sitting.resource.seq != was.resource_seq):
@@ -160,6 +164,10 @@ async def _extend(
         then = [view.as_of(parent.seq if view is thread else was.resource_seq) for view in sitting.views]
         before = await memory.load(sitting.rt, then, handover, 0)
         now = await memory.load(sitting.rt, sitting.views, handover, frame.budget)
+        told = [*(seq for link in lineage.values() for seq in _told(link.inclusions())), *(e.seq for e in new)]
+        newly_covered = any(seq in now.covered and seq not in before.covered for seq in told)
+        if newly_covered or not now.covered.includes(before.covered):
+            return Reset.OBSERVED
         changes, standing.cell_counts = memory_notes.changes(before.notes, now.notes), now.cell_counts
 
     repaired = frozenset(call_id for link in lineage.values() for call_id in link.repaired)
@@ -178,6 +186,11 @@ async def _extend(
         if was.size + addition.tokens > frame.budget:
             return Reset.BUDGET_FULL
     return earlier, max(lineage), addition, standing
+
+
+def _told(included: Iterable[Inclusion]) -> list[int]:
+    """The thread's messages that a context shows, whole or in part."""
+    return [seq for entry in included if entry.part in (Part.MESSAGES, Part.TASK, Part.DIGEST) for seq in entry.seqs]
 
 
 async def _made_under(

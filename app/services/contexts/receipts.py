@@ -11,6 +11,7 @@ from app.domain.errors import Code, Refusal
 from app.domain.events import Event, Facet
 from app.domain.formats import Message
 from app.domain.streams import Kind, StreamRef
+from app.services import memory
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.store import events, receipts, streams
@@ -86,14 +87,21 @@ async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> l
     seqs = await events.newest_seqs(
         thread.connection, thread.ref.id, Facet.MESSAGES, through=receipt.seq, limit=LISTED_OMISSIONS
     )
+    views = [thread]
+    if name := receipt.standing.resource:
+        resource = thread.ref.sibling(Kind.RESOURCE, name)
+        views.insert(0, await View.open(thread.connection, resource, receipt.standing.resource_seq))
+    observed = await memory.coverage(views)
     omitted = []
     for seq in seqs.keys() - accounted:
         if why := thread.visibility.why_hidden(seq, Facet.MESSAGES):
             reason = Reason(why)
         elif seqs[seq]:
             reason = Reason.ERASED
+        elif seq <= receipt.standing.covered_through:
+            reason = Reason.COMPACTED
         else:
-            reason = Reason.COMPACTED if seq <= receipt.standing.covered_through else Reason.OUTSIDE_WINDOW
+            reason = Reason.OBSERVED if seq in observed else Reason.OUTSIDE_WINDOW
         omitted.append(Omission(Part.MESSAGES, thread.ref.label, [seq], reason))
     return omitted
 

@@ -41,16 +41,17 @@ async def _compose(
     latest = await _latest(thread)
     sitting.stored |= {event.seq: event for event in latest}
     task_seq = (await thread.fold(Opening)).task
-    task = (await thread.at([task_seq]))[task_seq] if task_seq else None
+    task = (await thread.at([task_seq]))[task_seq] if task_seq and task_seq not in loaded.covered else None
+    messages = [event for event in latest if event.facet == Facet.MESSAGES]
+    observed = {event.seq for event in messages[:-1] if event.seq in loaded.covered}
+    raw = [event for event in latest if event.seq > handover.through_seq and event.seq not in observed]
     try:
-        addition = packet.build(
-            thread.ref, max_tokens, loaded, task, [e for e in latest if e.seq > handover.through_seq]
-        )
+        addition = packet.build(thread.ref, max_tokens, loaded, task, raw)
     except TooSmall as error:
         raise issuing.too_small(error.smallest, max_tokens) from None
 
     format_ = formats.FORMATS[thread.stream.format or formats.DEFAULT]
-    grouping = units.group([event for event in latest if event.facet == Facet.MESSAGES], format_)
+    grouping = units.group(messages, format_)
     # A call that was given up on before the handover is history.
     unanswered = [seq for seq, why in grouping.repairs if why is Reason.UNANSWERED_CALL and seq > handover.through_seq]
     situation = gate.Situation(
