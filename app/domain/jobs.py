@@ -32,7 +32,7 @@ class Work(StrEnum):
 _CAUSED_BY: dict[Work, Collection[str]] = {
     Work.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
     Work.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
-    Work.UPDATE_DOCUMENT: (Facet.MESSAGES,),
+    Work.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
     Work.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
 }
 

@@ -1,12 +1,30 @@
 """A stream's policy and metadata: server defaults, overlaid by `stream.configured` events."""
 
+import re
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import ConfigDict
+from pydantic import AfterValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from app.domain.events import Event, Facet
 from app.domain.fields import Count, JsonObject, Positive, Strict
 from app.domain.folds import Fold
+
+TEMPLATE_CHARACTERS = 4000
+_NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
+
+
+def _template(text: str) -> str:
+    if len(text) > TEMPLATE_CHARACTERS:
+        raise PydanticCustomError("invalid_text", f"must have at most {TEMPLATE_CHARACTERS} characters")
+    # Every append reads the policy as jsonb.
+    if _NOT_IN_JSONB.search(text):
+        raise PydanticCustomError("invalid_text", "must not contain NUL or lone surrogates")
+    return text
+
+
+Template = Annotated[str, AfterValidator(_template), Field(json_schema_extra={"maxLength": TEMPLATE_CHARACTERS})]
 
 
 class Policy(Strict):
@@ -24,6 +42,8 @@ class Policy(Strict):
     """Have the configured model write observations."""
     update_document: bool = False
     """Have the configured model revise the document after a turn."""
+    document_template: Template | None = None
+    """Markdown that shows the model what to keep in the document, and under which headings."""
     redact: bool = True
     """Replace secrets before anything is stored."""
 

@@ -9,6 +9,7 @@ DEFAULTS = {
     "auto_compact": False,
     "observe": False,
     "update_document": False,
+    "document_template": None,
     "redact": True,
 }
 
