@@ -44,7 +44,7 @@ class Cursor:
 class _Vector(sa.types.UserDefinedType[object]):
     cache_ok = True
 
-    def get_col_spec(self) -> str:
+    def get_col_spec(self, **_: object) -> str:
         return "vector"
 
 

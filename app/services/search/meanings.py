@@ -24,10 +24,8 @@ class Meaning:
 
 
 async def of_query(embedder: Embedder, query: str) -> Meaning:
-    if not (query := query.strip()[:CHUNK_CHARACTERS]):
-        return Meaning(embedder.identity)
     try:
-        embedded = await embedder.embed([query], query=True)
+        embedded = await embedder.embed([query.strip()[:CHUNK_CHARACTERS]], query=True)
     except RemoteError as error:
         return Meaning(embedder.identity, failure=error.detail)
     return Meaning(embedding.model_of(embedder, embedded), embedded[0].tolist())
