@@ -58,6 +58,7 @@ FACETS = {
     "task.created": Facet.TASKS,
     "task.moved": Facet.TASKS,
     "artifact.stored": Facet.ARTIFACTS,
+    "document.considered": Facet.SETTINGS,
     "stream.configured": Facet.SETTINGS,
     "event.omitted": Facet.OMITTED,
     "message.retracted": Facet.CONTROL,

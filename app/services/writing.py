@@ -125,9 +125,9 @@ def refuse_missing(stream: Stream) -> None:
         raise Refusal(Code.NOT_FOUND, f"There is no such {stream.ref.kind}. The first write to it creates it.")
 
 
-async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft]) -> Written:
+async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
-    return await _insert(view, Terms(work=_work(rt, drafts)), _batch(rt, view.ref, drafts))
+    return await _insert(view, Terms(by_caller=by_caller, work=_work(rt, drafts)), _batch(rt, view.ref, drafts))
 
 
 def key_conflict() -> Refusal:

@@ -19,9 +19,8 @@ from app.domain.texts import speaker
 from app.domain.visibility import Visibility
 
 PURPOSE = "document"
-_CONSIDERED = "stream.configured"
-"""Carries the cursor, and no setting."""
-_CURSOR = "document_through_seq"
+_CONSIDERED = "document.considered"
+_CURSOR = "through_seq"
 _MOST_TOKENS = 2000
 _SUMMARY = {"type": "string", "description": "Your whole part of the document, in markdown. Empty for no change."}
 _SCHEMA = {**SCHEMA, "properties": {**SCHEMA["properties"], "summary": _SUMMARY}}

@@ -2,24 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from uuid import uuid4
 
-from app.domain import jsontext, texts
 from app.domain.compaction import revision
 from app.domain.compaction.candidate import Candidate
 from app.domain.compaction.revision import Considered, Reading
 from app.domain.compaction.validator import Finding
 from app.domain.document import Document, Origin
 from app.domain.events import Draft, Event, Facet
-from app.domain.jobs import Job, Setback, caused_by
+from app.domain.jobs import Job, Setback
 from app.domain.streams import Kind, Stream, StreamRef
 from app.services import documents, writing
 from app.services.compaction import pipeline
 from app.services.reading import View, reading
 from app.services.runtime import Runtime
-from app.store import dependencies, events, streams
+from app.store import dependencies, streams
 from app.store.dependencies import Copy
-from app.store.events import NewEvent, Terms
 
 _RESTARTS = 3
 """A document that keeps changing makes the job back off, since each start costs a model call."""
@@ -151,9 +148,4 @@ async def _lock_owner(thread: View) -> View:
 
 
 async def _append(rt: Runtime, resource: View, draft: Draft) -> int:
-    """Unlike `writing.append_within`, it is not a caller's write, so it fails nobody's `expected_seq`."""
-    terms = Terms(by_caller=False, work=jsontext.dumps(caused_by({draft.facet}, rt.default_policy)))
-    row = NewEvent.of(draft, id=str(uuid4()), hash=None, tokens=texts.tokens_of(draft))
-    seq = await events.append(resource.connection, resource.ref.id, terms, [row])
-    assert seq is not None, "the resource is locked, and a thread has joined it"
-    return seq
+    return (await writing.append_within(rt, resource, [draft], by_caller=False)).seq

@@ -24,6 +24,7 @@ from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
 from app.services.reading import View
 from app.services.runtime import Runtime
+from app.services.search import finding
 from app.services.search.finding import Hit, Question
 from app.services.writing import Attempt
 from app.store import receipts
@@ -49,6 +50,8 @@ class Order:
 
 async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> Context:
     question = Question(ref.tenant, ref.agent, order.query) if order.query and order.query.strip() else None
+    if question:
+        question = await finding.prepared(rt, question)
     return await issuing.issue(rt, ref, attempt, partial(_compose, order, question))
 
 
