@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     embedding_timeout: float = Field(60, gt=0)
     embedding_query_timeout: float = Field(2, gt=0)
     embedding_threads: int = Field(1, ge=1)
+    upkeep_seconds: float = Field(3600, gt=0)
+    rate_limit: float = Field(0, ge=0)
     receipt_days: float = Field(30, ge=0, le=10_000)
 
     @field_validator("embedding_model")

@@ -73,6 +73,8 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
             # Other tokenizers count up to a third more than ours, and a second try adds the findings.
             model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
             embedder=embedder,
+            upkeep_seconds=settings.upkeep_seconds,
+            rate_limit=settings.rate_limit,
         )
 
 

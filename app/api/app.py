@@ -14,6 +14,7 @@ from app.api import (
     compactions,
     contexts,
     documents,
+    erasures,
     events,
     health,
     jobs,
@@ -29,6 +30,7 @@ from app.api import (
     streams,
     tasks,
     timeline,
+    transfers,
 )
 from app.api.edge import Edge
 from app.services.keys import Gate
@@ -51,6 +53,8 @@ _NOUNS = (
     tasks,
     jobs,
     artifacts,
+    erasures,
+    transfers,
     streams,
     health,
 )

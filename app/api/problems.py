@@ -29,6 +29,7 @@ PROBLEMS = {
     Code.PLAN_STALE: (409, "The plan is stale"),
     Code.ILLEGAL_TRANSITION: (409, "The record cannot make this move"),
     Code.THREAD_EXISTS: (409, "The thread already exists"),
+    Code.IMPORT_CONFLICT: (409, "The target holds other events"),
     Code.STREAM_ERASED: (410, "The stream was erased"),
     Code.CONTEXT_GONE: (410, "The context is gone"),
     Code.BODY_TOO_LARGE: (413, "The body is too large"),
@@ -38,6 +39,8 @@ PROBLEMS = {
     Code.BUDGET_TOO_SMALL: (422, "The budget is too small"),
     Code.COMPACTION_REJECTED: (422, "The candidate was rejected"),
     Code.MODEL_NOT_CONFIGURED: (422, "The server has no model"),
+    Code.INVALID_IMPORT: (422, "The file is damaged"),
+    Code.RATE_LIMITED: (429, "The key has made too many requests"),
     Code.INTERNAL_ERROR: (500, "Something went wrong"),
     Code.DATABASE_UNAVAILABLE: (503, "The database is unavailable"),
     Code.OVERLOADED: (503, "The service is overloaded"),
@@ -82,6 +85,8 @@ class Problem(BaseModel):
     """The status of the checkpoint or task that could not move."""
     seq: int | None = None
     """The event concerned."""
+    line: int | None = None
+    """The line of an import that is at fault."""
     needed: int | None = None
     """The smallest `max_tokens` that works."""
     required: list[Inclusion] | None = None

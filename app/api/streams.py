@@ -10,7 +10,7 @@ from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
 from app.domain.errors import Code
 from app.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
-from app.domain.policy import Policy, Template
+from app.domain.policy import Days, Policy, Template
 from app.domain.streams import Kind, Stream
 from app.services import streams
 
@@ -30,6 +30,7 @@ class PolicyChange(Strict):
     update_document: bool | None = None
     document_template: Template | None = None
     redact: bool | None = None
+    retention_days: Days | None = None
 
 
 class StreamChange(Write):

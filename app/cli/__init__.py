@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import database, keys, reindex, serve, worker
+from app.cli import backup, database, keys, reindex, serve, transfers, verify, worker
 
 cli = typer.Typer(
     help="Memory for AI agents, on an append-only Postgres log.",
@@ -16,6 +16,9 @@ cli.command()(database.migrate)
 cli.command()(reindex.reindex)
 cli.command()(serve.openapi)
 cli.add_typer(keys.commands, name="keys")
+transfers.register(cli)
+verify.register(cli)
+backup.register(cli)
 
 
 def main() -> None:

@@ -25,6 +25,8 @@ class Work(StrEnum):
     OBSERVE = auto()
     UPDATE_DOCUMENT = auto()
     INDEX = auto()
+    ERASE = auto()
+    """An erasure that has steps left."""
     EMBED = auto()
     """Of an index's owner. Its target counts chunks, not events."""
 

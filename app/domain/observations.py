@@ -7,9 +7,7 @@ from enum import StrEnum, auto
 
 from app.domain.events import Draft, Event, Facet
 from app.domain.folds import Fold
-
-Range = tuple[int, int]
-"""A first and a last seq."""
+from app.domain.ranges import Range, merged
 
 HERE = ""
 """Stands for the stream's own name in `covers`, so that a fork's copy covers the fork's messages."""
@@ -18,17 +16,6 @@ HERE = ""
 class ObservationStatus(StrEnum):
     BUFFERED = auto()
     ACTIVE = auto()
-
-
-def merged(ranges: Iterable[Sequence[int]]) -> list[Range]:
-    """The same seqs as sorted ranges that do not touch."""
-    joined: list[Range] = []
-    for first, last in sorted((first, last) for first, last in ranges):
-        if joined and first <= joined[-1][1] + 1:
-            joined[-1] = (joined[-1][0], max(joined[-1][1], last))
-        else:
-            joined.append((first, last))
-    return joined
 
 
 def hull(ranges: Sequence[Range]) -> Range | None:

@@ -25,6 +25,7 @@ def _template(text: str) -> str:
 
 
 Template = Annotated[str, AfterValidator(_template), Field(json_schema_extra={"maxLength": TEMPLATE_CHARACTERS})]
+Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
 class Policy(Strict):
@@ -46,6 +47,8 @@ class Policy(Strict):
     """Markdown that shows the model what to keep in the document, and under which headings."""
     redact: bool = True
     """Replace secrets before anything is stored."""
+    retention_days: Days = 0
+    """Erase a thread that has been idle this long. 0 keeps it."""
 
     def overlaid(self, settings: JsonObject) -> "Policy":
         return self.model_copy(update=settings) if settings else self

@@ -12,7 +12,8 @@ from app.domain.context.memory import Memory
 from app.domain.context.notes import Note
 from app.domain.document import Document
 from app.domain.items import Item, Items
-from app.domain.observations import HERE, Coverage, Observations, Range
+from app.domain.observations import HERE, Coverage, Observations
+from app.domain.ranges import Range
 from app.domain.streams import Kind, StreamRef
 from app.services import streams
 from app.services.reading import View, reading

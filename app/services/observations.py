@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from app.domain import observations
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft, Event
-from app.domain.observations import HERE, Entry, Observations, ObservationStatus, Range
+from app.domain.observations import HERE, Entry, Observations, ObservationStatus
+from app.domain.ranges import Range, merged
 from app.domain.streams import Kind, StreamRef
 from app.services import log, writing
 from app.services.compaction import planning
@@ -32,7 +33,7 @@ async def add(
         own: list[Range] = []
         for name in sorted({source.thread for source in sources}):
             cited = await _cited(view, name, sources)
-            spans = observations.merged((s.from_seq, s.through_seq) for s in sources if s.thread == name)
+            spans = merged((s.from_seq, s.through_seq) for s in sources if s.thread == name)
             if cited is view:
                 own, covers[HERE] = spans, await planning.whole_units(view, spans)
                 continue

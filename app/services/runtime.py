@@ -24,6 +24,9 @@ class Runtime:
     model_input_tokens: int
     """The most that a prompt for the model may take."""
     embedder: Embedder | None = None
+    upkeep_seconds: float = 3600
+    rate_limit: float = 0
+    """Requests a second for each key, in this process. 0 is no limit."""
 
     def policy(self, stream: Stream) -> Policy:
         return self.default_policy.overlaid(stream.policy)

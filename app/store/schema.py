@@ -112,6 +112,7 @@ def _grant(connection: sa.Connection, role: str, password: str | None) -> None:
         run("CREATE ROLE %I LOGIN PASSWORD %L", role, password)
     run("GRANT USAGE ON SCHEMA %I TO %I", connection.scalar(sa.select(sa.func.current_schema())), role)
     run("GRANT SELECT ON %I TO %I", VERSION_TABLE, role)
+    run("GRANT EXECUTE ON FUNCTION erase_events TO %I", role)
     for table in declared().tables:
         rights = "SELECT, INSERT" if table in _READ_AND_INSERT_ONLY else "SELECT, INSERT, UPDATE, DELETE"
         run(f"GRANT {rights} ON %I TO %I", table, role)

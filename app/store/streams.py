@@ -69,6 +69,14 @@ _ADVANCE = Query(
         updated_at=sa.func.greatest(table.c.updated_at, arg("recorded_at", Time), sa.func.now()),
     )
 )
+_own_days = sa.cast(table.c.policy, postgresql.JSONB).op("->>")(sa.literal_column("'retention_days'"))
+_days = sa.func.coalesce(sa.cast(_own_days, sa.Double), arg("default", sa.Double))
+_IDLE = Query(
+    sa.select(table)
+    .where(table.c.kind == Kind.THREAD, _exists, _days > 0)
+    .where(sa.extract("epoch", sa.func.now() - table.c.updated_at) > _days * 86_400)
+    .limit(arg("limit", sa.Integer))
+)
 _NEXT_AGENT = Query(
     sa.select(table.c.agent)
     .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
@@ -110,6 +118,11 @@ async def find(connection: Connection, stream_id: UUID) -> Stream | None:
 async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, Stream]:
     rows = await _GET_ALL.rows(connection, ids=ids) if ids else []
     return {row["id"]: _stream(_ref(row), row) for row in rows if row["name"] is not None}
+
+
+async def idle_threads(connection: Connection, default_days: float, *, limit: int) -> list[Stream]:
+    """Threads whose last event is older than their policy's `retention_days`."""
+    return [_stream(_ref(row), row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
 
 
 async def lock(connection: Connection, ref: StreamRef) -> Stream:

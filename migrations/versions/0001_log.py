@@ -128,8 +128,12 @@ STATEMENTS = (
     END $$
     """,
     """
-    CREATE TRIGGER events_are_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON events
+    CREATE TRIGGER events_are_never_removed BEFORE DELETE OR TRUNCATE ON events
     FOR EACH STATEMENT EXECUTE FUNCTION keep_events()
+    """,
+    """
+    CREATE TRIGGER events_change_only_by_erasure BEFORE UPDATE ON events
+    FOR EACH ROW WHEN (NOT NEW.erased) EXECUTE FUNCTION keep_events()
     """,
     # Handles the ordinary append and declines everything else, which the service then examines under the same lock.
     """

@@ -11,7 +11,8 @@ from app.domain.compaction.validator import Evidence, Finding, Protected, valida
 from app.domain.context import excerpts
 from app.domain.events import Draft, Event
 from app.domain.fields import JsonObject
-from app.domain.observations import HERE, Entry, ObservationStatus, Range
+from app.domain.observations import HERE, Entry, ObservationStatus
+from app.domain.ranges import Range
 from app.domain.texts import speaker
 
 _MODEL = "model"

@@ -12,6 +12,7 @@ from app.domain.jobs import ATTEMPTS, Job, Setback, Work
 from app.domain.streams import StreamRef
 from app.services.background import upkeep
 from app.services.compaction import delegated, observing, revising
+from app.services.erasure import erasing
 from app.services.runtime import Runtime
 from app.services.search import embedding, indexing
 from app.store import jobs, streams
@@ -26,8 +27,8 @@ HANDLERS: dict[Work, Handler] = {
     Work.INDEX: indexing.run,
     Work.EMBED: embedding.run,
 }
-_PATIENCE = {Work.INDEX: timedelta(seconds=2)}
-"""Work that gains from gathering first. A search does not wait for it."""
+_PATIENCE = {Work.INDEX: timedelta(seconds=2), Work.ERASE: timedelta(seconds=3)}
+"""Indexing gains from gathering first, and an erasure is normally finished by its own request."""
 _POLL_SECONDS = 0.5
 _AT_ONCE = 4
 """Of each kind, so that a slow model holds up no other work."""
@@ -38,8 +39,8 @@ logger = logging.getLogger(__name__)
 async def run(rt: Runtime) -> None:
     """Runs until it is cancelled."""
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(upkeep.run(rt))
-        for kind in HANDLERS:
+        tasks.create_task(_keep_house(rt))
+        for kind in Work:
             tasks.create_task(_lane(rt, kind))
 
 
@@ -57,6 +58,13 @@ def _surviving() -> Iterator[None]:
 def _log(error: Exception) -> None:
     # The message may quote stored content.
     logger.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+
+
+async def _keep_house(rt: Runtime) -> None:
+    while True:
+        with _surviving():
+            await upkeep.do_round(rt)
+        await asyncio.sleep(upkeep.pause_seconds(rt))
 
 
 async def _lane(rt: Runtime, kind: Work) -> None:
@@ -99,6 +107,10 @@ async def _work(rt: Runtime, job: Job) -> Setback | None:
     if job.attempts > ATTEMPTS:
         return Setback("Its worker stopped each time.", final=True)
     try:
+        if job.kind == Work.ERASE:
+            # Its stream may have lost its name already.
+            await erasing.finish_all(rt, job.stream_id)
+            return None
         async with rt.db.connection() as connection:
             stream = await streams.find(connection, job.stream_id)
         if stream is not None:

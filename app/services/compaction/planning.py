@@ -15,8 +15,8 @@ from app.domain.digest import Digest
 from app.domain.errors import Code, Refusal
 from app.domain.events import PROTECTED, Event, Facet
 from app.domain.items import Items
-from app.domain.observations import Range
 from app.domain.opening import Opening
+from app.domain.ranges import Range
 from app.domain.streams import StreamRef
 from app.domain.texts import text_of
 from app.domain.usage import HISTORY, Usage

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from app.domain import usage
 from app.domain.context import chain
-from app.domain.context.addition import Addition
+from app.domain.context.addition import Addition, Inclusion, Omission
 from app.domain.context.chain import Link, Receipt, Standing
 from app.domain.context.frame import scaled
 from app.domain.errors import Code, Refusal
@@ -103,11 +103,13 @@ async def _keep(
 ) -> bool:
     connection, ref = sitting.thread.connection, sitting.thread.ref
     link = Link.of(addition) if addition.messages or addition.omitted or receipt.parent is None else None
+    # Even a stream's name is a copy that erasure has to find.
+    mentioned: list[Inclusion | Omission] = [*addition.included, *addition.omitted]
     copied = [
         (source, seqs)
         for source in (*sitting.quoted, *(view.stream for view in sitting.views))
         if source.ref != ref
-        and (seqs := [seq for entry in addition.included if entry.stream == source.ref.label for seq in entry.seqs])
+        and (seqs := [seq for entry in mentioned if entry.stream == source.ref.label for seq in entry.seqs])
     ]
     if not copied:
         return await receipts.insert(connection, ref, receipt, link, key, key_hash)

@@ -1,0 +1,66 @@
+"""Erasure: its records, and the one way in which a stored event can change."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006_erasure"
+down_revision = "0005_vectors"
+
+STATEMENTS = (
+    """
+    CREATE TABLE erasures (
+        stream_id    uuid NOT NULL,
+        id           text COLLATE "C" NOT NULL,
+        tenant       text NOT NULL,
+        agent        text NOT NULL,
+        kind         text NOT NULL,
+        reason       text NOT NULL,
+        key_id       text,
+        request_hash bytea,
+        steps        text NOT NULL,
+        streams      bigint NOT NULL,
+        events       bigint NOT NULL,
+        created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+        erased_at    timestamptz,
+        PRIMARY KEY (stream_id, id)
+    )
+    """,
+    "CREATE INDEX erasures_by_agent ON erasures (tenant, agent, created_at, id)",
+    # It runs with the owner's rights, and only on events that a later `events.erased` owns up to.
+    # With no bodies, the stream is being erased whole: its events keep nothing and leave their facets.
+    """
+    CREATE FUNCTION erase_events(p_stream uuid, p_first bigint, p_last bigint, p_seqs bigint[], p_bodies text[])
+    RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER SET search_path = {schema}, pg_temp AS $$
+    DECLARE
+        v_fresh bigint;
+    BEGIN
+        IF NOT EXISTS (
+            SELECT FROM events
+            WHERE stream_id = p_stream AND facet = 'control' AND seq > p_last AND type = 'events.erased'
+        ) THEN
+            RAISE EXCEPTION 'events are append-only' USING ERRCODE = 'insufficient_privilege';
+        END IF;
+        IF p_bodies IS NULL THEN
+            SELECT count(*) INTO v_fresh FROM events
+            WHERE stream_id = p_stream AND seq BETWEEN p_first AND p_last AND NOT erased AND type <> 'events.erased';
+            UPDATE events SET
+                erased = true, body = '{{"data":{{}}}}', facet = 'erased', hash = NULL, tokens = 0, importance = 0,
+                actor = NULL, run_id = NULL, occurred_at = NULL, source_from = NULL, source_through = NULL
+            WHERE stream_id = p_stream AND seq BETWEEN p_first AND p_last AND facet <> 'erased';
+        ELSE
+            UPDATE events SET
+                erased = true, body = p_bodies[array_position(p_seqs, seq)], hash = NULL, tokens = 0, actor = NULL
+            WHERE stream_id = p_stream AND seq = ANY (p_seqs) AND seq BETWEEN p_first AND p_last AND NOT erased;
+            GET DIAGNOSTICS v_fresh = ROW_COUNT;
+        END IF;
+        RETURN v_fresh;
+    END $$
+    """,
+    "REVOKE EXECUTE ON FUNCTION erase_events FROM PUBLIC",
+)
+
+
+def upgrade() -> None:
+    schema = op.get_bind().scalar(sa.text("SELECT quote_ident(current_schema())"))
+    for statement in STATEMENTS:
+        op.get_bind().exec_driver_sql(statement.format(schema=schema))
