@@ -79,6 +79,7 @@ async def append(
                 return _written(head, batch.rows)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
+        refuse_erased(stream)
         if earlier := await _by_key(connection, ref, terms) or await _by_ids(connection, ref, batch.rows):
             attempt.replayed = True
             return earlier
