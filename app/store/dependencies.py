@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from app.store.query import Connection, Query, args, metadata
+from app.store.query import Connection, Query, Row, arg, args, metadata
 
 table = sa.Table(
     "dependencies",
@@ -31,6 +31,16 @@ class Copy(StrEnum):
     """The event at that seq."""
     FORK = auto()
     """The same seqs of another thread; the position is 0."""
+
+
+_IN_LOGS = Query(
+    sa.select(table).where(table.c.stream_id == arg("stream"), table.c.kind != Copy.RECEIPT.value).order_by(*table.c)
+)
+
+
+async def in_logs(connection: Connection, source_id: UUID) -> list[Row]:
+    """The copies that other streams hold as events."""
+    return await _IN_LOGS.rows(connection, stream=source_id)
 
 
 async def record(

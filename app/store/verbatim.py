@@ -1,14 +1,16 @@
 """Reads and inserts events as they are stored. Each statement names one stream, since two may be on two shards."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from app.domain import limits
 from app.domain.verbatim import RawEvent
+from app.store import streams
 from app.store.events import paged, table
-from app.store.query import Connection, Query, arg, array
+from app.store.query import Connection, Query, Time, arg, array
 
 _FIELDS = RawEvent._fields
 _columns = [table.c[name] for name in _FIELDS]
@@ -23,6 +25,11 @@ _given = (
     .render_derived()
 )
 _INSERT = Query(table.insert().from_select(["stream_id", *_FIELDS], sa.select(arg("stream", sa.Uuid), _given)))
+_BACKDATE = Query(
+    streams.table.update()
+    .where(streams.table.c.id == arg("stream"))
+    .values(created_at=sa.func.least(streams.table.c.created_at, arg("moment", Time)))
+)
 
 
 async def page(connection: Connection, stream_id: UUID, *, after: int, through: int) -> list[RawEvent]:
@@ -33,3 +40,7 @@ async def page(connection: Connection, stream_id: UUID, *, after: int, through: 
 
 async def insert(connection: Connection, stream_id: UUID, events: Sequence[RawEvent]) -> None:
     await _INSERT.run(connection, stream=stream_id, **dict(zip(_FIELDS, zip(*events, strict=True), strict=True)))
+
+
+async def backdate(connection: Connection, stream_id: UUID, created_at: datetime | None) -> None:
+    await _BACKDATE.run(connection, stream=stream_id, moment=created_at)
