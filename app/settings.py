@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.domain.fields import JsonObject
 from app.domain.policy import Policy
+from app.domain.redaction.custom import Pattern
 from app.providers import function, onnx
 
 PREFIX = "THREADKEEP_"
@@ -49,6 +50,14 @@ class Settings(BaseSettings):
     upkeep_seconds: float = Field(3600, gt=0)
     rate_limit: float = Field(0, ge=0)
     receipt_days: float = Field(30, ge=0, le=10_000)
+    redact_patterns: dict[str, str] = {}
+
+    @field_validator("redact_patterns")
+    @classmethod
+    def _can_match(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for kind, pattern in patterns.items():
+            Pattern(kind, pattern)
+        return patterns
 
     @field_validator("embedding_model")
     @classmethod

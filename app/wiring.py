@@ -12,6 +12,7 @@ import platformdirs
 from fastapi import FastAPI
 
 from app.api import app as api
+from app.domain.redaction.custom import Pattern
 from app.providers.chat import ChatModel
 from app.providers.embedders import Embedder, Endpoint
 from app.providers.function import Function
@@ -73,6 +74,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
             # Other tokenizers count up to a third more than ours, and a second try adds the findings.
             model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
             embedder=embedder,
+            redact_patterns=[Pattern(kind, pattern) for kind, pattern in settings.redact_patterns.items()],
             upkeep_seconds=settings.upkeep_seconds,
             rate_limit=settings.rate_limit,
         )

@@ -1,5 +1,7 @@
 """Uploading and downloading artifacts."""
 
+import asyncio
+
 from app.domain.artifacts import Artifact
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft
@@ -14,14 +16,16 @@ from app.store import artifacts
 
 async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifact) -> tuple[JsonObject, int]:
     """The upload is an event too, so that it can be exported and erased like any other."""
+    redacted = await asyncio.to_thread(rt.redactor(ref.tenant).artifact, artifact)
 
     async def store(view: View) -> list[Draft]:
-        await artifacts.insert(view.connection, ref.id, artifact)
-        return [Draft("artifact.stored", {"artifact": artifact.reference})]
+        kept = redacted if rt.policy(view.stream).redact else artifact
+        await artifacts.insert(view.connection, ref.id, kept)
+        return [Draft("artifact.stored", {"artifact": kept.reference})]
 
     written = await writing.decide(rt, ref, attempt, store)
     event = await log.get_event(rt, ref, written.seq)
-    return event.data.get("artifact", artifact.reference), written.seq
+    return event.data.get("artifact", redacted.reference), written.seq
 
 
 async def download(rt: Runtime, ref: StreamRef, sha256: str) -> Artifact:

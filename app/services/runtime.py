@@ -1,12 +1,15 @@
 """What every use case works with. It is built once, in `app.wiring`."""
 
 import hmac
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from app.domain import jsontext
 from app.domain.policy import Policy
+from app.domain.redaction import Redactor
+from app.domain.redaction.custom import Pattern
 from app.domain.streams import Stream
 from app.providers.embedders import Embedder
 from app.providers.models import Model
@@ -27,6 +30,11 @@ class Runtime:
     upkeep_seconds: float = 3600
     rate_limit: float = 0
     """Requests a second for each key, in this process. 0 is no limit."""
+    redact_patterns: Sequence[Pattern] = ()
+
+    def redactor(self, tenant: str) -> Redactor:
+        """Each tenant has a key of its own, so none can test guesses against another's placeholders."""
+        return Redactor(hmac.digest(self.secret, f"redaction {tenant}".encode(), "sha256"), self.redact_patterns)
 
     def policy(self, stream: Stream) -> Policy:
         return self.default_policy.overlaid(stream.policy)

@@ -1,6 +1,7 @@
 """Listing streams, and setting their resource, metadata and policy."""
 
 from dataclasses import replace
+from functools import partial
 
 from app.domain import jsontext
 from app.domain.errors import Code, Refusal
@@ -48,11 +49,15 @@ async def configure(
 
     async def change(view: View) -> list[Draft]:
         stream, patches = view.stream, {}
+        sent = {"metadata": metadata, "policy": policy}
+        # The row holds what the event holds. The policy that this request sets is the one that counts.
+        if redactor := writing.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
+            sent = await writing.sized(attempt, partial(redactor.value, sent))
         # Compared as JSON, because Python holds that 1 equals true.
-        if jsontext.encode(after := merged(stream.metadata, metadata)) != jsontext.encode(stream.metadata):
-            stream.metadata, patches["metadata"] = after, metadata
-        if (after := merged(stream.policy, policy)) != stream.policy:
-            stream.policy, patches["policy"] = after, policy
+        if jsontext.encode(after := merged(stream.metadata, sent["metadata"])) != jsontext.encode(stream.metadata):
+            stream.metadata, patches["metadata"] = after, sent["metadata"]
+        if (after := merged(stream.policy, sent["policy"])) != stream.policy:
+            stream.policy, patches["policy"] = after, sent["policy"]
         return [Draft("stream.configured", patches)] if patches else []
 
     written = await writing.decide(rt, ref, attempt, change, resource=resource, reopen=True)

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from app.domain import jsontext, texts
@@ -13,6 +13,7 @@ from app.domain.artifacts import Artifact, set_aside
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft
 from app.domain.jobs import Work, caused_by
+from app.domain.redaction import Redactor
 from app.domain.streams import Stream, StreamRef
 from app.services import admission
 from app.services.reading import View
@@ -20,6 +21,8 @@ from app.services.runtime import Runtime
 from app.store import artifacts, events, jobs, streams, writes
 from app.store.events import NewEvent, Terms
 from app.store.query import Connection
+
+T = TypeVar("T")
 
 LARGE_BODY = 256 * 1024
 """Work on a larger body goes to a thread, so that other requests keep moving."""
@@ -49,6 +52,7 @@ class Written:
 class _Batch:
     rows: list[NewEvent]
     artifacts: list[Artifact]
+    redacted: bool
 
 
 Decision = Callable[[View], Awaitable[Sequence[Draft]]]
@@ -68,12 +72,11 @@ async def append(
 
     `message_field` is how a refusal names the message at an index of the request.
     """
-    if attempt.size < LARGE_BODY:
-        terms, batch = _terms(rt, attempt), _batch(rt, ref, drafts)
-    else:
-        terms, batch = await asyncio.to_thread(lambda: (_terms(rt, attempt), _batch(rt, ref, drafts)))
+    # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
+    redactor = rt.redactor(ref.tenant)
+    terms, batch = await sized(attempt, lambda: (_terms(rt, attempt), _batch(rt, ref, drafts, redactor)))
     terms = replace(terms, format=format, resource=resource, work=_work(rt, drafts))
-    if not batch.artifacts and not admission.refer_to_others(drafts):
+    if not batch.artifacts and not batch.redacted and not admission.refer_to_others(drafts):
         async with rt.db.connection() as connection:
             if (head := await events.append(connection, ref.id, terms, batch.rows)) is not None:
                 return _written(head, batch.rows)
@@ -86,6 +89,8 @@ async def append(
         view = await _admit(connection, stream, terms)
         terms = replace(terms, format=await admission.settle_format(view, drafts, format, message_field))
         await admission.check_references(view, drafts)
+        if batch.redacted and not rt.policy(stream).redact:
+            batch = await sized(attempt, lambda: _batch(rt, ref, drafts, None))
         return await _insert(view, terms, batch)
 
 
@@ -112,7 +117,17 @@ async def decide(
             return earlier
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
         drafts = await decision(view)
-        return await _insert(view, replace(terms, work=_work(rt, drafts)), _batch(rt, ref, drafts))
+        batch = await sized(attempt, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
+        return await _insert(view, replace(terms, work=_work(rt, drafts)), batch)
+
+
+async def sized(attempt: Attempt, work: Callable[[], T]) -> T:
+    """Does work that grows with the request's body."""
+    return work() if attempt.size < LARGE_BODY else await asyncio.to_thread(work)
+
+
+def redactor_of(rt: Runtime, stream: Stream) -> Redactor | None:
+    return rt.redactor(stream.ref.tenant) if rt.policy(stream).redact else None
 
 
 def refuse_erased(stream: Stream) -> None:
@@ -128,7 +143,8 @@ def refuse_missing(stream: Stream) -> None:
 
 async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
-    return await _insert(view, Terms(by_caller=by_caller, work=_work(rt, drafts)), _batch(rt, view.ref, drafts))
+    batch = _batch(rt, view.ref, drafts, redactor_of(rt, view.stream))
+    return await _insert(view, Terms(by_caller=by_caller, work=_work(rt, drafts)), batch)
 
 
 def key_conflict() -> Refusal:
@@ -144,14 +160,15 @@ def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
     return jsontext.dumps(caused_by({draft.facet for draft in drafts}, rt.default_policy))
 
 
-def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft]) -> _Batch:
-    batch = _Batch([], [])
+def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redactor | None) -> _Batch:
+    kept = [redactor.draft(draft) for draft in drafts] if redactor else drafts
+    batch = _Batch([], [], any(new is not old for new, old in zip(kept, drafts, strict=True)))
     anchor = next((draft.id for draft in drafts if draft.id), None)
     for index, draft in enumerate(drafts):
         # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
         id_ = draft.id or (str(uuid5(NAMESPACE_OID, f"{index} {anchor}")) if anchor else _new_id())
         sent = rt.fingerprint(draft.as_sent) if anchor else None
-        draft, artifact = set_aside(draft, ref)
+        draft, artifact = set_aside(kept[index], ref)
         batch.rows.append(NewEvent.of(draft, id=id_, hash=sent, tokens=texts.tokens_of(draft)))
         if artifact:
             batch.artifacts.append(artifact)

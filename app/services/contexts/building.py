@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from app.domain import formats, jsontext
 from app.domain.compaction.handover import Handover
@@ -18,7 +17,7 @@ from app.domain.events import Event, Facet
 from app.domain.fields import JsonObject
 from app.domain.formats import content
 from app.domain.streams import StreamRef
-from app.services import memory
+from app.services import memory, writing
 from app.services.contexts import issuing, material, recalling
 from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
@@ -52,7 +51,14 @@ async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> 
     question = Question(ref.tenant, ref.agent, order.query) if order.query and order.query.strip() else None
     if question:
         question = await finding.prepared(rt, question)
-    return await issuing.issue(rt, ref, attempt, partial(_compose, order, question))
+    redactor = rt.redactor(ref.tenant)
+    system, correlation = await writing.sized(attempt, lambda: redactor.value([order.system, order.correlation]))
+    redacted = replace(order, system=system, correlation=correlation)
+
+    async def compose(sitting: Sitting) -> tuple[Context, Addition]:
+        return await _compose(redacted if rt.policy(sitting.thread.stream).redact else order, question, sitting)
+
+    return await issuing.issue(rt, ref, attempt, compose)
 
 
 def _frame(thread: View, order: Order) -> Frame:

@@ -73,7 +73,11 @@ class Found:
 
 async def prepared(rt: Runtime, question: Question) -> Question:
     """Adds the query's vector, if there is an embedder. Call it before taking a connection."""
-    return replace(question, meaning=await meanings.of_query(rt.embedder, question.query)) if rt.embedder else question
+    if not rt.embedder:
+        return question
+    # A query may span streams, so no one stream's policy can let its secrets through.
+    query = rt.redactor(question.tenant).text(question.query.strip()[:_QUERY_CHARACTERS])
+    return replace(question, meaning=await meanings.of_query(rt.embedder, query))
 
 
 async def find(rt: Runtime, question: Question) -> Found:

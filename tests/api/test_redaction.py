@@ -1,0 +1,82 @@
+import hashlib
+import json
+
+from tests.support.api import Agent, activity, cell, refused, user
+from tests.support.embedders import Embedder
+from tests.support.leaks import GITHUB, PASSWORD
+from tests.support.servers import Server, threadkeep
+
+TEXT = f"Push with {GITHUB} today."
+
+
+def upload(thread, content, media_type):
+    return thread.http.post(f"{thread.path}/artifacts", content=content, headers={"Content-Type": media_type}).json()
+
+
+def download(thread, reference):
+    return thread.send("GET", f"/artifacts/{reference['sha256']}").content
+
+
+def test_no_secret_reaches_the_database_or_the_embedder(empty_database):
+    patterns = json.dumps({"badge": r"BADGE-\d+"})
+    with Embedder() as model, Server(**empty_database.settings, **model.settings, redact_patterns=patterns) as server:
+        thread = Agent(server.http).thread()
+        thread.put(metadata={"password": PASSWORD}, policy={"document_template": TEXT})
+        thread.say(user(TEXT), user("BADGE-7741"))
+        thread.append(cell("a", TEXT), activity("decision", TEXT, metadata={"note": TEXT}))
+        thread.append(activity("tool_result", "Long") | {"data": {"kind": "tool_result", "content": TEXT * 400}})
+        thread.put("/document", text=TEXT)
+        thread.patch("/state", goal=TEXT)
+        thread.post("/checkpoints", state=TEXT, pending=[{"id": "c", "tool_call": {"password": PASSWORD}}])
+        thread.post("/tasks", tool="push", input={"password": PASSWORD})
+        upload(thread, TEXT, "text/plain")
+        context = thread.context(8000, system=TEXT, correlation={"note": TEXT}, query=f"find {TEXT}")
+        assert GITHUB not in json.dumps(context) + server.log
+        assert model.saw("find Push")
+        assert not model.saw(GITHUB)
+    tables = empty_database.sql(
+        "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables"
+        " WHERE schemaname NOT IN ('pg_catalog', 'information_schema')"
+    )
+    dump = "".join(row[0] for table in tables for row in empty_database.sql(f"SELECT t::text FROM {table[0]} t"))
+    assert "[REDACTED:badge:" in dump
+    for secret in (GITHUB, PASSWORD, "BADGE-7741"):
+        assert secret not in dump
+        assert secret.encode().hex() not in dump
+
+
+def test_the_policy_turns_it_off(thread):
+    assert thread.put(policy={"redact": False}, metadata={"note": TEXT})["metadata"] == {"note": TEXT}
+    thread.say(user(TEXT))
+    assert thread.messages() == [user(TEXT)]
+    assert download(thread, upload(thread, TEXT, "text/plain")) == TEXT.encode()
+    assert json.dumps(thread.context(2000, system=TEXT)).count(GITHUB) == 2
+
+
+def test_a_retry_is_recognised_by_what_was_sent(thread):
+    sent = cell("a", TEXT) | {"id": "one"}
+    seq = thread.append(sent)
+    thread.put(policy={"redact": False})
+    assert thread.append(sent) == seq
+    stored = thread.every("/events")[0]["data"]["text"]
+    refused(thread.send("POST", "/events", {"events": [cell("a", stored) | {"id": "one"}]}), 409, "id_conflict")
+
+
+def test_names_are_left_alone(thread):
+    thread.append(cell(GITHUB, "text", scope=GITHUB))
+    assert thread.every("/events")[0]["data"] == {"scope": GITHUB, "cell": GITHUB, "text": "text"}
+
+
+def test_an_upload_answers_with_the_hash_of_what_is_stored(thread):
+    answer = upload(thread, TEXT, "text/plain")
+    stored = download(thread, answer)
+    assert GITHUB.encode() not in stored
+    assert (answer["sha256"], answer["size"]) == (hashlib.sha256(stored).hexdigest(), len(stored))
+    assert download(thread, upload(thread, TEXT, "image/png")) == TEXT.encode()
+
+
+def test_a_bad_pattern_stops_the_start(tmp_path):
+    done = threadkeep("serve", data_dir=tmp_path, port=0, redact_patterns=json.dumps({"badge": "(?<=a)b"}))
+    assert done.returncode == 2
+    assert "THREADKEEP_REDACT_PATTERNS" in done.stderr
+    assert "'badge' is not valid RE2" in done.stderr
