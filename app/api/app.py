@@ -65,7 +65,7 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastA
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with runtime() as rt:
-            yield {"rt": rt, "gate": Gate(rt.db)}
+            yield {"rt": rt, "gate": Gate(rt.db, rt.rate_limit)}
 
     app = FastAPI(
         title="Threadkeep",

@@ -14,6 +14,8 @@ from app.domain.access import Grant
 from app.domain.errors import Code, Refusal
 from app.domain.fields import label_fault, name_fault
 from app.domain.streams import Kind, StreamRef
+from app.services import confinement
+from app.services.keys import Gate
 from app.services.runtime import Runtime
 from app.services.writing import LARGE_BODY, Attempt
 
@@ -29,6 +31,21 @@ class Call(Request):
     def rt(self) -> Runtime:
         rt: Runtime = self.scope["state"]["rt"]
         return rt
+
+    @property
+    def gate(self) -> Gate:
+        gate: Gate = self.scope["state"]["gate"]
+        return gate
+
+    @property
+    def names_stream(self) -> bool:
+        return any(kind in self.path_params for kind in Kind)
+
+    async def recheck(self) -> None:
+        """For an answer that waits or streams: refuses once the key is void, or no longer reaches the stream."""
+        await self.gate.recheck(self.grant)
+        if self.names_stream:
+            await confinement.check(self.rt, self.grant, self.ref)
 
     @property
     def tenant(self) -> str:

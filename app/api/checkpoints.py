@@ -13,11 +13,12 @@ from app.api.records import AfterRecord, RecordView, fields_of
 from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
 from app.domain import limits
+from app.domain.access import Scope
 from app.domain.errors import Code
 from app.domain.events import Draft
 from app.domain.fields import Label, Strict
 from app.domain.transitions.checkpoint import Checkpoint, CheckpointStatus, Decision
-from app.services import records
+from app.services import records, surveys
 
 routes = Routes("checkpoints")
 
@@ -141,7 +142,7 @@ class CheckpointPage(AgentCheckpointPage):
     seq: int
 
 
-@routes.thread("POST", "/checkpoints", status=201)
+@routes.thread("POST", "/checkpoints", status=201, needs=[Scope.WRITE])
 async def create_checkpoint(call: Call, body: NewCheckpoint) -> CheckpointView:
     """Store a paused run, with the calls that wait for approval."""
     calls = {entry.id: entry.tool_call for entry in body.pending}
@@ -165,13 +166,13 @@ async def list_checkpoints(
     return CheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_, seq=seq)
 
 
-@routes.agent("GET", "/checkpoints")
+@routes.agent("GET", "/checkpoints", confines=True)
 async def list_agent_checkpoints(
     call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE
 ) -> AgentCheckpointPage:
     """List the checkpoints of all of an agent's threads, oldest first."""
     listing = records.Listing(status, after, limit)
-    items, next_ = await records.of_agent(call.rt, call.tenant, call.agent, Checkpoint, listing)
+    items, next_ = await surveys.checkpoints(call.rt, call.grant, call.agent, listing)
     return AgentCheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_)
 
 

@@ -20,6 +20,7 @@ from app.domain.fields import JsonObject, Label, Name, Positive, Strict
 from app.domain.formats import FormatName
 from app.domain.streams import Kind, StreamRef
 from app.domain.usage import Band
+from app.services import surveys
 from app.services.contexts import building, receipts
 
 routes = Routes("contexts")
@@ -152,14 +153,14 @@ async def create_context(call: Call, body: ContextRequest) -> Context:
     return Context(**_whole(await building.build(call.rt, call.ref, call.attempt(), order)))
 
 
-@routes.agent("GET", "/contexts/{id}", errors=[Code.CONTEXT_GONE])
+@routes.agent("GET", "/contexts/{id}", errors=[Code.CONTEXT_GONE], confines=True)
 async def get_context(call: Call, id: str) -> ContextReceipt:
     """Get a past context again, with what it included and what it left out."""
-    found = await receipts.explain(call.rt, call.tenant, call.agent, id)
+    found = await surveys.context(call.rt, call.grant, call.agent, id)
     return ContextReceipt(**_whole(found.context), included=found.included, omitted=found.omitted)
 
 
-@routes.agent("GET", "/contexts")
+@routes.agent("GET", "/contexts", confines=True)
 async def list_contexts(
     call: Call,
     run_id: Annotated[Label | None, Query(description="Only the contexts of this run.")] = None,
@@ -168,14 +169,14 @@ async def list_contexts(
     limit: Limit = DEFAULT_PAGE,
 ) -> ContextPage:
     """List past contexts, oldest first, without their messages."""
-    found = await receipts.page(
-        call.rt, call.tenant, call.agent, thread=thread, run_id=run_id, after=after, limit=limit + 1
+    found = await surveys.contexts(
+        call.rt, call.grant, call.agent, thread=thread, run_id=run_id, after=after, limit=limit + 1
     )
     items, next_ = paged([ContextSummary(**_summary(*entry)) for entry in found], limit, lambda item: item.id)
     return ContextPage(items=list(items), next=next_)
 
 
-@routes.root("POST", "/v1/token-counts", reads=True)
+@routes.root("POST", "/v1/token-counts", reads=True, confines=True)
 async def count_tokens(body: TokenCountRequest) -> TokenCount:
     """Count a text, or messages the way a context counts them."""
 

@@ -10,9 +10,11 @@ from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, Answer, Limit, Write, example, paged
 from app.domain import limits
+from app.domain.access import Scope
 from app.domain.erasure import Erasure
 from app.domain.fields import Label, Name, Positive
 from app.domain.streams import Kind, StreamRef
+from app.services import confinement, surveys
 from app.services.erasure import erasing
 
 routes = Routes("erasures")
@@ -57,7 +59,7 @@ class ErasurePage(Answer):
     next: str | None
 
 
-@routes.agent("POST", "/erasures", status=201)
+@routes.agent("POST", "/erasures", status=201, needs=[Scope.ERASE], confines=True)
 async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     """Erase events, a thread or a resource, with everything derived from them.
 
@@ -65,16 +67,17 @@ async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     """
     kind = Kind.RESOURCE if body.thread is None else Kind.THREAD
     ref = StreamRef(call.tenant, call.agent, kind, getattr(body, kind))
+    await confinement.check(call.rt, call.grant, ref, or_erased=True)
     return ErasureRecord.of(await erasing.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
 
 
-@routes.agent("GET", "/erasures")
+@routes.agent("GET", "/erasures", confines=True)
 async def list_erasures(
     call: Call,
     after: Annotated[Label | None, Query(description="The `next` of the page before.")] = None,
     limit: Limit = DEFAULT_PAGE,
 ) -> ErasurePage:
     """List the records of erasures, oldest first. They hold no content and no names."""
-    found = await erasing.page(call.rt, call.tenant, call.agent, after=after, limit=limit + 1)
+    found = await surveys.erasures(call.rt, call.grant, call.agent, after=after, limit=limit + 1)
     items, next_ = paged(found, limit, lambda erasure: erasure.id)
     return ErasurePage(items=[ErasureRecord.of(erasure) for erasure in items], next=next_)

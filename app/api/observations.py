@@ -10,11 +10,12 @@ from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, Limit, Write, event_refs, example, paged
 from app.domain import limits
+from app.domain.access import Scope
 from app.domain.errors import Code
 from app.domain.events import Event
 from app.domain.fields import Name, Positive, Strict, Text
 from app.domain.observations import Entry, ObservationStatus
-from app.services import observations
+from app.services import confinement, observations
 
 routes = Routes("observations")
 
@@ -118,7 +119,11 @@ def _fields(event: Event, **more: Any) -> dict[str, Any]:
     return {**event.data, "seq": event.seq, "recorded_at": event.recorded_at, **more}
 
 
-@routes.stream("POST", "/observations", status=201)
+async def _guard_sources(call: Call, body: NewObservation) -> None:
+    await confinement.check_sources(call.rt, call.grant, call.ref, [source.thread for source in body.sources or ()])
+
+
+@routes.stream("POST", "/observations", status=201, needs=[Scope.WRITE], guard=_guard_sources)
 async def add_stream_observation(call: Call, body: NewObservation) -> ObservationAdded:
     """Add an observation."""
     sources = [observations.Source(**vars(source)) for source in body.sources or ()]
@@ -154,7 +159,7 @@ async def move_stream_observation(
     return Observation(**_fields(event, status=body.status))
 
 
-@routes.stream("POST", "/reflections", status=201)
+@routes.stream("POST", "/reflections", status=201, needs=[Scope.WRITE])
 async def add_stream_reflection(call: Call, body: NewReflection) -> ReflectionAdded:
     """Add a reflection, in place of the observations and reflections that it names."""
     event, written = await observations.reflect(call.rt, call.ref, call.attempt(body), body.text, body.replaces or ())

@@ -45,7 +45,7 @@ PROBLEMS = {
     Code.DATABASE_UNAVAILABLE: (503, "The database is unavailable"),
     Code.OVERLOADED: (503, "The service is overloaded"),
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _LISTED_FAULTS = 20
 
 
@@ -93,6 +93,8 @@ class Problem(BaseModel):
     """What takes those tokens."""
     findings: list[Finding] | None = None
     missing_items: list[int] | None = None
+    retry_after: int | None = None
+    """Seconds until the key may make another request."""
 
 
 def respond(refusal: Refusal, headers: Mapping[str, str] | None = None) -> Json:
@@ -106,7 +108,8 @@ def respond(refusal: Refusal, headers: Mapping[str, str] | None = None) -> Json:
         **({"field": refusal.field} if refusal.field else {}),
         **refusal.facts,
     }
-    return Json(problem, status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE)
+    wait = {"Retry-After": str(problem["retry_after"])} if "retry_after" in problem else {}
+    return Json(problem, status, {**_HEADERS.get(status, {}), **wait, **(headers or {})}, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:

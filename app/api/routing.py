@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -11,14 +12,18 @@ from fastapi.routing import APIRoute
 
 from app.api import auth
 from app.api.calls import Call
-from app.api.wire import Json
-from app.domain.errors import Code
+from app.api.wire import Appended, Json
+from app.domain.access import Scope
+from app.domain.errors import Code, Refusal
 from app.domain.streams import Kind
+from app.services import confinement
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 
 AGENT = "/v1/agents/{agent}"
 _STREAM = {Kind.THREAD: AGENT + "/threads/{thread}", Kind.RESOURCE: AGENT + "/resources/{resource}"}
+_ECHOING = re.compile(r"(put|delete)_\w+_document|upload_\w+_artifact|retry_\w+_jobs|create_task")
+"""The ids of further writes whose answers hold no stored text but what the caller sent."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,32 @@ class Operation:
     reads: bool = False
     """Whether it changes nothing, though its method is not GET."""
     public: bool = False
+    needs: Sequence[Scope] = ()
+    """The scopes that a key must have, where `scopes` would not infer them."""
+    confines: bool = False
+    """Whether a route with no stream in its path keeps to what the key reaches. If not, confined keys are refused."""
+    guard: Callable[[Call, Any], Awaitable[None]] | None = None
+    """Checks a valid body against the key, before anything is written."""
     spec: dict[str, Any] = field(default_factory=dict)
     """Merged into the operation's OpenAPI."""
 
     @property
     def writes(self) -> bool:
         return self.method != "GET" and not self.reads
+
+    @functools.cached_property
+    def returned(self) -> Any:
+        return inspect.signature(self.endpoint, eval_str=True).return_annotation
+
+    @functools.cached_property
+    def scopes(self) -> Sequence[Scope]:
+        """A write needs `read` as well, unless its answer is known to hold no stored text."""
+        if self.needs or not self.writes:
+            return self.needs or [Scope.READ]
+        if self.id.startswith("import_"):
+            # A file brings its own policy, and so can set `retention_days`.
+            return [Scope.WRITE, Scope.ERASE]
+        return [Scope.WRITE] if self.returned is Appended or _ECHOING.fullmatch(self.id) else [Scope.READ, Scope.WRITE]
 
 
 class Routes:
@@ -79,6 +104,8 @@ class Routes:
 def mount(app: FastAPI, operation: Operation) -> None:
     @functools.wraps(operation.endpoint)
     async def endpoint(**arguments: Any) -> Response:
+        if not operation.public:
+            await _admit_body(operation, arguments.get("call"), arguments.get("body"))
         # Encoded here, because pydantic's own encoder refuses lone surrogates.
         answer = await operation.endpoint(**arguments)
         return answer if isinstance(answer, Response) else Json(answer, operation.status)
@@ -87,14 +114,13 @@ def mount(app: FastAPI, operation: Operation) -> None:
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             return functools.partial(_handle, operation, super().get_route_handler(), self.body_field is not None)
 
-    returned = inspect.signature(operation.endpoint, eval_str=True).return_annotation
     summary, _, description = (inspect.getdoc(operation.endpoint) or "").partition("\n")
     app.router.add_api_route(
         operation.path,
         endpoint,
         methods=[operation.method],
         status_code=operation.status,
-        response_model=operation.answer if returned in (Response, Json) else returned,
+        response_model=operation.answer if operation.returned in (Response, Json) else operation.returned,
         operation_id=operation.id,
         tags=[operation.tag],
         summary=summary.removesuffix("."),
@@ -114,9 +140,41 @@ async def _handle(
     call.operation = operation.id
     if not operation.public:
         call.grant = await auth.authenticate(call)
+        await _authorize(operation, call)
     if has_body:
         await call.read_json()
     response = await handler(call)
+    if not (operation.public or operation.writes):
+        # While it read or waited, the key may have been revoked, or another resource may have taken the name.
+        await call.recheck()
     if call.written and call.written.replayed:
         response.headers["Idempotent-Replayed"] = "true"
     return response
+
+
+async def _authorize(operation: Operation, call: Call) -> None:
+    """What can be refused before the body is read."""
+    grant = call.grant
+    grant.require(operation.scopes)
+    if grant.agent is None:
+        return
+    if has_agent := "agent" in call.path_params:
+        grant.check_agent(call.agent)
+    if call.names_stream:
+        await confinement.check(call.rt, grant, call.ref, or_erased=operation.writes)
+    # A resource's file names threads, and would take over any that have no resource.
+    spreads = not call.names_stream or operation.id == "import_resource"
+    if spreads and not (operation.confines or (has_agent and grant.resource is None)):
+        raise Refusal(Code.FORBIDDEN, "This route reaches beyond what the key is confined to.")
+
+
+async def _admit_body(operation: Operation, call: Call | None, body: Any) -> None:
+    """Runs once the request is known to be valid, since it may create the thread."""
+    if call is None:
+        return
+    call.grant.narrowed(getattr(body, "resource", None))
+    if operation.guard:
+        await operation.guard(call, body)
+    if operation.writes and call.names_stream and call.grant.resource is not None:
+        # A write that can answer "not found" works on what is there already.
+        await confinement.enter(call.rt, call.grant, call.ref, create=Code.NOT_FOUND not in operation.errors)

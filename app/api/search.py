@@ -13,6 +13,7 @@ from app.domain.fields import Moment, Name, Strict, Text
 from app.domain.search import chunks
 from app.domain.search.chunks import HitKind
 from app.domain.streams import Kind
+from app.services import surveys
 from app.services.search import finding
 
 routes = Routes("search")
@@ -76,11 +77,11 @@ def _hit(hit: finding.Hit) -> SearchHit:
     )
 
 
-@routes.agent("POST", "/search", reads=True)
+@routes.agent("POST", "/search", reads=True, confines=True)
 async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
-    found = await finding.find(
-        call.rt, finding.Question(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
+    found = await surveys.search(
+        call.rt, call.grant, finding.Question(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
     )
     return SearchResult(
         items=[_hit(hit) for hit in found.hits],

@@ -25,12 +25,14 @@ _IDEMPOTENCY_KEY = {
     "schema": _NAME,
 }
 _REPLAYED = {"Idempotent-Replayed": {"description": "`true` on the answer to a repeat.", "schema": {"type": "string"}}}
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
 
 _ANY = (
     Code.UNAUTHORIZED,
     Code.FORBIDDEN,
     Code.INVALID_REQUEST,
     Code.LIMIT_EXCEEDED,
+    Code.RATE_LIMITED,
     Code.DATABASE_UNAVAILABLE,
     Code.OVERLOADED,
 )
@@ -92,8 +94,12 @@ def _complete(spec: dict[str, Any], operation: Operation) -> None:
         ]
         content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
         responses[status] = {"description": " ".join(listed), "content": content}
+        if status in (429, 503):
+            responses[status]["headers"] = _RETRY_AFTER
     spec["responses"] = {str(status): responses[status] for status in sorted(responses)}
     spec["security"] = [] if operation.public else [{"apiKey": []}, {}]
+    if not operation.public:
+        spec["x-scopes"] = [str(scope) for scope in operation.scopes]
 
 
 def _tidy(node: Any) -> None:

@@ -8,11 +8,12 @@ from fastapi import Query
 from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
+from app.domain.access import Scope
 from app.domain.errors import Code
 from app.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
 from app.domain.policy import Days, Policy, Template
 from app.domain.streams import Kind, Stream
-from app.services import streams
+from app.services import streams, surveys
 
 routes = Routes("streams")
 
@@ -73,6 +74,10 @@ class AgentPage(Answer):
 
 
 def describe(call: Call, stream: Stream) -> StreamInfo:
+    """Leaves out the stored texts if the key cannot read."""
+    metadata, policy = stream.metadata, call.rt.policy(stream)
+    if Scope.READ not in call.grant.scopes:
+        metadata, policy = {}, policy.overlaid({"document_template": None})
     return StreamInfo(
         name=stream.ref.name,
         kind=stream.ref.kind,
@@ -80,21 +85,21 @@ def describe(call: Call, stream: Stream) -> StreamInfo:
         seq=stream.head,
         resource=stream.resource,
         format=stream.format,
-        metadata=stream.metadata,
-        policy=call.rt.policy(stream),
+        metadata=metadata,
+        policy=policy,
         created_at=stream.created_at,
         updated_at=stream.updated_at,
     )
 
 
-@routes.root("GET", "/v1/agents")
+@routes.root("GET", "/v1/agents", confines=True)
 async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> AgentPage:
     """List the agents that have a thread or a resource."""
-    names, next_ = paged(await streams.agents(call.rt, call.tenant, after=after or "", limit=limit + 1), limit, str)
+    names, next_ = paged(await surveys.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
     return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
 
 
-@routes.agent("GET", "/threads")
+@routes.agent("GET", "/threads", confines=True)
 async def list_threads(
     call: Call,
     resource: Annotated[Name | None, Query(description="Only this resource's threads.")] = None,
@@ -105,15 +110,15 @@ async def list_threads(
     return await _page(call, Kind.THREAD, resource, after, limit)
 
 
-@routes.agent("GET", "/resources")
+@routes.agent("GET", "/resources", confines=True)
 async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> StreamPage:
     """List resources by name."""
     return await _page(call, Kind.RESOURCE, None, after, limit)
 
 
 async def _page(call: Call, kind: Kind, resource: str | None, after: str | None, limit: int) -> StreamPage:
-    found = await streams.page(
-        call.rt, call.tenant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
+    found = await surveys.stream_page(
+        call.rt, call.grant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
     )
     items, next_ = paged(found, limit, lambda stream: stream.ref.name)
     return StreamPage(items=[describe(call, stream) for stream in items], next=next_)
@@ -125,7 +130,11 @@ async def get_stream(call: Call, as_of: AsOf = None) -> StreamInfo:
     return describe(call, await streams.get(call.rt, call.ref, as_of))
 
 
-@routes.stream("PUT", "", errors=[Code.RESOURCE_CONFLICT])
+async def _guard_policy(call: Call, body: StreamChange) -> None:
+    call.grant.check_policy(body.policy.model_fields_set if body.policy else ())
+
+
+@routes.stream("PUT", "", errors=[Code.RESOURCE_CONFLICT], needs=[Scope.WRITE], guard=_guard_policy)
 async def put_stream(call: Call, body: StreamChange) -> StreamInfo:
     """Create it, or change its metadata and policy.
 

@@ -4,6 +4,7 @@ from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.streams import StreamInfo, describe
 from app.api.wire import Appended, Write, event_refs, example
+from app.domain.access import Scope
 from app.domain.errors import Code, Refusal
 from app.domain.fields import Count, Moment, Name
 from app.services import forks, rollbacks
@@ -44,7 +45,7 @@ class Fork(StreamInfo):
     """The last event copied."""
 
 
-@routes.thread("POST", "/rollbacks", status=201, errors=[Code.NOT_FOUND])
+@routes.thread("POST", "/rollbacks", status=201, errors=[Code.NOT_FOUND], needs=[Scope.WRITE])
 async def roll_back_thread(call: Call, body: NewRollback) -> Rollback:
     """Roll back to a seq or a time.
 
@@ -58,7 +59,7 @@ async def roll_back_thread(call: Call, body: NewRollback) -> Rollback:
     return Rollback(seq=written.seq, events=event_refs(written), to_seq=to_seq)
 
 
-@routes.thread("POST", "/forks", status=201, errors=[Code.NOT_FOUND, Code.THREAD_EXISTS])
+@routes.thread("POST", "/forks", status=201, errors=[Code.NOT_FOUND, Code.THREAD_EXISTS], needs=[Scope.WRITE])
 async def fork_thread(call: Call, body: NewFork) -> Fork:
     """Copy the thread, up to a seq, into a new one.
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import hashlib
+import re
 import secrets
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
-from app.domain.access import Grant
+from app.domain.access import Grant, Key
 from app.domain.errors import Code, Refusal
-from app.domain.streams import DEFAULT_TENANT
+from app.domain.pacing import Pacer
 from app.store import installation, keys
 from app.store.database import Database
 from app.store.query import Connection
@@ -22,17 +25,27 @@ def _hash(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="replace")).digest()
 
 
-async def issue(connection: Connection, tenant: str) -> str:
+def id_of(key_or_id: str) -> str | None:
+    match = re.fullmatch(r"(?:tk_)?([0-9a-f]{12})(?:_[0-9a-f]*)?", key_or_id.strip())
+    return match[1] if match else None
+
+
+async def issue(
+    connection: Connection, grant: Grant, label: str | None = None, expires_at: datetime | None = None
+) -> str:
     key_id = secrets.token_hex(6)
     key = f"tk_{key_id}_{secrets.token_hex(32)}"
-    await keys.insert(connection, Grant(tenant, key_id), _hash(key))
+    await keys.insert(connection, replace(grant, key_id=key_id), _hash(key), label, expires_at)
     return key
 
 
-async def create(db: Database, tenant: str) -> str:
+async def create(
+    db: Database, grant: Grant, label: str | None = None, expiry: datetime | timedelta | None = None
+) -> str:
+    expires_at = datetime.now(UTC) + expiry if isinstance(expiry, timedelta) else expiry
     async with db.transaction() as connection:
         first = await installation.require_keys(connection)
-        key = await issue(connection, tenant)
+        key = await issue(connection, grant, label, expires_at)
     if first:
         await asyncio.sleep(TRUSTED_SECONDS)
     return key
@@ -42,7 +55,7 @@ async def create_first(db: Database, deliver: Callable[[str], None]) -> None:
     """Makes a key for the default tenant if none was ever made. It counts only once it has been delivered."""
     async with db.transaction() as connection:
         if await installation.require_keys(connection):
-            deliver(await issue(connection, DEFAULT_TENANT))
+            deliver(await issue(connection, Grant()))
 
 
 async def are_required(db: Database) -> bool:
@@ -50,33 +63,60 @@ async def are_required(db: Database) -> bool:
         return await installation.is_keyed(connection)
 
 
+async def of_tenant(db: Database, tenant: str | None) -> list[Key]:
+    async with db.connection() as connection:
+        return await keys.of_tenant(connection, tenant)
+
+
+async def revoke(db: Database, key_id: str) -> bool:
+    """False if there is no such key. Keys stay required, even if it was the last."""
+    async with db.connection() as connection:
+        found = await keys.revoke(connection, key_id)
+    if found:
+        await asyncio.sleep(TRUSTED_SECONDS)
+    return found
+
+
 class Gate:
     """Checks keys, with at most one query a second for each."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, rate_limit: float = 0) -> None:
         self._db = db
+        self._pacer = Pacer(rate_limit)
         self._keyed = False
-        self._grants: dict[str | None, Grant] = {}
+        self._grants: dict[bytes | str | None, Grant] = {}
         self._read_at = 0.0
 
     async def admit(self, key: str | None) -> Grant:
-        """In keyless mode everyone gets the grant that has no key id."""
+        """Counts as one request. In keyless mode everyone gets the grant that has no key id."""
+        grant = await self._current(_hash(key) if key else None)
+        self._pacer.count(grant.key_id, time.monotonic())
+        return grant
+
+    async def recheck(self, grant: Grant) -> None:
+        """For whatever stays open: refuses once the key is revoked or expired, or keyless mode has ended.
+
+        It does not count as a request, and is cheap enough to call before everything that is sent.
+        """
+        await self._current(grant.key_id)
+
+    async def _current(self, hash_or_id: bytes | str | None) -> Grant:
         now = time.monotonic()
         if now - self._read_at >= TRUSTED_SECONDS:
             self._grants, self._read_at = {}, now
         grants = self._grants
-        if key not in grants:
-            grants[key] = await self._look_up(key)
-        return grants[key]
+        if hash_or_id not in grants:
+            grants[hash_or_id] = await self._look_up(hash_or_id)
+        return grants[hash_or_id]
 
-    async def _look_up(self, key: str | None) -> Grant:
+    async def _look_up(self, key: bytes | str | None) -> Grant:
         grant = None
         if key or not self._keyed:
             async with self._db.connection() as connection:
                 self._keyed = self._keyed or await installation.is_keyed(connection)
                 if not self._keyed:
                     return Grant()
-                grant = await keys.find(connection, _hash(key)) if key else None
+                grant = await keys.active(connection, key) if key else None
         if grant is None:
             fault = "This API key is unknown, revoked or expired." if key else "Send `Authorization: Bearer <API key>`."
             raise Refusal(Code.UNAUTHORIZED, f"{fault} `threadkeep keys create` makes one.")

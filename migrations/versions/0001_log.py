@@ -23,7 +23,13 @@ STATEMENTS = (
         id         text PRIMARY KEY,
         hash       bytea NOT NULL UNIQUE,
         tenant     text NOT NULL,
-        created_at timestamptz NOT NULL DEFAULT now()
+        scopes     text[] NOT NULL,
+        agent      text,
+        resource   text CHECK (resource IS NULL OR agent IS NOT NULL),
+        label      text,
+        created_at timestamptz NOT NULL DEFAULT now(),
+        expires_at timestamptz,
+        revoked_at timestamptz
     )
     """,
     # An append changes no indexed column here, and the free space lets it update the row in place.

@@ -1,0 +1,154 @@
+"""What a key confined to a resource reaches, and how owners with like names stay apart."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.api import Agent, cell, refused, user
+
+RESOURCES = ["ann", "anna", "a_n", "a%"]
+HELLO = {"messages": [user("hello")]}
+
+
+@pytest.fixture
+def ann(owner, holding):
+    return holding(agent=owner.name, resource="ann")
+
+
+def test_each_list_search_and_export_shows_only_its_owners_data(owner, holding):
+    tenants = {"acme": owner, "rival": holding(tenant="rival")}
+    marks = {(tenant, name): f"mark{tenant}{index}" for tenant in tenants for index, name in enumerate(RESOURCES)}
+    for (tenant, name), mark in marks.items():
+        thread = tenants[tenant].thread(f"of {name}")
+        body = {"messages": [user(f"travel {mark}")], "resource": name}
+        assert thread.send("POST", "/messages", body, key="same").status_code == 201
+        tenants[tenant].resource(name).put(metadata={"mark": mark})
+        thread.post("/checkpoints", state=mark)
+        thread.context(1000, run_id=mark)
+
+    for (tenant, name), mark in marks.items():
+        whole, confined = tenants[tenant], holding(tenant=tenant, agent=owner.name, resource=name)
+        for threads in (whole.every("/threads", resource=name), confined.every("/threads")):
+            assert [thread["name"] for thread in threads] == [f"of {name}"]
+        answers = [
+            whole.send("POST", "/search", {"query": "travel", "resource": name}),
+            confined.send("POST", "/search", {"query": "travel"}),
+            *(confined.send("GET", route) for route in ("/resources", "/contexts", "/checkpoints")),
+            *(
+                stream.send("GET", route)
+                for stream in (whole.resource(name), confined.resource(name), confined.thread(f"of {name}"))
+                for route in ("/events", "/export")
+            ),
+        ]
+        for answer in answers:
+            assert {other for other in marks.values() if other in answer.text} == {mark}, answer.url
+
+
+def test_a_new_thread_joins_the_keys_resource_whichever_write_makes_it(owner, ann):
+    ann.thread("a").say(user("hello"))
+    ann.thread("b").append(cell("c", "text"))
+    ann.thread("c").put()
+    ann.thread("d").post("/tasks", tool="x")
+    ann.thread("a").post("/forks", thread="e")
+    assert {t["name"]: t["resource"] for t in owner.every("/threads")} == dict.fromkeys("abcde", "ann")
+
+
+def test_reads_and_invalid_or_forbidden_writes_create_no_thread(owner, ann):
+    owner.thread("bob's").say(user("hello"), resource="bob")
+    new = ann.thread("new")
+    assert new.messages() == []
+    refused(new.send("POST", "/messages", {"messages": []}), 422, "invalid_request")
+    refused(new.send("POST", "/messages", {**HELLO, "resource": "bob"}), 403, "forbidden")
+    refused(new.send("POST", "/forks", {"thread": "copy"}), 404, "not_found")
+    sources = [{"thread": "bob's", "from_seq": 1, "through_seq": 1}]
+    for stream in (new, ann.resource("ann")):
+        problem = refused(stream.send("POST", "/observations", {"text": "x", "sources": sources}), 403, "forbidden")
+        assert problem["field"] == "sources[0].thread"
+    assert [thread["name"] for thread in owner.every("/threads")] == ["bob's"]
+
+
+def test_a_thread_without_a_resource_cannot_be_captured(owner, ann):
+    owner.thread("lone").say(user("private"))
+    ann.thread("own").say(user("hello"))
+    refused(ann.thread("lone").send("PUT", "", {"resource": "ann"}), 403, "forbidden")
+    refused(ann.thread("lone").send("POST", "/messages", {**HELLO, "resource": "ann"}), 403, "forbidden")
+    refused(ann.send("POST", "/search", {"query": "private", "thread": "lone"}), 403, "forbidden")
+    refused(ann.send("GET", "/contexts", thread="lone"), 403, "forbidden")
+    refused(ann.thread("own").send("POST", "/forks", {"thread": "lone"}), 409, "thread_exists")
+    assert owner.thread("lone").get()["resource"] is None
+
+
+def test_of_two_resources_that_race_for_a_name_one_gets_it(owner, ann, holding):
+    rivals = {"ann": ann, "bob": holding(agent=owner.name, resource="bob")}
+
+    def write(name, who):
+        return rivals[who].thread(name).send("POST", "/messages", {"messages": [user(who)]}).status_code
+
+    with ThreadPoolExecutor(2) as pool:
+        for name in "abcdefgh":
+            assert sorted(pool.map(write, [name, name], rivals)) == [201, 403]
+            assert owner.thread(name).messages() == [user(owner.thread(name).get()["resource"])]
+
+
+@pytest.mark.parametrize("limit", [1, 2, 4, 100])
+def test_agent_wide_lists_page_through_the_resources_threads_in_order(owner, ann, limit):
+    for name in ("a1", "b1", "a2", "a2", "a1", "b1", "a3", "a1"):
+        thread = owner.thread(name)
+        thread.say(user("hello"), resource="ann" if name < "b" else "bob")
+        thread.post("/checkpoints", state=name)
+        thread.context(1000)
+    for route in ("/checkpoints", "/contexts"):
+        own = [item for item in owner.every(route) if item["thread"] != "b1"]
+        assert len(own) == 6
+        assert ann.every(route, limit=limit) == own
+
+
+def test_it_erases_its_own_and_sees_only_those_records(owner, ann):
+    owner.thread("bob's").say(user("one"), user("two"), resource="bob")
+    owner.post("/erasures", thread="bob's", seqs=[1])
+    for target in ({"thread": "bob's"}, {"resource": "bob"}):
+        refused(ann.send("POST", "/erasures", target), 403, "forbidden")
+    thread = ann.thread("own")
+    thread.say(user("hello"))
+    record = ann.post("/erasures", thread="own")
+    assert ann.every("/erasures") == [record]
+    refused(thread.send("POST", "/messages", HELLO), 410, "stream_erased")
+
+
+def test_an_erased_thread_shows_nothing_of_its_former_owner(owner, ann):
+    thread = owner.thread("t")
+    thread.say(user("bobs"), resource="bob", run_id="bobs")
+    thread.append({**cell("bobs", "bobs", scope="bobs"), "id": "bobs"})
+    owner.post("/erasures", thread="t")
+    refused(ann.thread("t").send("PUT", "", {}), 410, "stream_erased")
+    refused(ann.thread("t").send("GET", "/events"), 403, "forbidden")
+
+
+def test_an_import_stays_within_the_resource(owner, ann):
+    owner.thread("bob's").say(user("hello"), resource="bob")
+
+    def load(place, file, **params):
+        return owner.http.post(f"{place.path}/import", content=file, params=params, headers=ann.headers)
+
+    file = owner.thread("bob's").send("GET", "/export").content
+    assert load(ann.thread("t"), file).status_code == 409
+    assert load(ann.thread("t"), file, into_resource="bob").status_code == 409
+    assert load(ann.thread("t"), file, into_resource="ann").status_code == 201
+    for place in (ann, ann.resource("ann")):
+        refused(load(place, owner.resource("bob").send("GET", "/export").content), 403, "forbidden")
+    assert [thread["name"] for thread in owner.every("/threads", resource="ann")] == ["t"]
+
+
+@pytest.mark.parametrize("days", [1, None])
+def test_changing_retention_needs_the_erase_scope(owner, holding, days):
+    change = {"policy": {"retention_days": days}}
+    answer = holding(scopes=["read", "write"]).thread("t").send("PUT", "", change)
+    assert refused(answer, 403, "forbidden")["field"] == "policy.retention_days"
+    assert owner.thread("t").send("PUT", "", change).status_code == 200
+
+
+def test_an_agents_key_lists_only_that_agent(owner, holding):
+    for agent in (owner, Agent(owner.http)):
+        owner.http.put(f"{agent.path}/threads/t", headers=owner.headers).raise_for_status()
+    listed = owner.http.get("/v1/agents", headers=holding(agent=owner.name).headers).json()
+    assert listed == {"items": [{"name": owner.name}], "next": None}
