@@ -17,6 +17,7 @@ from app.domain.compaction.validator import Finding
 from app.domain.errors import Code, Refusal
 from app.domain.fields import Count, JsonObject, Positive, Strict
 from app.domain.visibility import Why
+from app.services import offloading
 from app.services.compaction import delegated, handovers
 from app.services.log import Window
 
@@ -32,7 +33,7 @@ class CandidateItem(Strict):
 class Candidate(Strict):
     summary: str
     next_step: str | None = None
-    items: list[CandidateItem] | None = None
+    items: Annotated[list[CandidateItem], Field(fail_fast=True)] | None = None
     """One for each protected item of the plan."""
 
 
@@ -173,7 +174,9 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     A rejected candidate changes nothing but the log.
     """
     if body.plan is not None:
-        outcome = await handovers.by_caller(call.rt, call.ref, call.attempt(body), body.plan, body.proposal())
+        attempt = call.attempt(body)
+        proposal = await offloading.by_size(attempt.size, body.proposal)
+        outcome = await handovers.by_caller(call.rt, call.ref, attempt, body.plan, proposal)
     elif body.compactor == "model":
         outcome = await delegated.queue(call.rt, call.ref, call.attempt(body), body.keep_tokens)
     else:

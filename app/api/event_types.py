@@ -55,7 +55,7 @@ class UpsertData(CellData):
 
 
 class SummaryData(CellData):
-    replaces: list[Label]
+    replaces: Annotated[list[Label], Field(fail_fast=True)]
     text: str
     pinned: bool | None = None
 
@@ -69,7 +69,7 @@ class ActivityData(Strict):
 
 
 class ResolutionData(Strict):
-    seqs: Annotated[list[Positive], Field(min_length=1, max_length=limits.BATCH_EVENTS)]
+    seqs: Annotated[list[Positive], Field(min_length=1, max_length=limits.BATCH_EVENTS, fail_fast=True)]
     reason: str | None = None
 
 

@@ -2,20 +2,32 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from app.domain import limits
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_MOST_FIELDS = 32
 
 
 class Strict(BaseModel):
     """A schema of our own, in which an unknown field is an error."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, value: Any) -> Any:
+        """Pydantic builds an error for each, a hundred times its size. A few are enough to refuse the whole."""
+        if not isinstance(value, dict) or len(value) <= _MOST_FIELDS:
+            return value
+        fields = cls.model_fields
+        unknown = islice((name for name in value if name not in fields), _MOST_FIELDS // 4)
+        return {name: value[name] for name in (*fields, *unknown) if name in value}
 
 
 def label_fault(text: str) -> str | None:

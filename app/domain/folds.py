@@ -1,6 +1,7 @@
 """A fold is a view's state, and the rule that advances it by one event."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -22,6 +23,10 @@ class Fold(ABC):
     @abstractmethod
     def apply(self, event: Event) -> None:
         """Takes the next visible event, which may be an erased one."""
+
+    def apply_all(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self.apply(event)
 
     @classmethod
     def key(cls) -> str:

@@ -10,6 +10,7 @@ from app.domain.events import Event, Facet
 from app.domain.folds import Fold
 from app.domain.streams import Stream, StreamRef
 from app.domain.visibility import Visibility
+from app.services import offloading
 from app.services.runtime import Runtime
 from app.store import events, snapshots, streams
 from app.store.events import Selection
@@ -102,8 +103,7 @@ class View:
         state, start = (fold.restore(snapshot.state), snapshot.seq) if snapshot else (fold(), 0)
         folded = 0
         async for page in self.pages(fold.facets, after=start, through=through, or_protected=fold.reads_protected):
-            for event in page:
-                state.apply(event)
+            await offloading.over(page, state.apply_all, page)
             folded += len(page)
         if folded >= _SNAPSHOT_AFTER_EVENTS or through - start >= _SNAPSHOT_AFTER_SEQS:
             snapshot = Snapshot(through, self.visibility.mark(through), state.snapshot())

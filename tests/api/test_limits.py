@@ -1,8 +1,19 @@
+import itertools
+import json
 import random
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 
-from tests.support.api import Agent, cell, refused, user
+from tests.support.api import Agent, cell, event, refused, user
+from tests.support.runs import chatter
+from tests.support.servers import Server, eventually
 
 MIB = 2**20
 
@@ -70,3 +81,61 @@ def test_a_page_of_large_events_ends_early_and_loses_none(thread):
     page = thread.get("/events")
     assert (len(page["items"]), page["next"]) == (2, 2)
     assert [event["seq"] for event in thread.every("/events", after=2)] == [3]
+
+
+def peak_memory(server):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.process.pid}/status").read_text())[1]) * 1024
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the server's peak memory from /proc")
+def test_what_is_far_beyond_a_limit_is_refused_in_bounded_memory(empty_database):
+    with Server(**empty_database.settings) as server:
+        thread = Agent(server.http).thread()
+        thread.say(user("Hello."))
+        cap = peak_memory(server) + 8 * 32 * MIB
+
+        def post(route, content):
+            response = server.http.post(thread.path + route, content=content)
+            assert peak_memory(server) < cap
+            return response
+
+        for route in ("/messages", "/artifacts"):
+            refused(post(route, itertools.repeat(b" " * MIB, 400)), 413, "body_too_large")
+        assert exceeded(post("/messages", b"[" * 30 * MIB)) == "json_depth"
+        assert exceeded(post("/messages", b'{"messages":[{}],"run_id":"%s"}' % (b"n" * 30 * MIB))) == "name_characters"
+        for noun in ("messages", "events"):
+            flood = b'{"%s":[%s{}]}' % (noun.encode(), b"{}," * 1_000_000)
+            assert exceeded(post(f"/{noun}", flood)) == "batch_events"
+        unknown = dict.fromkeys(map(str, range(500_000)), 0)
+        for faults in (unknown, {"replaces": [0] * 1_000_000}):
+            batch = {"events": [event("cells.summarized", scope="a", cell="a", text="a", **faults)]}
+            refused(post("/events", json.dumps(batch)), 422, "invalid_request")
+        assert thread.get()["seq"] == 1
+
+
+def test_a_body_that_declares_too_much_is_refused_before_it_is_sent(server, thread):
+    with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("POST", f"{thread.path}/messages", headers={"Content-Length": str(2**40)})
+        assert connection.getresponse().status == 413
+
+
+def test_other_requests_complete_while_a_30_mb_message_is_worked_on(empty_database):
+    text = "Order A-1042 was sent to the depot on Tuesday, and is late.\n" * 500_000
+    with Server(**empty_database.settings) as server, ThreadPoolExecutor(1) as pool:
+        agent = Agent(server.http)
+        thread, other = agent.thread(), agent.thread()
+
+        def beside_others(work, *arguments, **options):
+            running, completed = pool.submit(work, *arguments, **options), 0
+            while not running.done():
+                other.append(cell("a", "x"))
+                completed += not running.done()
+            assert completed >= 2
+            return running.result()
+
+        beside_others(thread.say, user(text), *chatter(6))
+        assert beside_others(thread.messages)[0] == user(text)
+        assert beside_others(thread.context, 4_000)["tokens"] <= 4_000
+        assert beside_others(thread.post, "/compactions", keep_tokens=0)["outcome"] == "accepted"
+        search = partial(agent.post, "/search", query="depot", thread=thread.name, kinds=["message"], limit=1)
+        assert beside_others(eventually, lambda: search()["items"], 120)[0]["seq"] == 1

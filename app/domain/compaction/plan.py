@@ -47,6 +47,11 @@ class Brief:
         return self.previous_tokens + self.range_tokens
 
     @property
+    def characters(self) -> int:
+        """How much text a compactor and the validator go through."""
+        return sum(map(len, self.sources)) + sum(len(item.text) for item in (*self.protected, *self.carried))
+
+    @property
     def evidence(self) -> Evidence:
         return Evidence(self.protected, self.carried, self.sources, self.tokens_before - self.item_tokens)
 

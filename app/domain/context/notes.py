@@ -26,6 +26,7 @@ _HEADINGS = {
     Part.RECALL: "From {name}",
 }
 _LISTED_REFERENCES = 12
+_LONGEST_COUNTED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,13 @@ def states_task(notes: Iterable[Note], task: Note) -> bool:
 
 def wanted(notes: Iterable[Note]) -> int:
     """The tokens that these notes need beyond what every context gives them."""
-    return sum(note.tokens for note in notes if note.text is not None and not (note.required and note.label))
+    return sum(_wish(note) for note in notes if note.text is not None and not (note.required and note.label))
+
+
+def _wish(note: Note) -> int:
+    """A huge block asks for a token a character. Counting it would keep other requests waiting, only to cut it."""
+    length = len(note.text or "")
+    return length if length > _LONGEST_COUNTED and not note.label else note.tokens
 
 
 def select(notes: Sequence[Note], allowance: int) -> tuple[list[Note], list[Omission]]:

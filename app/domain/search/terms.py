@@ -29,6 +29,7 @@ _BASE64 = re.compile(
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST = 200
+_PIECE_CHARACTERS = 100_000
 
 _COMMON = frozenset(
     "a about after all also am an and any are as at be been before being both but by can could did do does doing for "  # noqa: SIM905
@@ -64,7 +65,16 @@ _stemmers = _Stemmers()
 
 
 def without_base64(text: str) -> str:
-    return _BASE64.sub("…", text)
+    return "".join(_BASE64.sub("…", piece) for piece in _pieces(text))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A regular expression keeps all other threads waiting until it is through, so long text is cut after spaces."""
+    start = 0
+    while start < len(text):
+        end = text.find(" ", start + _PIECE_CHARACTERS) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def of_text(text: str) -> list[int]:

@@ -12,7 +12,7 @@ from app.domain.events import Draft
 from app.domain.jobs import Job, Setback, Work
 from app.domain.streams import Kind, StreamRef
 from app.domain.usage import Band, Usage
-from app.services import log, writing
+from app.services import log, offloading, writing
 from app.services.compaction import handovers, pipeline, planning
 from app.services.compaction.handovers import Outcome
 from app.services.reading import View, reading
@@ -57,7 +57,7 @@ async def run_automatic(rt: Runtime, thread: StreamRef, job: Job) -> None:
         brief = None if rt.model else await planning.brief(rt, view, plan)
     if brief is None:
         await _by_model(rt, thread, job, plan.through_seq)
-    elif draft := rules.compact(brief, policy.window_tokens):
+    elif draft := await offloading.by_size(brief.characters, rules.compact, brief, policy.window_tokens):
         await pipeline.commit(rt, thread, job, [draft], partial(_holds, plan))
 
 

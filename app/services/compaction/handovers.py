@@ -16,7 +16,7 @@ from app.domain.fields import JsonObject
 from app.domain.items import Items
 from app.domain.streams import StreamRef
 from app.domain.visibility import Why
-from app.services import log, memory, streams, writing
+from app.services import log, memory, offloading, streams, writing
 from app.services.compaction import planning
 from app.services.log import EventPage, Window
 from app.services.reading import View, reading
@@ -62,7 +62,7 @@ async def assign(
             return view.seq, None
         brief = await planning.brief(rt, view, plan)
     length = min(rules.summary_tokens(brief, rt.policy(view.stream).window_tokens), max_input_tokens // 5)
-    asked = prompt.for_handover(brief, length, max_input_tokens)
+    asked = await offloading.by_size(brief.characters, prompt.for_handover, brief, length, max_input_tokens)
     return view.seq, Assignment(planning.seal(rt, thread, plan), brief, asked)
 
 
@@ -71,7 +71,8 @@ async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens
         async with reading(rt, thread) as view:
             plan = await planning.plan(rt, view, keep_tokens, None)
             brief = await planning.brief(rt, view, plan) if plan else None
-        draft = rules.compact(brief, rt.policy(view.stream).window_tokens) if brief else None
+        window = rt.policy(view.stream).window_tokens
+        draft = await offloading.by_size(brief.characters, rules.compact, brief, window) if brief else None
         try:
             return await commit(rt, thread, attempt, plan if draft else None, draft)
         except Refusal as refusal:
@@ -86,8 +87,11 @@ async def by_caller(
     plan = planning.unseal(rt, thread, token)
     async with reading(rt, thread) as view:
         brief = None if await planning.is_stale(view, plan) else await planning.brief(rt, view, plan)
+    draft = None
+    if brief:
+        draft = await offloading.by_size(brief.characters + attempt.size, verdict.verdict, brief, CALLER, proposal)
     # A stale plan still goes to the commit, which recognises a repeat first.
-    return await commit(rt, thread, attempt, plan, verdict.verdict(brief, CALLER, proposal) if brief else None)
+    return await commit(rt, thread, attempt, plan, draft)
 
 
 async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | None, draft: Draft | None) -> Outcome:

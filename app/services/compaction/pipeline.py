@@ -1,5 +1,6 @@
 """Asks the configured model for a candidate, and commits the verdict. No transaction spans the call."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from app.domain.compaction import prompt, verdict
@@ -39,7 +40,7 @@ async def ask(
             proposal = verdict.read(await rt.model.propose(question.system, question.user, about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
-        drafts = judge(proposal)
+        drafts = await asyncio.to_thread(judge, proposal)
         if not await commit(rt, ref, job, drafts, holds):
             return False
         if not drafts or drafts[0].type != REJECTED:

@@ -15,6 +15,7 @@ from app.domain.search import chunks, index
 from app.domain.search.chunks import HitKind
 from app.domain.search.index import BLOCK, INDEX_VERSION, KIND_CODES
 from app.domain.streams import Stream, StreamRef
+from app.services import offloading
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.store import artifacts, events, jobs, search, streams
@@ -98,8 +99,9 @@ async def text_of(connection: Connection, stream: StreamRef, event: Event) -> st
     textual = reference and reference["media_type"].startswith(("text/", "application/json"))
     if reference and textual and reference["size"] <= _LONGEST_ARTIFACT:
         artifact = await artifacts.get(connection, stream.id, reference["sha256"])
-        return chunks.searchable(event, artifact.content.decode(errors="replace") if artifact else None)
-    return chunks.searchable(event)
+        whole = artifact.content.decode(errors="replace") if artifact else None
+        return await offloading.by_size(reference["size"], chunks.searchable, event, whole)
+    return await offloading.by_size(event.size, chunks.searchable, event)
 
 
 async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -> None:
