@@ -25,8 +25,9 @@ def main(transcripts=None):
     texts |= {f"nothing but {name}": unit for name, unit in _WORST.items()}
     print("| Input | MB/s | MB/s at a quarter of the size |\n|---|---|---|")
     for name, unit in texts.items():
-        text = (unit * (SIZE // len(unit) + 1))[:SIZE]
-        whole, quarter = (megabytes_a_second(partial(redactor.text, text[:n]), n) for n in (SIZE, SIZE // 4))
+        size = SIZE // 20 if unit in _WORST.values() else SIZE
+        text = (unit * (size // len(unit) + 1))[:size]
+        whole, quarter = (megabytes_a_second(partial(redactor.text, text[:n]), n) for n in (size, size // 4))
         print(f"| {name} | {whole:.1f} | {quarter:.1f} |")
     if transcripts:
         files = [path.read_bytes() for path in Path(transcripts).glob("*.json")]

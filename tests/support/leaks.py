@@ -108,6 +108,8 @@ LOOK_ALIKES = [
     "gh" + "p_" + "x" * 36,
     *"""123e4567-e89b-12d3-a456-426614174000
 password: str
+token = r"[0-9a-zA-Z]{16,}"
+auth: *(optional)* How to sign in.
 get_api(token=token).assign_group(item)
 def find(parent: Path, token: _StrPathToken):
 HEADER_AUTH_KEY = "link-auth"

@@ -22,6 +22,8 @@ _BY_CALL_ID = ("tool_calls", "reasons")
 _MESSAGE_STRUCTURE = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "approval_request_id"))
 _MEDIA_PAYLOADS = frozenset(("source", "data", "url", "image_url", "file", "file_data", "file_url", "input_audio"))
 _MEDIA_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf")
+_SHORTEST_TOKEN = 16
+_TELLING = (*assignments.ENDINGS, "authorization")
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -60,6 +62,8 @@ class Redactor:
         return artifact if redacted is raw else Artifact(redacted, artifact.media_type)
 
     def text(self, text: str) -> str:
+        if len(text) < _SHORTEST_TOKEN and not self.patterns and ":" not in text and "=" not in text:
+            return text
         raw = text.encode(errors="surrogatepass")
         redacted = self._bytes(raw)
         return text if redacted is raw else redacted.decode(errors="surrogatepass")
@@ -67,7 +71,7 @@ class Redactor:
     def value(self, value: Any, name: str = "", *, in_message: bool = False) -> Any:
         """Any JSON. `name` is the key that it stands under."""
         if isinstance(value, str):
-            return self._named(name, value) or self.text(value)
+            return (name.lower().endswith(_TELLING) and self._named(name, value)) or self.text(value)
         if isinstance(value, dict):
             return self._object(value, in_message)
         if isinstance(value, list | tuple):
@@ -96,7 +100,7 @@ class Redactor:
                 # As in a list of headers or of a container's variables.
                 name = content.string(node.get("name")) if key == "value" else key
                 item = self.value(item, name, in_message=in_message and key not in content.ARGUMENT_KEYS)
-            changed[self.text(key) if len(key) >= 20 or (self.patterns and not in_message) else key] = item
+            changed[key if in_message else self.text(key)] = item
         return _unless_same(node, changed)
 
     def _named(self, name: str, value: str) -> str | None:

@@ -44,13 +44,13 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _STAND_IN = re.compile(
     r"^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*(?:$|/)|\$env:|[<\[{(].*[>\]})]$|\{\{|#\{|%[(s]|%\w+%$|!\w+$|\w+://)"
     r"|^(?:~|\.{1,2})?/[a-z_.-]+(?:/|$)|^[A-Z]+(?:_[A-Z]+\d*)+$|^\W+$|\$\{|\{\w*\}|\*\*\*|\.\.\.|…|^arn:"
-    r"|^<\w+>|^\+[\w.()]+\+$"
+    r"|^<\w+>|^\+[\w.()]+\+$|^[*(]+[a-z]+[*)]+$|(?:a-z|A-Z|0-9|a-f|A-F)[^\]]{0,20}\][{+*]"
     r"|(?i:xxxx|^xxx$|^your|(?:^|[ _-])(?:your|example|placeholder|dummy|todo|insert|replace)(?:$|[ _-])|^changeme$)"
 )
 _GLUED = re.compile(r"(?:my|test|new|old|fake|wrong|bad|some|db|user)(?:pass|password|pwd|secret|token|key|apikey)")
 _CODE = re.compile(r"[*&@:!-]{0,2}[A-Za-z_$][\w$]*(?:(?:\.|\?\.|->|::)[A-Za-z_$]\w*)*[?!:]?")
 _CALL = re.compile(r"[*&@!]?[A-Za-z_$][\w$.:>?-]*[(\[<]")
-_NAME = re.compile(r"[\W_]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[A-Za-z](?![A-Za-z]))\d{0,3}+[_.:/?>!-]{0,2}+)++")
+_NAME = re.compile(r"[\W_]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[A-Za-z](?![A-Za-z]))\d{0,3}+[_.:/?>!-]{0,2}+)++\d*")
 _DIGIT, _SYMBOL = re.compile(r"\d"), re.compile(r"[!@#$%^&*+~]")
 
 
@@ -58,8 +58,8 @@ def kind_of(name: str) -> str | None:
     """What kind of secret a variable, key or header of this name holds, if any."""
     if not name.lower().endswith(ENDINGS):
         return None
-    *before, last = ["", "", *(word.lower() for word in _WORD.findall(name[-64:]))]
-    qualifier = before[-1]
+    words = ["", ""] + [word.lower() for word in _WORD.findall(name[-64:])]
+    qualifier, last = words[-2:]
     if last.endswith(("password", "passwd", "passphrase")) or (last == "pwd" and name != "PWD"):
         return "password"
     if last == "pass":
@@ -67,10 +67,10 @@ def kind_of(name: str) -> str | None:
     if last.endswith("secret") or (qualifier, last) == ("key", "base"):
         return "secret"
     if last.endswith("token"):
-        return None if qualifier in _PLAIN_TOKENS else "token"
+        return None if qualifier in _PLAIN_TOKENS or "public" in words else "token"
     if last.endswith("key") and (last[:-3] or qualifier) in _SECRET_KEYS:
         return "key"
-    if last == "key" and qualifier and name.isupper() and _PLAIN_KEYS.isdisjoint(before):
+    if last == "key" and qualifier and name.isupper() and _PLAIN_KEYS.isdisjoint(words):
         return "token"
     return "token" if last == "auth" else None
 
