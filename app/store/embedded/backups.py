@@ -35,10 +35,11 @@ def dump(data_dir: Path, file: Path) -> None:
         if file.exists():
             raise EmbeddedError(f"{file} exists: choose another name, or remove it.")
         descriptor, draft = tempfile.mkstemp(prefix=f".{file.name}.", suffix=".partial", dir=file.parent)
+        os.close(descriptor)
         try:
-            with os.fdopen(descriptor, "wb") as output, attach(data_dir) as addresses:
-                _client("pg_dump", "--format=custom", addresses=addresses, stdout=output)
-                os.fsync(output.fileno())
+            with attach(data_dir) as addresses:
+                # Not through stdout, where pg_dump appends its final table of contents instead of putting it first.
+                _client("pg_dump", "--format=custom", f"--file={draft}", addresses=addresses)
             Path(draft).replace(file)
             _sync_folder(file.parent)
         finally:
@@ -90,9 +91,7 @@ def _staging(root: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def _client(
-    name: str, *arguments: str, addresses: Addresses, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
-) -> None:
+def _client(name: str, *arguments: str, addresses: Addresses, stdin: IO[bytes] | None = None) -> None:
     # Other users can read a command line.
     password = Url(addresses.owner_url).password or ""
     url = addresses.owner_url.replace(f":{password}@", "@", 1)
@@ -100,7 +99,7 @@ def _client(
         [binary(name), "--no-password", f"--dbname={url}", *arguments],
         env=environment() | {"PGPASSWORD": password},
         stdin=stdin or subprocess.DEVNULL,
-        stdout=stdout or subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )
     if done.returncode:
