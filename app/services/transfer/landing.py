@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from app.domain import jsontext, texts
 from app.domain.access import Grant
@@ -41,7 +42,7 @@ class Target:
     resource: str | None
 
 
-def conflict(ref: StreamRef, fault: str, **facts: int) -> Refusal:
+def conflict(ref: StreamRef, fault: str, **facts: Any) -> Refusal:
     detail = f"{ref.label} is neither empty nor a prefix of the file: {fault}. Import under another name or agent."
     return Refusal(Code.IMPORT_CONFLICT, detail, **facts)
 
