@@ -1,6 +1,9 @@
 """Schemathesis over every operation of the live spec: no 500, and no answer that the spec does not describe."""
 
+import json
+import re
 from contextlib import suppress
+from itertools import filterfalse
 from urllib.parse import quote
 
 import pytest
@@ -30,6 +33,15 @@ CHECKS = [
 ]
 ODD = "nul\0 half\ud83d"
 CASES_WITH_A_BODY, CASES_WITHOUT = 15, 6
+
+
+@schemathesis.serializer("application/x-ndjson")
+def json_lines(_, value):
+    if isinstance(value, bytes):
+        return value
+    return "".join(
+        f"{json.dumps(line, default=repr)}\n" for line in (value if isinstance(value, list) else [value])
+    ).encode()
 
 
 def remember(stream):
@@ -106,6 +118,8 @@ def is_endless(operation):
 
 
 def fuzz(operation, mode, stored):
+    """Returns the status of each answer."""
+    statuses = []
     cases = CASES_WITH_A_BODY if "requestBody" in operation.definition.raw else CASES_WITHOUT
 
     @settings(max_examples=cases, phases=[Phase.generate])
@@ -115,23 +129,60 @@ def fuzz(operation, mode, stored):
             case.path_parameters = {**(case.path_parameters or {}), **stored}
         if case.query and "wait" in case.query:
             case.query["wait"] = 0
-        case.call_and_validate(checks=CHECKS, timeout=60)
+        statuses.append(case.call_and_validate(checks=CHECKS, timeout=60).status_code)
 
     # An operation that takes no input has no invalid one.
     with suppress(*([Unsatisfiable] if mode is GenerationMode.NEGATIVE else [])):
         check()
+    return statuses
+
+
+def spoiled(value):
+    """Each copy of the JSON in which one leaf is what Postgres or UTF-8 cannot hold. Schemathesis makes few such."""
+    if isinstance(value, dict):
+        return [{**value, key: copy} for key, item in value.items() for copy in spoiled(item)]
+    if isinstance(value, list):
+        return [[*value[:at], copy, *value[at + 1 :]] for at, item in enumerate(value) for copy in spoiled(item)]
+    return [f"{value}\0", f"{value}\ud83d"] if isinstance(value, str) else [2**53 - 1, 2**64]
+
+
+def examples(operation, spec):
+    content = operation.definition.raw.get("requestBody", {}).get("content", {})
+    name = content.get("application/json", {}).get("schema", {}).get("$ref", "").rpartition("/")[2]
+    return spec["components"]["schemas"].get(name, {}).get("examples", [])
+
+
+@pytest.fixture(scope="module")
+def target(postgres):
+    """A server of its own, since the fuzzer may call anything."""
+    with Server(**postgres.sibling().settings) as server:
+        yield server
+        assert "ERROR" not in server.log, server.log
+
+
+@pytest.fixture(scope="module")
+def operations(target):
+    """Reads come first, while all that was stored is still visible."""
+    found = [result.ok() for result in schemathesis.openapi.from_url(f"{target.url}/openapi.json").get_all_operations()]
+    return sorted(filterfalse(is_endless, found), key=lambda operation: operation.method.upper() != "GET")
 
 
 @pytest.mark.parametrize("mode", GenerationMode, ids=lambda mode: mode.value)
-def test_every_answer_is_within_the_spec(empty_database, mode, subtests):
-    with Server(**empty_database.settings) as server:
-        schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
-        operations = [found.ok() for found in schema.get_all_operations()]
-        assert len(operations) > 50
-        world = World(server.http)
-        # Reads go first, while all that was stored is still visible.
-        for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):
-            if not is_endless(operation):
-                with subtests.test(operation.label):
-                    fuzz(operation, mode, world.parameters(operation.path))
-        assert "ERROR" not in server.log, server.log
+def test_every_answer_is_within_the_spec(target, operations, mode, subtests):
+    world, succeeded = World(target.http), 0
+    for operation in operations:
+        with subtests.test(operation.label):
+            succeeded += any(status < 300 for status in fuzz(operation, mode, world.parameters(operation.path)))
+    if mode is GenerationMode.POSITIVE:
+        assert succeeded > len(operations) * 3 // 4, "the fuzzer does not get past the first checks"
+
+
+def test_a_spoiled_example_is_answered_within_the_spec(target, operations, subtests):
+    world, spec = World(target.http), target.http.get("/openapi.json").json()
+    documented = [(operation, body) for operation in operations for body in examples(operation, spec)]
+    assert documented
+    for operation, example in documented:
+        stored = dict.fromkeys(re.findall(r"{(\w+)}", operation.path), "1") | world.parameters(operation.path)
+        with subtests.test(operation.label):
+            for body in spoiled(example):
+                operation.Case(path_parameters=stored, body=body).call_and_validate(checks=CHECKS, timeout=60)
