@@ -12,7 +12,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from app.store.database import DatabaseProblem, Url
+from app.store.database import UNAVAILABLE, DatabaseProblem, Url
 from app.store.query import metadata
 
 VERSION_TABLE = "threadkeep_version"
@@ -75,8 +75,10 @@ async def check(url: Url) -> None:
         revision = await connection.fetchval(f"SELECT version_num FROM {VERSION_TABLE}")
     except (asyncpg.UndefinedTableError, asyncpg.InsufficientPrivilegeError):
         revision = None
+    except UNAVAILABLE:
+        raise DatabaseProblem(f"The database at {url} went away while it was being checked.") from None
     finally:
-        await connection.close()
+        connection.terminate()
     scripts = ScriptDirectory.from_config(_config())
     _refuse_newer(revision, scripts)
     if revision != scripts.get_current_head():

@@ -84,7 +84,7 @@ def test_the_stream_id_leads_every_key_of_every_per_stream_table(migrated):
 
 
 @pytest.mark.parametrize(
-    "statement", [*CHANGES, "ALTER TABLE events DISABLE TRIGGER events_are_append_only", "DROP TABLE events"]
+    "statement", [*CHANGES, "ALTER TABLE events DISABLE TRIGGER events_are_never_removed", "DROP TABLE events"]
 )
 def test_the_serving_role_has_no_right_to_change_events(migrated, statement):
     with pytest.raises(asyncpg.InsufficientPrivilegeError, match=r"permission denied|must be owner"):
@@ -93,6 +93,10 @@ def test_the_serving_role_has_no_right_to_change_events(migrated, statement):
 
 @pytest.mark.parametrize("statement", CHANGES)
 def test_a_trigger_stops_the_owner_too(migrated, statement):
+    migrated.sql(
+        "INSERT INTO events (stream_id, seq, recorded_at, tokens, version, importance, id, type, facet, body)"
+        " VALUES (gen_random_uuid(), 1, now(), 0, 1, 1, 'e', 'scope.cleared', 'cells', '{}')"
+    )
     with pytest.raises(asyncpg.InsufficientPrivilegeError, match="append-only"):
         migrated.sql(statement)
 

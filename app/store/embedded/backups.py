@@ -12,7 +12,7 @@ from typing import IO
 
 from app.store.database import Url
 from app.store.embedded.binaries import binary, environment
-from app.store.embedded.cluster import _sync_folder
+from app.store.embedded.cluster import sync_folder
 from app.store.embedded.endpoint import Addresses
 from app.store.embedded.errors import EmbeddedError
 from app.store.embedded.folder import Folder, take
@@ -41,7 +41,7 @@ def dump(data_dir: Path, file: Path) -> None:
                 # Not through stdout, where pg_dump appends its final table of contents instead of putting it first.
                 _client("pg_dump", "--format=custom", f"--file={draft}", addresses=addresses)
             Path(draft).replace(file)
-            _sync_folder(file.parent)
+            sync_folder(file.parent)
         finally:
             Path(draft).unlink(missing_ok=True)
 
@@ -58,7 +58,7 @@ def restoring(data_dir: Path, file: Path) -> Iterator[Addresses]:
                 _client("vacuumdb", "--analyze-only", addresses=addresses)
                 yield addresses
             Folder(staging).cluster.rename(Folder(staging.parent).cluster)
-            _sync_folder(staging.parent)
+            sync_folder(staging.parent)
 
 
 def _require_backup(file: Path) -> None:

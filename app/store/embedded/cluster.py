@@ -42,7 +42,7 @@ def _create(folder: Folder) -> None:
         if folder.cluster.exists():
             folder.cluster.rmdir()
         draft.rename(folder.cluster)
-        _sync_folder(folder.root)
+        sync_folder(folder.root)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 
@@ -76,7 +76,7 @@ def _initialise(folder: Folder, staging: Path) -> Path:
         # Outside the private folder, it must not belong to the shared user that initdb may have run as.
         os.chown(draft, 0, 0)
     (staging / _SECRET).rename(draft / _SECRET)
-    _sync_folder(draft)
+    sync_folder(draft)
     return draft
 
 
@@ -92,7 +92,7 @@ def _check(cluster: Path) -> None:
         raise EmbeddedError(f"{cluster} is not a Threadkeep database: move it away or choose another data folder.")
 
 
-def _sync_folder(path: Path) -> None:
+def sync_folder(path: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(path, os.O_RDONLY)
         try:
