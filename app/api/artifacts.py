@@ -8,6 +8,7 @@ from fastapi import Path, Query, Response
 from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import Answer, Write
+from app.domain.access import Scope
 from app.domain.artifacts import MEDIA_TYPE, Artifact
 from app.domain.errors import Code
 from app.domain.fields import Count
@@ -28,7 +29,9 @@ class StoredArtifact(Answer):
     """Of the `artifact.stored` event."""
 
 
-@routes.stream("POST", "/artifacts", status=201, spec={"requestBody": {"required": True, **_BYTES}})
+@routes.stream(
+    "POST", "/artifacts", status=201, needs=[Scope.WRITE], spec={"requestBody": {"required": True, **_BYTES}}
+)
 async def upload_stream_artifact(
     call: Call,
     expected_seq: Annotated[Count | None, Query(description="Write only if no caller wrote after this seq.")] = None,

@@ -16,8 +16,9 @@ from app.domain.fields import label_fault, name_fault
 from app.domain.streams import Kind, StreamRef
 from app.services import confinement
 from app.services.keys import Gate
+from app.services.offloading import LARGE
 from app.services.runtime import Runtime
-from app.services.writing import LARGE_BODY, Attempt
+from app.services.writing import Attempt
 
 
 class Call(Request):
@@ -101,7 +102,7 @@ class Call(Request):
     async def read_json(self) -> Any:
         """Reads the body as JSON whatever its content type says. No body at all is an empty object."""
         raw = await self.read_bytes()
-        if len(raw) >= LARGE_BODY:
+        if len(raw) >= LARGE:
             self._parsed = await asyncio.to_thread(jsontext.parse, raw)
         else:
             self._parsed = jsontext.parse(raw) if raw.strip() else {}

@@ -25,6 +25,7 @@ from app.services.contexts import building, receipts
 
 routes = Routes("contexts")
 
+Objects = Annotated[list[JsonObject], Field(fail_fast=True)]
 TokenScale = Annotated[float, Field(ge=0.1, le=10)]
 
 
@@ -36,7 +37,7 @@ class ContextRequest(Strict):
     format: FormatName | None = None
     """The default is the thread's."""
     system: str | None = None
-    tools: list[JsonObject] | None = None
+    tools: Objects | None = None
     """The tool definitions that you will send along. They are counted, not returned."""
     token_scale: TokenScale = 1
     """Multiplies the count, for models that count more than `o200k_base` does."""
@@ -91,11 +92,11 @@ class TokenCountRequest(Strict):
     model_config = example(text="How many tokens is this?")
 
     text: str | None = None
-    messages: list[JsonObject] | None = None
+    messages: Objects | None = None
     format: FormatName | None = None
     """All formats count alike."""
     system: str | None = None
-    tools: list[JsonObject] | None = None
+    tools: Objects | None = None
     token_scale: TokenScale = 1
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import Answer, Appended, AsOf, Write, event_refs, example
+from app.domain.access import Scope
 from app.domain.document import DEFAULT_SECTION
 from app.domain.errors import Code
 from app.domain.fields import Count, Label, Text
@@ -54,7 +55,7 @@ async def get_stream_document(call: Call, as_of: AsOf = None) -> DocumentView:
     return DocumentView(text=document.text, revision=document.revision, seq=seq)
 
 
-@routes.stream("PUT", "/document", errors=[Code.REVISION_CONFLICT])
+@routes.stream("PUT", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
 async def put_stream_document(call: Call, body: DocumentText) -> DocumentView:
     """Replace the document."""
     document, written = await documents.replace(
@@ -63,7 +64,7 @@ async def put_stream_document(call: Call, body: DocumentText) -> DocumentView:
     return DocumentView(text=document.text, revision=document.revision, seq=written.seq)
 
 
-@routes.stream("DELETE", "/document", errors=[Code.REVISION_CONFLICT])
+@routes.stream("DELETE", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
 async def delete_stream_document(
     call: Call,
     expected_revision: Annotated[Count | None, Query(description="Delete only at this revision.")] = None,

@@ -6,6 +6,7 @@ from typing import Literal
 from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import Answer
+from app.domain.access import Scope
 from app.domain.jobs import Job
 from app.services.background import status
 
@@ -49,7 +50,7 @@ async def list_stream_jobs(call: Call) -> JobPage:
     return _page(await status.of_stream(call.rt, call.ref))
 
 
-@routes.stream("POST", "/jobs/retries")
+@routes.stream("POST", "/jobs/retries", needs=[Scope.WRITE])
 async def retry_stream_jobs(call: Call) -> JobPage:
     """Try parked and waiting jobs again now."""
     return _page(await status.retry(call.rt, call.ref))

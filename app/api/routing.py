@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -22,8 +21,6 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 
 AGENT = "/v1/agents/{agent}"
 _STREAM = {Kind.THREAD: AGENT + "/threads/{thread}", Kind.RESOURCE: AGENT + "/resources/{resource}"}
-_ECHOING = re.compile(r"(put|delete)_\w+_document|upload_\w+_artifact|retry_\w+_jobs|create_task")
-"""The ids of further writes whose answers hold no stored text but what the caller sent."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +62,7 @@ class Operation:
         """A write needs `read` as well, unless its answer is known to hold no stored text."""
         if self.needs or not self.writes:
             return self.needs or [Scope.READ]
-        if self.id.startswith("import_"):
-            # A file brings its own policy, and so can set `retention_days`.
-            return [Scope.WRITE, Scope.ERASE]
-        return [Scope.WRITE] if self.returned is Appended or _ECHOING.fullmatch(self.id) else [Scope.READ, Scope.WRITE]
+        return [Scope.WRITE] if self.returned is Appended else [Scope.READ, Scope.WRITE]
 
 
 class Routes:

@@ -29,7 +29,7 @@ class SearchRequest(Strict):
     thread: Name | None = None
     resource: Name | None = None
     """A resource includes its threads."""
-    kinds: list[HitKind] | None = None
+    kinds: Annotated[list[HitKind], Field(fail_fast=True)] | None = None
     since: Moment | None = None
     until: Moment | None = None
     """Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded."""

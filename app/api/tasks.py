@@ -8,6 +8,7 @@ from app.api.calls import Call
 from app.api.records import AfterRecord, RecordView, fields_of
 from app.api.routing import Routes
 from app.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
+from app.domain.access import Scope
 from app.domain.errors import Code
 from app.domain.fields import Label
 from app.domain.transitions.task import Task, TaskStatus
@@ -46,7 +47,7 @@ class TaskPage(Answer):
     seq: int
 
 
-@routes.thread("POST", "/tasks", status=201)
+@routes.thread("POST", "/tasks", status=201, needs=[Scope.WRITE])
 async def create_task(call: Call, body: NewTask) -> TaskView:
     """Record a task, as queued. Threadkeep does not run it."""
     found = await records.create(

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from app.api.calls import Call
 from app.api.routing import Routes
 from app.api.wire import Answer
+from app.domain.access import Scope
 from app.domain.errors import Code, Refusal
 from app.domain.fields import Name
 from app.domain.transfer.records import Abort, encode
@@ -21,6 +22,8 @@ _MEDIA_TYPE = "application/x-ndjson"
 _FILE = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
 _EXPORT: dict[str, Any] = {"errors": [Code.NOT_FOUND], "spec": {"responses": {"200": _FILE}}}
 _IMPORT: dict[str, Any] = {
+    # A file brings its own policy, and so can set `retention_days`.
+    "needs": [Scope.WRITE, Scope.ERASE],
     "status": 201,
     # With NOT_FOUND listed, a confined key's thread is not created before the file is verified.
     "errors": [Code.NOT_FOUND, Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],

@@ -9,7 +9,7 @@ from app.domain.events import Draft, Facet
 from app.domain.fields import JsonObject
 from app.domain.policy import Configuration, merged
 from app.domain.streams import Kind, Stream, StreamRef
-from app.services import admission, writing
+from app.services import admission, offloading, writing
 from app.services.reading import View, reading
 from app.services.runtime import Runtime
 from app.services.writing import Attempt
@@ -52,7 +52,7 @@ async def configure(
         sent = {"metadata": metadata, "policy": policy}
         # The row holds what the event holds. The policy that this request sets is the one that counts.
         if redactor := writing.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
-            sent = await writing.sized(attempt, partial(redactor.value, sent))
+            sent = await offloading.by_size(attempt.size, partial(redactor.value, sent))
         # Compared as JSON, because Python holds that 1 equals true.
         if jsontext.encode(after := merged(stream.metadata, sent["metadata"])) != jsontext.encode(stream.metadata):
             stream.metadata, patches["metadata"] = after, sent["metadata"]

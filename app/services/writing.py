@@ -1,11 +1,10 @@
 """The one way into the log. A write is all or nothing, and a repeat of it writes nothing."""
 
-import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from app.domain import jsontext, texts
@@ -15,17 +14,12 @@ from app.domain.events import Draft
 from app.domain.jobs import Work, caused_by
 from app.domain.redaction import Redactor
 from app.domain.streams import Stream, StreamRef
-from app.services import admission
+from app.services import admission, offloading
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.store import artifacts, events, jobs, streams, writes
 from app.store.events import NewEvent, Terms
 from app.store.query import Connection
-
-T = TypeVar("T")
-
-LARGE_BODY = 256 * 1024
-"""Work on a larger body goes to a thread, so that other requests keep moving."""
 
 
 @dataclass
@@ -74,7 +68,9 @@ async def append(
     """
     # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
     redactor = rt.redactor(ref.tenant)
-    terms, batch = await sized(attempt, lambda: (_terms(rt, attempt), _batch(rt, ref, drafts, redactor)))
+    terms, batch = await offloading.by_size(
+        attempt.size, lambda: (_terms(rt, attempt), _batch(rt, ref, drafts, redactor))
+    )
     terms = replace(terms, format=format, resource=resource, work=_work(rt, drafts))
     if not batch.artifacts and not batch.redacted and not admission.refer_to_others(drafts):
         async with rt.db.connection() as connection:
@@ -90,7 +86,7 @@ async def append(
         terms = replace(terms, format=await admission.settle_format(view, drafts, format, message_field))
         await admission.check_references(view, drafts)
         if batch.redacted and not rt.policy(stream).redact:
-            batch = await sized(attempt, lambda: _batch(rt, ref, drafts, None))
+            batch = await offloading.by_size(attempt.size, lambda: _batch(rt, ref, drafts, None))
         return await _insert(view, terms, batch)
 
 
@@ -117,13 +113,8 @@ async def decide(
             return earlier
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
         drafts = await decision(view)
-        batch = await sized(attempt, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
+        batch = await offloading.by_size(attempt.size, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
         return await _insert(view, replace(terms, work=_work(rt, drafts)), batch)
-
-
-async def sized(attempt: Attempt, work: Callable[[], T]) -> T:
-    """Does work that grows with the request's body."""
-    return work() if attempt.size < LARGE_BODY else await asyncio.to_thread(work)
 
 
 def redactor_of(rt: Runtime, stream: Stream) -> Redactor | None:

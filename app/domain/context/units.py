@@ -125,7 +125,7 @@ class _Grouper:
         return self._grouping
 
     def _tidy(self, event: Event, message: Message) -> Message | None:
-        if not self._keeps_thinking(event):
+        if not self._keeps_thinking(event) or _has_redacted_thinking(message):
             thoughtless = self._format.without_thinking(message)
             if thoughtless is not message:
                 self._grouping.repairs.append((event.seq, Reason.THINKING_DROPPED))
@@ -211,6 +211,11 @@ class _Grouper:
             if waits:
                 self._grouping.waiting_from = event.seq
         return reply
+
+
+def _has_redacted_thinking(message: Message) -> bool:
+    """Its signature no longer matches, so the provider would refuse it."""
+    return any("[REDACTED:" in content.string(block.get("thinking")) for block in content.parts(message))
 
 
 def _piece(message: Message, sources: list[Event]) -> Piece:

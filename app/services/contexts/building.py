@@ -17,7 +17,7 @@ from app.domain.events import Event, Facet
 from app.domain.fields import JsonObject
 from app.domain.formats import content
 from app.domain.streams import StreamRef
-from app.services import memory, writing
+from app.services import memory, offloading
 from app.services.contexts import issuing, material, recalling
 from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
@@ -52,7 +52,9 @@ async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> 
     if question:
         question = await finding.prepared(rt, question)
     redactor = rt.redactor(ref.tenant)
-    system, correlation = await writing.sized(attempt, lambda: redactor.value([order.system, order.correlation]))
+    system, correlation = await offloading.by_size(
+        attempt.size, lambda: redactor.value([order.system, order.correlation])
+    )
     redacted = replace(order, system=system, correlation=correlation)
 
     async def compose(sitting: Sitting) -> tuple[Context, Addition]:
@@ -114,14 +116,16 @@ async def _reset(
     gathered = await material.gather(sitting.thread, frame, loaded, handover.through_seq)
     sitting.stored |= {event.seq: event for event in (*gathered.system, *gathered.recent)}
     try:
-        addition = rebuild.rebuild(frame, gathered)
+        addition = await offloading.over(gathered.recent, rebuild.rebuild, frame, gathered)
     except rebuild.TooSmall as error:
         raise issuing.too_small(error.smallest, order.max_tokens, order.token_scale) from None
     share = recall.share(frame.budget)
     if recalling.notes_of(hits, recalling.held_by(addition.included)):
         if addition.tokens + share > frame.budget:
             with suppress(rebuild.TooSmall):
-                addition = rebuild.rebuild(replace(frame, budget=frame.budget - share), gathered)
+                addition = await offloading.over(
+                    gathered.recent, rebuild.rebuild, replace(frame, budget=frame.budget - share), gathered
+                )
         best = recalling.notes_of(hits, recalling.held_by(addition.included))
         recall.add(addition, recall.select(best, min(share, frame.budget - addition.tokens), addition))
     return addition, Standing(
@@ -182,7 +186,9 @@ async def _extend(
     repaired = frozenset(call_id for link in lineage.values() for call_id in link.repaired)
     crowded = any(entry.part in _IN_PLACE_OF_MESSAGES for entry in lineage[parent.chain].inclusions())
     state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
-    addition = extend.extend(frame, state, new, changes, await _made_under(sitting, frame, earlier, new))
+    addition = await offloading.over(
+        new, extend.extend, frame, state, new, changes, await _made_under(sitting, frame, earlier, new)
+    )
     if isinstance(addition, Reset):
         return addition
     if hits:

@@ -14,7 +14,7 @@ from app.domain.items import Items
 from app.domain.opening import Opening
 from app.domain.streams import StreamRef
 from app.domain.usage import HISTORY
-from app.services import memory
+from app.services import memory, offloading
 from app.services.contexts import issuing
 from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, resolve
@@ -46,7 +46,7 @@ async def _compose(
     observed = {event.seq for event in messages[:-1] if event.seq in loaded.covered}
     raw = [event for event in latest if event.seq > handover.through_seq and event.seq not in observed]
     try:
-        addition = packet.build(thread.ref, max_tokens, loaded, task, raw)
+        addition = await offloading.over(latest, packet.build, thread.ref, max_tokens, loaded, task, raw)
     except TooSmall as error:
         raise issuing.too_small(error.smallest, max_tokens) from None
 
