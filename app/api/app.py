@@ -18,6 +18,7 @@ from app.api import (
     events,
     health,
     jobs,
+    live,
     memory,
     messages,
     observations,
@@ -40,6 +41,7 @@ from app.services.runtime import Runtime
 _NOUNS = (
     messages,
     contexts,
+    live,
     events,
     memory,
     documents,
@@ -65,7 +67,7 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastA
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with runtime() as rt:
-            yield {"rt": rt, "gate": Gate(rt.db, rt.rate_limit)}
+            yield {"rt": rt, "gate": Gate(rt.db, rt.rate_limit), "watcher": live.watcher(rt)}
 
     app = FastAPI(
         title="Threadkeep",

@@ -18,6 +18,7 @@ from app.services import confinement
 from app.services.keys import Gate
 from app.services.offloading import LARGE
 from app.services.runtime import Runtime
+from app.services.watching import Watcher
 from app.services.writing import Attempt
 
 
@@ -37,6 +38,11 @@ class Call(Request):
     def gate(self) -> Gate:
         gate: Gate = self.scope["state"]["gate"]
         return gate
+
+    @property
+    def watcher(self) -> Watcher:
+        watcher: Watcher = self.scope["state"]["watcher"]
+        return watcher
 
     @property
     def names_stream(self) -> bool:

@@ -14,10 +14,13 @@ from app.domain import limits
 from app.domain.errors import Code
 from app.domain.events import Event
 from app.domain.fields import JsonObject, Label, Positive
-from app.services import log
+from app.services import following, log
 from app.services.log import Window
 
 routes = Routes("events")
+
+OfTypes = Annotated[list[Label] | None, Query(description="Only events of these types.")]
+OfRun = Annotated[Label | None, Query(description="Only events of this run.")]
 
 
 class EventBatch(Write):
@@ -68,20 +71,27 @@ async def append_stream_events(call: Call, body: EventBatch) -> Appended:
 @routes.stream("GET", "/events")
 async def list_stream_events(
     call: Call,
-    type: Annotated[list[Label] | None, Query(description="Only events of these types.")] = None,
-    run_id: Annotated[Label | None, Query(description="Only events of this run.")] = None,
+    type: OfTypes = None,
+    run_id: OfRun = None,
     after: AfterSeq = 0,
     before: BeforeSeq = None,
     limit: Limit = DEFAULT_PAGE,
     as_of: AsOf = None,
+    wait: Annotated[float, Query(ge=0, le=300, description="If there are none yet, wait this many seconds.")] = 0,
 ) -> EventPage:
     """List events, oldest first.
 
     This is the log itself, with what was retracted, cleared or rolled back.
     """
-    page = await log.list_events(
-        call.rt, call.ref, Window(limit, after, before, as_of), types=type or (), run_id=run_id
+    # What lies before a seq cannot grow, so it is not waited for.
+    seconds = wait if before is None and as_of is None else 0
+    window, types = Window(limit, after, before, as_of), type or ()
+    pages = following.follow(
+        call.rt, call.watcher, call.ref, window, types=types, run_id=run_id, recheck=call.recheck, seconds=seconds
     )
+    async for page in pages:
+        if page.events or (seconds and await call.is_disconnected()):
+            break
     return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
 
 

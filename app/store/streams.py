@@ -43,6 +43,7 @@ _this = table.c.id == arg("id")
 _exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
 _GET = Query(sa.select(table).where(_this))
 _GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
+_HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _LOCK = Query(sa.select(table).where(_this).with_for_update(key_share=True))
 _HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
 _RESERVE = Query(
@@ -123,6 +124,10 @@ async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, St
 async def idle_threads(connection: Connection, default_days: float, *, limit: int) -> list[Stream]:
     """Threads whose last event is older than their policy's `retention_days`."""
     return [_stream(_ref(row), row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
+
+
+async def heads(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, int]:
+    return {row["id"]: row["head"] for row in await _HEADS.rows(connection, ids=ids)}
 
 
 async def lock(connection: Connection, ref: StreamRef) -> Stream:
