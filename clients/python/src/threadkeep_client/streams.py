@@ -1,0 +1,239 @@
+"""Threads and resources. Neither is stored before its first write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypedDict, Unpack
+
+from threadkeep_client import compaction
+from threadkeep_client.errors import Conflict
+from threadkeep_client.flows import Awaiting, Blocking, Flow, Operation
+from threadkeep_client.generated import models
+from threadkeep_client.routes import Routes
+
+_END_OF_LOG = 2**53 - 1
+
+
+class SearchOptions(TypedDict, total=False):
+    kinds: Sequence[str] | None
+    since: datetime | str | None
+    until: datetime | str | None
+    limit: int | None
+
+
+def search(agent: Routes, query: str, **options: Any) -> Flow[list[models.SearchHit]]:
+    return models.SearchResult.from_dict((yield from agent.send("POST", "/search", query=query, **options))).items
+
+
+class _Stream:
+    _kind: str
+
+    def __init__(self, agent: Routes, name: str, resource: str | None = None) -> None:
+        self.name, self._resource = name, resource
+        self._agent, self._routes = agent, agent.below(f"{self._kind}s", name)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+    @Operation
+    def configure(
+        self, *, metadata: Mapping[str, Any] | None = None, policy: Mapping[str, Any] | None = None
+    ) -> Flow[models.StreamInfo]:
+        """Creates the stream, or merges these into what it has."""
+        answer = yield from self._routes.send("PUT", "", resource=self._resource, metadata=metadata, policy=policy)
+        return models.StreamInfo.from_dict(answer)
+
+    @Operation
+    def remember(
+        self, note: str, *, section: str | None = None, idempotency_key: str | None = None
+    ) -> Flow[models.NoteAdded]:
+        """Adds a bullet to the document, which contexts then hold."""
+        answer = yield from self._routes.send("POST", "/document/notes", idempotency_key, text=note, section=section)
+        return models.NoteAdded.from_dict(answer)
+
+    @Operation
+    def document(self, *, as_of: int | None = None) -> Flow[models.DocumentView]:
+        """The document's text and revision."""
+        return models.DocumentView.from_dict((yield from self._routes.get("/document", as_of=as_of)))
+
+    @Operation
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> Flow[list[models.SearchHit]]:
+        """The best hits first. A resource includes its threads."""
+        return search(self._agent, query, **{self._kind: self.name}, **options)
+
+    @Operation
+    def append(
+        self, *events: Mapping[str, Any], expected_seq: int | None = None, idempotency_key: str | None = None
+    ) -> Flow[models.Appended]:
+        """Appends events, each a `{type, data}`: all of them or none."""
+        answer = yield from self._routes.send(
+            "POST", "/events", idempotency_key, events=events, expected_seq=expected_seq
+        )
+        return models.Appended.from_dict(answer)
+
+    @Operation
+    def events(
+        self,
+        *,
+        after: int | None = None,
+        type: str | Sequence[str] | None = None,
+        run_id: str | None = None,
+        limit: int | None = None,
+    ) -> Flow[list[models.StoredEvent]]:
+        """The log, oldest first: all of it, or the first `limit` events."""
+        found = yield from self._routes.items("/events", limit, after=after, type=type, run_id=run_id)
+        return [models.StoredEvent.from_dict(event) for event in found]
+
+
+class _Resource(_Stream):
+    _kind = "resource"
+
+
+class _Thread(_Stream):
+    _kind = "thread"
+
+    @Operation
+    def add(
+        self,
+        *messages: object,
+        format: models.FormatName | None = None,
+        context_id: str | None = None,
+        run_id: str | None = None,
+        importance: int | None = None,
+        occurred_at: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expected_seq: int | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[models.Appended]:
+        """Adds one turn. A message is a dict, or an object of a provider's SDK."""
+        if any(isinstance(message, list | tuple | str) for message in messages):
+            raise TypeError('A message is a dict such as {"role": "user", "content": "Hi"}. For a list, use add(*it).')
+        answer = yield from self._routes.send(
+            "POST",
+            "/messages",
+            idempotency_key,
+            messages=messages,
+            format=format,
+            resource=self._resource,
+            context_id=context_id,
+            run_id=run_id,
+            importance=importance,
+            occurred_at=occurred_at,
+            metadata=metadata,
+            expected_seq=expected_seq,
+        )
+        return models.Appended.from_dict(answer)
+
+    @Operation
+    def messages(self, *, last: int | None = None, as_of: int | None = None) -> Flow[list[Any]]:
+        """The messages as they were added, oldest first: all of them, or the newest `last`."""
+        if last is None:
+            found = yield from self._routes.items("/messages", as_of=as_of)
+        else:
+            found = yield from self._routes.items("/messages", last, "before", before=_END_OF_LOG, as_of=as_of)
+        return [item["message"] for item in found]
+
+    @Operation
+    def pop(self) -> Flow[Any]:
+        """Retracts the newest message and returns it, or None. No two callers get the same one."""
+        while (page := (yield from self._routes.get("/messages", last=1)))["items"]:
+            (newest,) = page["items"]
+            retraction = {"type": "message.retracted", "data": {"seq": newest["seq"]}}
+            try:
+                yield from self._routes.send("POST", "/events", events=[retraction], expected_seq=page["seq"])
+            except Conflict as conflict:
+                if conflict.code != "seq_conflict":
+                    raise
+            else:
+                return newest["message"]
+        return None
+
+    @Operation
+    def clear(self) -> Flow[None]:
+        """Starts the conversation anew. The log keeps it."""
+        yield from self._routes.send("POST", "/events", events=[{"type": "messages.cleared", "data": {}}])
+
+    @Operation
+    def context(
+        self,
+        max_tokens: int,
+        *,
+        system: str | None = None,
+        tools: Iterable[object] | None = None,
+        format: models.FormatName | None = None,
+        query: str | None = None,
+        token_scale: float | None = None,
+        keep_thinking: bool | None = None,
+        honcho: bool | None = None,
+        run_id: str | None = None,
+        correlation: Mapping[str, Any] | None = None,
+        fresh: bool | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[models.Context]:
+        """The input of the next model call, within `max_tokens`."""
+        answer = yield from self._routes.send(
+            "POST",
+            "/contexts",
+            idempotency_key,
+            max_tokens=max_tokens,
+            system=system,
+            tools=None if tools is None else list(tools),
+            format=format,
+            query=query,
+            token_scale=token_scale,
+            keep_thinking=keep_thinking,
+            honcho=honcho,
+            run_id=run_id,
+            correlation=correlation,
+            fresh=fresh,
+        )
+        return models.Context.from_dict(answer)
+
+    @Operation
+    def status(self) -> Flow[models.ThreadStatus]:
+        """How full the thread is, and whether it needs compacting."""
+        return models.ThreadStatus.from_dict((yield from self._routes.get("/status")))
+
+    @Operation
+    def compact(
+        self,
+        model: compaction.Model | None = None,
+        *,
+        keep_tokens: int | None = None,
+        max_input_tokens: int | None = None,
+        attempts: int = 3,
+    ) -> Flow[list[models.CompactionResult]]:
+        """Compacts with `model`, or else by the rules, and returns the accepted compactions.
+
+        A backlog over `max_input_tokens` goes in chunks. The model gets `attempts` tries at each, and is told why
+        its last one was rejected.
+        """
+        accepted = []
+        while True:
+            if model is None:
+                result = yield from self._routes.send("POST", "/compactions", keep_tokens=keep_tokens)
+            else:
+                result = yield from compaction.next_chunk(
+                    self._routes, model, attempts, keep_tokens=keep_tokens, max_input_tokens=max_input_tokens
+                )
+            if result["outcome"] == "accepted":
+                accepted.append(models.CompactionResult.from_dict(result))
+            if model is None or result["outcome"] != "accepted":
+                return accepted
+
+
+class Thread(_Thread, Blocking):
+    """One conversation or run."""
+
+
+class AsyncThread(_Thread, Awaiting):
+    """A `Thread` whose calls are awaited."""
+
+
+class Resource(_Resource, Blocking):
+    """A user or project whose memory its threads share."""
+
+
+class AsyncResource(_Resource, Awaiting):
+    """A `Resource` whose calls are awaited."""
