@@ -2,6 +2,7 @@
 
 import re
 
+import httpx
 import pytest
 
 from tests.support.api import Agent, activity, cell, refused, user
@@ -49,13 +50,24 @@ def walk(spec, owner):
             url = re.sub(r"(\w+)/{\w+}", lambda found: f"{found[1]}/{ids.get(found[1], 1)}", path)
             for method, operation in methods.items():
                 if operation["security"] and only(method, operation):
-                    answers[method, path] = owner.http.request(
-                        method, url, json=example(operation), headers=caller.headers
-                    )
+                    with owner.http.stream(method, url, json=example(operation), headers=caller.headers) as answer:
+                        answers[method, path] = finished(answer)
         assert answers
         return answers
 
     return call
+
+
+def finished(answer):
+    """A live stream never ends, so its first events stand for it."""
+    if not answer.headers.get("content-type", "").startswith("text/event-stream"):
+        answer.read()
+        return answer
+    seen = ""
+    for text in answer.iter_text():
+        if (seen := seen + text).endswith("\n\n"):
+            break
+    return httpx.Response(answer.status_code, text=seen)
 
 
 def logs(owner):
