@@ -34,6 +34,7 @@ from app.api import (
     transfers,
 )
 from app.api.edge import Edge
+from app.api.mcp import endpoint as mcp
 from app.services.keys import Gate
 from app.services.runtime import Runtime
 
@@ -81,6 +82,7 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastA
     )
     for operation in OPERATIONS:
         routing.mount(app, operation)
+    mcp.mount(app)
     problems.install(app)
     app.add_middleware(Edge)
     app.openapi = functools.cache(lambda: spec.build(app, OPERATIONS))  # type: ignore[method-assign]

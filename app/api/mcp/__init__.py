@@ -1,0 +1,1 @@
+"""The Model Context Protocol at `/mcp`. Only `endpoint.py` is loaded at start."""
