@@ -10,15 +10,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import DataDir, fail, settings_with
+from app.cli.options import DataDir, settings_with
+from app.cli.output import fail
 from app.store import schema
 from app.store.database import DatabaseProblem, Url
 from app.store.embedded import EmbeddedError, backups
-
-
-def register(cli: typer.Typer) -> None:
-    cli.command()(backup)
-    cli.command()(restore)
 
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data_dir: DataDir = None) -> None:

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import DatabaseUrl, DataDir, fail, run, settings_with
+from app.cli.options import DatabaseUrl, DataDir, run, settings_with
+from app.cli.output import fail, show_table
 from app.domain.access import Grant, Key, Scope
 from app.domain.fields import label_fault, name_fault
 from app.services import keys
@@ -65,11 +66,8 @@ def list_keys(
     if as_json:
         for row in rows:
             typer.echo(json.dumps(row))
-    elif rows:
-        lines = [[name.upper() for name in rows[0]], *([value or "-" for value in row.values()] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    else:
+        show_table(rows)
 
 
 @commands.command()

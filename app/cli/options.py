@@ -5,13 +5,14 @@ import os
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
 from app import wiring
+from app.cli.output import fail
 from app.domain.errors import Refusal
 from app.services.runtime import Runtime
 from app.settings import PREFIX, Settings
@@ -25,11 +26,6 @@ DataDir = Annotated[
     Path | None, typer.Option(help="The folder of the embedded Postgres.", show_default="in your user data")
 ]
 DatabaseUrl = Annotated[str | None, typer.Option(help="Use this Postgres instead of the embedded one.")]
-
-
-def fail(message: str, code: int = 1) -> NoReturn:
-    typer.echo(f"threadkeep: {message}", err=True)
-    raise typer.Exit(code)
 
 
 def settings_with(**flags: object) -> Settings:

@@ -6,7 +6,8 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from app.cli.options import DatabaseUrl, DataDir, fail, run, settings_with
+from app.cli.options import DatabaseUrl, DataDir, run, settings_with
+from app.cli.output import fail
 from app.domain.fields import label_fault
 from app.services.runtime import Runtime
 from app.services.search import rebuilding

@@ -18,7 +18,8 @@ from uvicorn.supervisors import Multiprocess
 
 from app import wiring
 from app.api.auth import is_loopback
-from app.cli.options import DatabaseUrl, DataDir, fail, migrated_database, run, settings_with
+from app.cli.options import DatabaseUrl, DataDir, migrated_database, run, settings_with
+from app.cli.output import fail
 from app.services import keys
 from app.services.runtime import Runtime
 from app.settings import Settings

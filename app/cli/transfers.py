@@ -10,26 +10,21 @@ from pathlib import Path
 from typing import IO, Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
+from rich.progress import Progress
 
 from app.cli import remote
+from app.cli.inputs import STANDARD
+from app.cli.output import note, progress, report, show_json, some
 from app.cli.remote import DEFAULT_URL, Agent, ApiKey, AsJson, Exit, Failure, Resource, Thread, Url
 from app.domain import jsontext
 from app.domain.transfer.records import Tally, encode
 
-_STANDARD = Path("-")
 _CHUNK = 256 * 1024
-
-
-def register(cli: typer.Typer) -> None:
-    cli.command("export")(export)
-    cli.command("import")(import_)
 
 
 def export(
     agent: Agent,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; - is stdout.")] = _STANDARD,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; - is stdout.")] = STANDARD,
     thread: Thread = None,
     resource: Resource = None,
     url: Url = DEFAULT_URL,
@@ -37,17 +32,20 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Export an agent, a resource or a thread as JSON Lines."""
-    to_stdout = output == _STANDARD
+    to_stdout = output == STANDARD
     with remote.connected(url, api_key, as_json=as_json and not to_stdout) as client:
         if thread is not None and resource is not None:
-            raise Failure(Exit.USAGE, "usage", "Give either --thread or --resource.")
+            raise remote.usage("Give either --thread or --resource.")
         with client.stream("GET", remote.path_of(agent, thread, resource) + "/export") as response:
             chunks = remote.checked(response).iter_bytes()
-            with _whole(output) as file, _progress() as progress:
-                counts = _save(_shown(progress, "Exporting", chunks, None), file)
+            with _whole(output) as file, progress(of_bytes=True) as bars:
+                counts = _save(_shown(bars, "Exporting", chunks, None), file)
     result = {"streams": counts[b"stream"], "events": counts[b"event"], "file": str(output)}
-    summary = f"Exported {_some(counts[b'event'], 'event')} of {_some(counts[b'stream'], 'stream')}."
-    typer.echo(jsontext.dumps(result) if as_json else summary, err=to_stdout or not as_json)
+    summary = f"Exported {some(counts[b'event'], 'event')} of {some(counts[b'stream'], 'stream')}."
+    if as_json:
+        show_json(result, err=to_stdout)
+    else:
+        note(summary)
 
 
 def import_(
@@ -63,37 +61,30 @@ def import_(
     with remote.connected(url, api_key, as_json=as_json) as client:
         path = remote.path_of(agent, thread, resource) + "/import"
         params = {"into_resource": resource} if thread and resource else {}
-        with nullcontext(sys.stdin.buffer) if file == _STANDARD else file.open("rb") as source, _progress() as progress:
+        with (
+            nullcontext(sys.stdin.buffer) if file == STANDARD else file.open("rb") as source,
+            progress(of_bytes=True) as bars,
+        ):
             size = os.fstat(source.fileno()).st_size or None
-            chunks = _shown(progress, "Importing", iter(lambda: source.read(_CHUNK), b""), size)
+            chunks = _shown(bars, "Importing", iter(lambda: source.read(_CHUNK), b""), size)
             result = remote.answer(client.post(path, params=params, content=chunks))
     there = f"; {result['skipped']:,} already there" if result["skipped"] else ""
-    summary = f"Imported {_some(result['events'], 'event')} into {_some(result['streams'], 'stream')}{there}."
-    typer.echo(jsontext.dumps(result) if as_json else summary, err=not as_json)
+    summary = f"Imported {some(result['events'], 'event')} into {some(result['streams'], 'stream')}{there}."
+    report(result, summary, as_json=as_json)
 
 
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    columns = "{task.description}", BarColumn(), DownloadColumn(), TransferSpeedColumn()
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
-
-
-def _shown(progress: Progress, title: str, chunks: Iterable[bytes], total: int | None) -> Iterator[bytes]:
-    bar = progress.add_task(title, total=total)
+def _shown(bars: Progress, title: str, chunks: Iterable[bytes], total: int | None) -> Iterator[bytes]:
+    bar = bars.add_task(title, total=total)
     for chunk in chunks:
         yield chunk
-        progress.advance(bar, len(chunk))
+        bars.advance(bar, len(chunk))
 
 
 @contextmanager
 def _whole(path: Path) -> Iterator[IO[bytes]]:
     """A file gets its name only once it is complete, and only its owner may read it."""
-    if path == _STANDARD or (path.exists() and not path.is_file()):
-        with nullcontext(sys.stdout.buffer) if path == _STANDARD else path.open("wb") as pipe:
+    if path == STANDARD or (path.exists() and not path.is_file()):
+        with nullcontext(sys.stdout.buffer) if path == STANDARD else path.open("wb") as pipe:
             yield pipe
             pipe.flush()
         return

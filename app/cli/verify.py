@@ -6,15 +6,12 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from app.cli.options import DatabaseUrl, DataDir, fail, run, settings_with
+from app.cli.options import DatabaseUrl, DataDir, run, settings_with
+from app.cli.output import fail
 from app.services.runtime import Runtime
 from app.services.verification import verifying
 from app.services.verification.verifying import Damage, Finding
 from app.store.embedded import EmbeddedError, backups
-
-
-def register(cli: typer.Typer) -> None:
-    cli.command()(verify)
 
 
 def verify(data_dir: DataDir = None, database_url: DatabaseUrl = None) -> None:
