@@ -47,6 +47,11 @@ class Settings(BaseSettings):
     embedding_timeout: float = Field(60, gt=0)
     embedding_query_timeout: float = Field(2, gt=0)
     embedding_threads: int = Field(1, ge=1)
+    honcho_url: HttpUrl | None = None
+    honcho_key: SecretStr | None = None
+    honcho_workspace_prefix: str = Field("threadkeep", pattern=r"^[a-zA-Z0-9_-]{1,24}$")
+    honcho_timeout: float = Field(60, gt=0)
+    honcho_context_timeout: float = Field(2, gt=0)
     upkeep_seconds: float = Field(3600, gt=0)
     rate_limit: float = Field(0, ge=0)
     receipt_days: float = Field(30, ge=0, le=10_000)

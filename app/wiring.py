@@ -16,6 +16,7 @@ from app.domain.redaction.custom import Pattern
 from app.providers.chat import ChatModel
 from app.providers.embedders import Embedder, Endpoint
 from app.providers.function import Function
+from app.providers.honcho import Honcho
 from app.providers.models import Model
 from app.providers.onnx import LocalModel
 from app.services.background import worker
@@ -56,6 +57,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
         Database.open(url, size=settings.pool_size) as db,
         _model(settings) as model,
         _embedder(settings) as embedder,
+        _honcho(settings) as honcho,
     ):
         async with db.connection() as connection:
             secret = await installation.secret(connection)
@@ -74,6 +76,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
             # Other tokenizers count up to a third more than ours, and a second try adds the findings.
             model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
             embedder=embedder,
+            honcho=honcho,
             redact_patterns=[Pattern(kind, pattern) for kind, pattern in settings.redact_patterns.items()],
             upkeep_seconds=settings.upkeep_seconds,
             rate_limit=settings.rate_limit,
@@ -113,6 +116,22 @@ async def _embedder(settings: Settings) -> AsyncIterator[Embedder | None]:
     elif name:
         cache = platformdirs.user_cache_path("threadkeep", appauthor=False) / "models"
         yield LocalModel(name, cache, settings.embedding_threads, query_seconds)
+    else:
+        yield None
+
+
+@asynccontextmanager
+async def _honcho(settings: Settings) -> AsyncIterator[Honcho | None]:
+    if settings.honcho_url:
+        async with httpx.AsyncClient() as http:
+            yield Honcho(
+                http,
+                str(settings.honcho_url),
+                settings.honcho_key.get_secret_value().strip() if settings.honcho_key else None,
+                settings.honcho_workspace_prefix,
+                settings.honcho_timeout,
+                settings.honcho_context_timeout,
+            )
     else:
         yield None
 

@@ -45,6 +45,8 @@ class ContextRequest(Strict):
     """Keep thinking blocks that were made under another prefix, for models that accept them."""
     query: str | None = None
     """Adds what a search for it finds in the thread and its resource."""
+    honcho: bool = False
+    """Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why."""
     run_id: Label | None = None
     correlation: JsonObject | None = None
     """Anything of your own. It comes back under `correlation.caller`."""

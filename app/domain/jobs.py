@@ -29,6 +29,7 @@ class Work(StrEnum):
     """An erasure that has steps left."""
     EMBED = auto()
     """Of an index's owner. Its target counts chunks, not events."""
+    HONCHO = auto()
 
 
 _CAUSED_BY: dict[Work, Collection[str]] = {
@@ -36,6 +37,7 @@ _CAUSED_BY: dict[Work, Collection[str]] = {
     Work.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
     Work.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
     Work.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
+    Work.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
 }
 
 

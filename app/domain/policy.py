@@ -45,6 +45,8 @@ class Policy(Strict):
     """Have the configured model revise the document after a turn."""
     document_template: Template | None = None
     """Markdown that shows the model what to keep in the document, and under which headings."""
+    honcho: bool = False
+    """Mirror a thread's turns, or a resource's document, to the server's Honcho."""
     redact: bool = True
     """Replace secrets before anything is stored."""
     retention_days: Days = 0

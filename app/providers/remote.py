@@ -58,6 +58,8 @@ async def post(
     service: str,
     seconds: float,
     largest: int = LARGEST_ANSWER,
+    method: str = "POST",
+    hints: Mapping[int, str] = _HINTS,
 ) -> Any:
     """The parsed answer. `service` opens each error's sentence, and `seconds` bounds the whole exchange.
 
@@ -66,12 +68,12 @@ async def post(
     # Uncompressed, so that the bound on the size holds before anything is inflated.
     headers = {**headers, "Content-Type": "application/json", "Accept-Encoding": "identity"}
     # Providers refuse even the escape of a lone surrogate.
-    content = jsontext.encode(_well_formed(body))
+    content = None if body is None else jsontext.encode(_well_formed(body))
     raw = bytearray()
     try:
         async with (
             asyncio.timeout(seconds),
-            http.stream("POST", url, headers=headers, content=content, timeout=None) as response,
+            http.stream(method, url, headers=headers, content=content, timeout=None) as response,
         ):
             async for chunk in response.aiter_bytes():
                 raw += chunk
@@ -87,7 +89,7 @@ async def post(
     if not response.is_success:
         status = response.status_code
         raise RemoteError(
-            f"{service} answered HTTP {status}. {_HINTS.get(status, '')}".strip(),
+            f"{service} answered HTTP {status}. {hints.get(status, '')}".strip(),
             retryable=status in _PASSING or status >= 500,
             retry_after=_retry_after(response.headers.get("Retry-After", "")),
             status=status,

@@ -12,6 +12,7 @@ from app.domain.redaction import Redactor
 from app.domain.redaction.custom import Pattern
 from app.domain.streams import Stream
 from app.providers.embedders import Embedder
+from app.providers.honcho import Honcho
 from app.providers.models import Model
 from app.store.database import Database
 
@@ -27,6 +28,7 @@ class Runtime:
     model_input_tokens: int
     """The most that a prompt for the model may take."""
     embedder: Embedder | None = None
+    honcho: Honcho | None = None
     upkeep_seconds: float = 3600
     rate_limit: float = 0
     """Requests a second for each key, in this process. 0 is no limit."""

@@ -55,7 +55,9 @@ _ARTIFACTS = Query(
 _EVERYTHING = [
     Query(artifacts.table.delete().where(_own(artifacts.table))),
     Query(dependencies.table.delete().where(_own(dependencies.table))),
-    Query(jobs.table.delete().where(_own(jobs.table), jobs.table.c.kind != Work.ERASE)),
+    Query(
+        jobs.table.delete().where(_own(jobs.table), jobs.table.c.kind != Work.ERASE, jobs.table.c.kind != Work.HONCHO)
+    ),
     Query(writes.table.update().where(_own(writes.table)).values(hash=None)),
     Query(
         streams.table.update()
@@ -112,6 +114,6 @@ async def artifacts_with(connection: Connection, stream_id: UUID, hashes: Sequen
 
 
 async def close(connection: Connection, stream_id: UUID) -> None:
-    """Leaves the stream with no name, settings, artifacts or work."""
+    """Leaves the stream with no name, settings, artifacts or work, except the work that finishes the erasure."""
     for query in _EVERYTHING:
         await query.run(connection, stream=stream_id)

@@ -9,8 +9,9 @@ from app.domain.events import Event
 from app.domain.texts import text_of
 
 _OUR_HEADING = re.compile(
-    r"^(?:# (?:Memory|Memory update|Recalled|Resume|Handover)|## (?:Digest of earlier messages|Handover: a summary.*"
-    r"|The task: the user's first message|(?:Observations|Reflections) of this (?:thread|resource)))$",
+    r"^(?:# (?:Memory|Memory update|Recalled|Honcho|Resume|Handover)|## (?:Digest of earlier messages"
+    r"|Handover: a summary.*|The task: the user's first message"
+    r"|(?:Observations|Reflections) of this (?:thread|resource)))$",
     re.MULTILINE,
 )
 # Stored text never starts at the margin, so these are all the ways in which a line of our notes begins.

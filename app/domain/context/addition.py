@@ -22,6 +22,7 @@ class Part(StrEnum):
     DIGEST = auto()
     MESSAGES = auto()
     RECALL = auto()
+    HONCHO = auto()
     FRAMING = auto()
 
 
@@ -55,6 +56,8 @@ class Reason(StrEnum):
     UNANSWERED_CALL = auto()
     ORPHAN_RESULT = auto()
     CALL_ID_REPLACED = auto()
+    NOT_MIRRORED = auto()
+    UNAVAILABLE = auto()
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ _HEADINGS = {
     Part.DIGEST: "Digest of earlier messages",
     Part.MESSAGES: "Latest events",
     Part.RECALL: "From {name}",
+    Part.HONCHO: "About this {kind}",
 }
 _LISTED_REFERENCES = 12
 _LONGEST_COUNTED = 1_000_000

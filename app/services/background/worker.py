@@ -10,7 +10,7 @@ from datetime import timedelta
 from app.domain.errors import Code, Refusal
 from app.domain.jobs import ATTEMPTS, Job, Setback, Work
 from app.domain.streams import StreamRef
-from app.services.background import upkeep
+from app.services.background import mirroring, upkeep
 from app.services.compaction import delegated, observing, revising
 from app.services.erasure import erasing
 from app.services.runtime import Runtime
@@ -107,9 +107,12 @@ async def _work(rt: Runtime, job: Job) -> Setback | None:
     if job.attempts > ATTEMPTS:
         return Setback("Its worker stopped each time.", final=True)
     try:
+        # The stream of these two may have lost its name already.
         if job.kind == Work.ERASE:
-            # Its stream may have lost its name already.
             await erasing.finish_all(rt, job.stream_id)
+            return None
+        if job.kind == Work.HONCHO:
+            await mirroring.run(rt, job)
             return None
         async with rt.db.connection() as connection:
             stream = await streams.find(connection, job.stream_id)

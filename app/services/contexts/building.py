@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from app.domain import formats, jsontext
 from app.domain.compaction.handover import Handover
-from app.domain.context import chain, extend, rebuild, recall
+from app.domain.context import chain, extend, insights, rebuild, recall
 from app.domain.context import memory as memory_notes
 from app.domain.context.addition import Addition, Inclusion, Part, Reset
 from app.domain.context.chain import Receipt, Standing
@@ -18,7 +18,8 @@ from app.domain.fields import JsonObject
 from app.domain.formats import content
 from app.domain.streams import StreamRef
 from app.services import memory, offloading
-from app.services.contexts import issuing, material, recalling
+from app.services.contexts import consulting, issuing, material, recalling
+from app.services.contexts.consulting import Consultation
 from app.services.contexts.issuing import Sitting
 from app.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
 from app.services.reading import View
@@ -42,6 +43,7 @@ class Order:
     token_scale: float = 1
     keep_thinking: bool = False
     query: str | None = None
+    honcho: bool = False
     run_id: str | None = None
     correlation: JsonObject | None = None
     fresh: bool = False
@@ -51,6 +53,7 @@ async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> 
     question = Question(ref.tenant, ref.agent, order.query) if order.query and order.query.strip() else None
     if question:
         question = await finding.prepared(rt, question)
+    consulted = await consulting.consult(rt, ref) if order.honcho else None
     redactor = rt.redactor(ref.tenant)
     system, correlation = await offloading.by_size(
         attempt.size, lambda: redactor.value([order.system, order.correlation])
@@ -58,7 +61,8 @@ async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: Order) -> 
     redacted = replace(order, system=system, correlation=correlation)
 
     async def compose(sitting: Sitting) -> tuple[Context, Addition]:
-        return await _compose(redacted if rt.policy(sitting.thread.stream).redact else order, question, sitting)
+        chosen = redacted if rt.policy(sitting.thread.stream).redact else order
+        return await _compose(chosen, question, consulted, sitting)
 
     return await issuing.issue(rt, ref, attempt, compose)
 
@@ -70,7 +74,9 @@ def _frame(thread: View, order: Order) -> Frame:
     return Frame(thread.ref, format_, budget, system, content.tools_size(order.tools), order.keep_thinking)
 
 
-async def _compose(order: Order, question: Question | None, sitting: Sitting) -> tuple[Context, Addition]:
+async def _compose(
+    order: Order, question: Question | None, consulted: Consultation | None, sitting: Sitting
+) -> tuple[Context, Addition]:
     thread, frame = sitting.thread, _frame(sitting.thread, order)
     chosen = [
         order.max_tokens,
@@ -95,6 +101,8 @@ async def _compose(order: Order, question: Question | None, sitting: Sitting) ->
     else:
         earlier, parent_number, addition, standing = outcome
         system, before, chain_number = earlier.system, earlier.messages, earlier.receipt.chain
+    if consulted:
+        insights.add(addition, frame, consulted.for_thread(thread.stream), before, standing.size)
 
     recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
     epochs = {stream.ref.name: stream.epoch for stream in sitting.quoted if stream.ref.label in recalled_from}

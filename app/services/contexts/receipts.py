@@ -73,7 +73,13 @@ async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Expl
             raise gone()
         context, lineage = restored
         included = merged_inclusions(entry for link in lineage.values() for entry in link.inclusions())
-        omitted = [entry for link in lineage.values() for entry in link.omissions()]
+        # Honcho is asked anew for each context, so what an ancestor went without says nothing of this one.
+        omitted = [
+            entry
+            for at, link in lineage.items()
+            for entry in link.omissions()
+            if entry.part is not Part.HONCHO or at == number
+        ]
         shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
         # A reasoning item that was alone at first is in the context once its sequel has come.
         omitted = [o for o in omitted if o.reason is not Reason.LONE_REASONING or not shown.issuperset(o.seqs)]

@@ -8,6 +8,7 @@ from app.domain import erasure, limits
 from app.domain.document import MODEL
 from app.domain.erasure import ERASED, Action, Erasure, Step
 from app.domain.events import Draft, Event, Facet
+from app.domain.jobs import Work
 from app.domain.policy import Configuration
 from app.domain.ranges import Range, merged, within
 from app.domain.streams import Kind, Stream
@@ -16,7 +17,7 @@ from app.services import writing
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.services.search import indexing
-from app.store import events, purge, record_index, streams
+from app.store import events, jobs, mirrors, purge, record_index, streams
 from app.store.dependencies import Copy
 from app.store.events import Selection
 from app.store.query import Connection
@@ -117,9 +118,12 @@ def _unfiltered(connection: Connection, stream: Stream) -> View:
 
 async def _announce(rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range]) -> None:
     """The event advances the epoch, and is what the database wants to see before it lets any be blanked."""
-    await writing.append_within(
+    written = await writing.append_within(
         rt, await View.of(connection, stream), [Draft(ERASED, {"ranges": ranges})], by_caller=False
     )
+    # Whatever the policy says now.
+    if await mirrors.get(connection, stream.ref.id):
+        await jobs.request(connection, stream.ref.id, Work.HONCHO, written.seq)
 
 
 def _artifacts_of(found: Sequence[Event]) -> set[str]:
