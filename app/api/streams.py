@@ -30,6 +30,7 @@ class PolicyChange(Strict):
     observe: bool | None = None
     update_document: bool | None = None
     document_template: Template | None = None
+    honcho: bool | None = None
     redact: bool | None = None
     retention_days: Days | None = None
 

@@ -10,6 +10,7 @@ DEFAULTS = {
     "observe": False,
     "update_document": False,
     "document_template": None,
+    "honcho": False,
     "redact": True,
 }
 
