@@ -1,0 +1,7 @@
+export { type SearchFields, Threadkeep, type ThreadkeepOptions } from "./client.js";
+export type { CompactFields, CompactionPrompt, Model } from "./compaction.js";
+export { ApiError, ConnectionError, ThreadkeepError } from "./errors.js";
+export type { components, operations, paths } from "./generated/schema.js";
+export type { NoteFields, Resource } from "./resource.js";
+export type { Context, ContextFields, StoredMessage, Thread, TurnFields } from "./thread.js";
+export type { Api, CallOptions, JsonObject, Schemas, WriteOptions } from "./types.js";

@@ -1,0 +1,39 @@
+import { answer, settings } from "./calls.js";
+import type { SearchFields, Threadkeep } from "./client.js";
+import { checkName } from "./names.js";
+import type { CallOptions, Query, Schemas, WriteOptions } from "./types.js";
+
+const ROUTE = "/v1/agents/{agent}/resources/{resource}";
+
+export type NoteFields = Omit<Schemas["DocumentNote"], "text">;
+
+/** A user or project whose memory its threads share. */
+export class Resource {
+  /** The path parameters of this resource's routes in `Threadkeep.api`. */
+  readonly path: { agent: string; resource: string };
+  readonly #client: Threadkeep;
+
+  constructor(
+    client: Threadkeep,
+    readonly name: string,
+  ) {
+    this.#client = client;
+    this.path = { agent: client.agent, resource: checkName("resource", name) };
+  }
+
+  /** Adds a bullet to the document that the contexts of all its threads hold. */
+  async remember(note: string, fields: NoteFields = {}, options?: WriteOptions): Promise<Schemas["NoteAdded"]> {
+    const request = { params: { path: this.path }, body: { ...fields, text: note }, ...settings(options) };
+    return answer(this.#client.api.POST(`${ROUTE}/document/notes`, request));
+  }
+
+  async document(query: Query<"get_resource_document"> = {}, options?: CallOptions): Promise<Schemas["DocumentView"]> {
+    const params = { path: this.path, query };
+    return answer(this.#client.api.GET(`${ROUTE}/document`, { params, ...settings(options) }));
+  }
+
+  /** Searches the resource and its threads. */
+  search(query: string, fields: Omit<SearchFields, "thread" | "resource"> = {}, options?: CallOptions) {
+    return this.#client.search(query, { ...fields, resource: this.name }, options);
+  }
+}

@@ -1,0 +1,93 @@
+import { answer, paged, settings } from "./calls.js";
+import type { SearchFields, Threadkeep } from "./client.js";
+import { compact, type CompactFields, type Model } from "./compaction.js";
+import { checkName } from "./names.js";
+import type { NoteFields } from "./resource.js";
+import type { CallOptions, JsonObject, Query, Schemas, WriteOptions } from "./types.js";
+
+const ROUTE = "/v1/agents/{agent}/threads/{thread}";
+
+export type TurnFields = Omit<Schemas["Turn"], "messages" | "resource">;
+export type ContextFields = Omit<Schemas["ContextRequest"], "tools"> & { tools?: readonly object[] | null };
+export type Context<Message = JsonObject> = Omit<Schemas["Context"], "messages"> & { messages: Message[] };
+export type StoredMessage<Message = JsonObject> = Omit<Schemas["StoredMessage"], "message"> & { message: Message };
+
+/**
+ * One conversation or run.
+ *
+ * The service keeps a message as any JSON object, and providers declare theirs as interfaces, which TypeScript does
+ * not take for one. The casts between the two are all in this class.
+ */
+export class Thread<Message extends object = JsonObject> {
+  /** The path parameters of this thread's routes in `Threadkeep.api`. */
+  readonly path: { agent: string; thread: string };
+  readonly #client: Threadkeep;
+
+  constructor(
+    client: Threadkeep,
+    readonly name: string,
+    readonly resource?: string | undefined,
+  ) {
+    this.#client = client;
+    this.path = { agent: client.agent, thread: checkName("thread", name) };
+    if (resource !== undefined) checkName("resource", resource);
+  }
+
+  /** Appends one turn, whole or not at all. The first also ties the thread to its resource. */
+  async add(
+    messages: Message | readonly Message[],
+    fields: TurnFields = {},
+    options?: WriteOptions,
+  ): Promise<Schemas["Appended"]> {
+    const body = { ...fields, resource: this.resource, messages: [messages].flat() as JsonObject[] };
+    const request = { params: { path: this.path }, body, ...settings(options) };
+    return answer(this.#client.api.POST(`${ROUTE}/messages`, request));
+  }
+
+  /** The conversation, whole and oldest first, as it stood when the first page was read. */
+  messages(query: Omit<Query<"list_messages">, "before"> = {}, options?: CallOptions) {
+    let as_of = query.as_of;
+    return paged(async (cursor: { after?: number }) => {
+      const params = { path: this.path, query: { ...query, ...cursor, as_of } };
+      const page = await answer(this.#client.api.GET(`${ROUTE}/messages`, { params, ...settings(options) }));
+      as_of = page.seq;
+      // `last` is one page, and its `next` would lead backwards.
+      return { data: { items: page.items as StoredMessage<Message>[], next: query.last ? null : page.next } };
+    });
+  }
+
+  /** The log, oldest first. */
+  events(query: Omit<Query<"list_thread_events">, "before"> = {}, options?: CallOptions) {
+    return paged((cursor: { after?: number }) => {
+      const params = { path: this.path, query: { ...query, ...cursor } };
+      return this.#client.api.GET(`${ROUTE}/events`, { params, ...settings(options) });
+    });
+  }
+
+  /** What to send to the model, within `max_tokens`. */
+  async context(fields: ContextFields, options?: WriteOptions): Promise<Context<Message>> {
+    const request = { params: { path: this.path }, body: fields as Schemas["ContextRequest"], ...settings(options) };
+    return (await answer(this.#client.api.POST(`${ROUTE}/contexts`, request))) as Context<Message>;
+  }
+
+  /** Adds a bullet to the thread's own document. `Resource.remember` is for what other threads should know too. */
+  async remember(note: string, fields: NoteFields = {}, options?: WriteOptions): Promise<Schemas["NoteAdded"]> {
+    const request = { params: { path: this.path }, body: { ...fields, text: note }, ...settings(options) };
+    return answer(this.#client.api.POST(`${ROUTE}/document/notes`, request));
+  }
+
+  async document(query: Query<"get_thread_document"> = {}, options?: CallOptions): Promise<Schemas["DocumentView"]> {
+    const params = { path: this.path, query };
+    return answer(this.#client.api.GET(`${ROUTE}/document`, { params, ...settings(options) }));
+  }
+
+  /** Searches this thread alone. */
+  search(query: string, fields: Omit<SearchFields, "thread" | "resource"> = {}, options?: CallOptions) {
+    return this.#client.search(query, { ...fields, thread: this.name }, options);
+  }
+
+  /** Replaces old history with a summary by `model`, or by the service's rules when there is none. */
+  compact(model?: Model, fields: CompactFields = {}, options?: CallOptions): Promise<Schemas["CompactionResult"]> {
+    return compact(this.#client.api, this.path, model, fields, options);
+  }
+}
