@@ -6,11 +6,12 @@
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from openapi_python_client import cli, strings
 
 HERE = Path(__file__).resolve().parent
 SPEC = HERE.parents[2] / "openapi" / "openapi.json"
@@ -44,9 +45,13 @@ def generate(folder: Path) -> Path:
     spec = with_plain_objects(json.loads(SPEC.read_bytes()))
     source, output = folder / "openapi.json", folder / "generated"
     source.write_text(json.dumps({**spec, "paths": with_whole_successes(spec["paths"])}))
-    command = [sys.executable, "-m", "openapi_python_client", "generate", "--meta=none", "--fail-on-warning"]
+    # The API's own field names. The generator would spell them `format_` and so on.
+    strings.RESERVED_WORDS.difference_update({"format", "input", "next", "type"})
     inputs = [f"--path={source}", f"--config={HERE / 'config.yaml'}", f"--custom-template-path={HERE / 'templates'}"]
-    subprocess.run([*command, *inputs, f"--output-path={output}"], check=True, stdout=subprocess.DEVNULL)
+    if cli.app(
+        ["generate", "--meta=none", "--fail-on-warning", *inputs, f"--output-path={output}"], standalone_mode=False
+    ):
+        sys.exit("The generator could not take the whole spec.")
     for file in output.rglob("*.py"):
         file.write_text(MARK + file.read_text("utf-8"), "utf-8", newline="\n")
     return output

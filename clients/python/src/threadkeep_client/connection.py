@@ -3,9 +3,9 @@
 import asyncio
 import os
 import random
-import time
 from collections.abc import Callable
 from functools import cache
+from time import sleep
 from typing import Any
 
 import httpx
@@ -48,7 +48,7 @@ class Connection(httpx.Client):
     retries = 0
 
     def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
-        return run(_exchange(self, time.sleep, method, url, options))
+        return run(_exchange(self, sleep, method, url, options))
 
 
 class AsyncConnection(httpx.AsyncClient):
@@ -60,7 +60,7 @@ class AsyncConnection(httpx.AsyncClient):
 
 def _exchange(
     http: Connection | AsyncConnection,
-    sleep: Callable[[float], Any],
+    wait: Callable[[float], Any],
     method: str,
     url: httpx.URL | str,
     options: dict[str, Any],
@@ -89,7 +89,7 @@ def _exchange(
         if not passing or failures > retries or pause > _LONGEST_PAUSE + _LONGEST_BACKOFF:
             error.idempotency_key = request.headers.get("Idempotency-Key")
             raise error
-        yield sleep(pause)
+        yield wait(pause)
 
 
 def _request(

@@ -7,6 +7,7 @@ from typing import (
     TYPE_CHECKING,
     Any,
     Literal,
+    Self,
     TypeVar,
     cast,
 )
@@ -26,7 +27,7 @@ T = TypeVar("T", bound="ActivityLogged")
 class ActivityLogged:
     """
     Attributes:
-        type_ (Literal['activity.logged']):
+        type (Literal['activity.logged']):
         data (ActivityData):
         summary (str): What happened. For a protected item, this is the text that is kept.
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
@@ -38,7 +39,7 @@ class ActivityLogged:
         metadata (Any | None | Unset):
     """
 
-    type_: Literal["activity.logged"]
+    type: Literal["activity.logged"]
     data: ActivityData
     summary: str
     id: None | str | Unset = UNSET
@@ -49,7 +50,7 @@ class ActivityLogged:
     metadata: Any | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        type_ = self.type_
+        type = self.type
 
         data = self.data.to_dict()
 
@@ -97,7 +98,7 @@ class ActivityLogged:
 
         field_dict.update(
             {
-                "type": type_,
+                "type": type,
                 "data": data,
                 "summary": summary,
             }
@@ -118,13 +119,13 @@ class ActivityLogged:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.activity_data import ActivityData  # noqa: PLC0415
 
         d = dict(src_dict)
-        type_ = cast(Literal["activity.logged"], d.pop("type"))
-        if type_ != "activity.logged":
-            raise ValueError(f"type must match const 'activity.logged', got '{type_}'")
+        type = cast(Literal["activity.logged"], d.pop("type"))
+        if type != "activity.logged":
+            raise ValueError(f"type must match const 'activity.logged', got '{type}'")
 
         data = ActivityData.from_dict(d.pop("data"))
 
@@ -193,7 +194,7 @@ class ActivityLogged:
         metadata = _parse_metadata(d.pop("metadata", UNSET))
 
         activity_logged = cls(
-            type_=type_,
+            type=type,
             data=data,
             summary=summary,
             id=id,

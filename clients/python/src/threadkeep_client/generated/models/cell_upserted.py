@@ -7,6 +7,7 @@ from typing import (
     TYPE_CHECKING,
     Any,
     Literal,
+    Self,
     TypeVar,
     cast,
 )
@@ -26,7 +27,7 @@ T = TypeVar("T", bound="CellUpserted")
 class CellUpserted:
     """
     Attributes:
-        type_ (Literal['cell.upserted']):
+        type (Literal['cell.upserted']):
         data (UpsertData):
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
         run_id (None | str | Unset):
@@ -38,7 +39,7 @@ class CellUpserted:
         metadata (Any | None | Unset):
     """
 
-    type_: Literal["cell.upserted"]
+    type: Literal["cell.upserted"]
     data: UpsertData
     id: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
@@ -49,7 +50,7 @@ class CellUpserted:
     metadata: Any | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        type_ = self.type_
+        type = self.type
 
         data = self.data.to_dict()
 
@@ -101,7 +102,7 @@ class CellUpserted:
 
         field_dict.update(
             {
-                "type": type_,
+                "type": type,
                 "data": data,
             }
         )
@@ -123,13 +124,13 @@ class CellUpserted:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.upsert_data import UpsertData  # noqa: PLC0415
 
         d = dict(src_dict)
-        type_ = cast(Literal["cell.upserted"], d.pop("type"))
-        if type_ != "cell.upserted":
-            raise ValueError(f"type must match const 'cell.upserted', got '{type_}'")
+        type = cast(Literal["cell.upserted"], d.pop("type"))
+        if type != "cell.upserted":
+            raise ValueError(f"type must match const 'cell.upserted', got '{type}'")
 
         data = UpsertData.from_dict(d.pop("data"))
 
@@ -205,7 +206,7 @@ class CellUpserted:
         metadata = _parse_metadata(d.pop("metadata", UNSET))
 
         cell_upserted = cls(
-            type_=type_,
+            type=type,
             data=data,
             id=id,
             run_id=run_id,

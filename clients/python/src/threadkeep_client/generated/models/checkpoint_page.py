@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -19,12 +19,12 @@ class CheckpointPage:
     """
     Attributes:
         items (list[CheckpointView]):
-        next_ (None | str):
+        next (None | str):
         seq (int):
     """
 
     items: list[CheckpointView]
-    next_: None | str
+    next: None | str
     seq: int
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -34,8 +34,8 @@ class CheckpointPage:
             items_item = items_item_data.to_dict()
             items.append(items_item)
 
-        next_: None | str
-        next_ = self.next_
+        next: None | str
+        next = self.next
 
         seq = self.seq
 
@@ -44,7 +44,7 @@ class CheckpointPage:
         field_dict.update(
             {
                 "items": items,
-                "next": next_,
+                "next": next,
                 "seq": seq,
             }
         )
@@ -52,7 +52,7 @@ class CheckpointPage:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.checkpoint_view import CheckpointView  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -63,18 +63,18 @@ class CheckpointPage:
 
             items.append(items_item)
 
-        def _parse_next_(data: object) -> None | str:
+        def _parse_next(data: object) -> None | str:
             if data is None:
                 return data
             return cast(None | str, data)
 
-        next_ = _parse_next_(d.pop("next"))
+        next = _parse_next(d.pop("next"))
 
         seq = d.pop("seq")
 
         checkpoint_page = cls(
             items=items,
-            next_=next_,
+            next=next,
             seq=seq,
         )
 

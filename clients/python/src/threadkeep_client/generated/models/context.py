@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -25,7 +25,7 @@ class Context:
     Attributes:
         id (str):
         thread (str):
-        format_ (FormatName):
+        format (FormatName):
         tokens (int):
         max_tokens (int):
         seq (int):
@@ -41,7 +41,7 @@ class Context:
 
     id: str
     thread: str
-    format_: FormatName
+    format: FormatName
     tokens: int
     max_tokens: int
     seq: int
@@ -60,7 +60,7 @@ class Context:
 
         thread = self.thread
 
-        format_: str = self.format_
+        format: str = self.format
 
         tokens = self.tokens
 
@@ -96,7 +96,7 @@ class Context:
             {
                 "id": id,
                 "thread": thread,
-                "format": format_,
+                "format": format,
                 "tokens": tokens,
                 "max_tokens": max_tokens,
                 "seq": seq,
@@ -114,7 +114,7 @@ class Context:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.correlation import Correlation  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -122,7 +122,7 @@ class Context:
 
         thread = d.pop("thread")
 
-        format_ = check_format_name(d.pop("format"))
+        format = check_format_name(d.pop("format"))
 
         tokens = d.pop("tokens")
 
@@ -172,7 +172,7 @@ class Context:
         context = cls(
             id=id,
             thread=thread,
-            format_=format_,
+            format=format,
             tokens=tokens,
             max_tokens=max_tokens,
             seq=seq,

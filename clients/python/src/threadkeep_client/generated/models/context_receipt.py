@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -27,7 +27,7 @@ class ContextReceipt:
     Attributes:
         id (str):
         thread (str):
-        format_ (FormatName):
+        format (FormatName):
         tokens (int):
         max_tokens (int):
         seq (int):
@@ -45,7 +45,7 @@ class ContextReceipt:
 
     id: str
     thread: str
-    format_: FormatName
+    format: FormatName
     tokens: int
     max_tokens: int
     seq: int
@@ -66,7 +66,7 @@ class ContextReceipt:
 
         thread = self.thread
 
-        format_: str = self.format_
+        format: str = self.format
 
         tokens = self.tokens
 
@@ -112,7 +112,7 @@ class ContextReceipt:
             {
                 "id": id,
                 "thread": thread,
-                "format": format_,
+                "format": format,
                 "tokens": tokens,
                 "max_tokens": max_tokens,
                 "seq": seq,
@@ -132,7 +132,7 @@ class ContextReceipt:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.correlation import Correlation  # noqa: PLC0415
         from ..models.inclusion import Inclusion  # noqa: PLC0415
         from ..models.omission import Omission  # noqa: PLC0415
@@ -142,7 +142,7 @@ class ContextReceipt:
 
         thread = d.pop("thread")
 
-        format_ = check_format_name(d.pop("format"))
+        format = check_format_name(d.pop("format"))
 
         tokens = d.pop("tokens")
 
@@ -206,7 +206,7 @@ class ContextReceipt:
         context_receipt = cls(
             id=id,
             thread=thread,
-            format_=format_,
+            format=format,
             tokens=tokens,
             max_tokens=max_tokens,
             seq=seq,

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -17,7 +17,7 @@ class ContextRequest:
     """
     Attributes:
         max_tokens (int): For everything in the answer and `tools`. The model's reply is not in it.
-        format_ (FormatName | None | Unset): The default is the thread's.
+        format (FormatName | None | Unset): The default is the thread's.
         system (None | str | Unset):
         tools (list[Any] | None | Unset): The tool definitions that you will send along. They are counted, not returned.
         token_scale (float | Unset): Multiplies the count, for models that count more than `o200k_base` does. Default:
@@ -33,7 +33,7 @@ class ContextRequest:
     """
 
     max_tokens: int
-    format_: FormatName | None | Unset = UNSET
+    format: FormatName | None | Unset = UNSET
     system: None | str | Unset = UNSET
     tools: list[Any] | None | Unset = UNSET
     token_scale: float | Unset = 1.0
@@ -47,13 +47,13 @@ class ContextRequest:
     def to_dict(self) -> dict[str, Any]:
         max_tokens = self.max_tokens
 
-        format_: None | str | Unset
-        if isinstance(self.format_, Unset):
-            format_ = UNSET
-        elif isinstance(self.format_, str):
-            format_ = self.format_
+        format: None | str | Unset
+        if isinstance(self.format, Unset):
+            format = UNSET
+        elif isinstance(self.format, str):
+            format = self.format
         else:
-            format_ = self.format_
+            format = self.format
 
         system: None | str | Unset
         if isinstance(self.system, Unset):
@@ -103,8 +103,8 @@ class ContextRequest:
                 "max_tokens": max_tokens,
             }
         )
-        if format_ is not UNSET:
-            field_dict["format"] = format_
+        if format is not UNSET:
+            field_dict["format"] = format
         if system is not UNSET:
             field_dict["system"] = system
         if tools is not UNSET:
@@ -127,11 +127,11 @@ class ContextRequest:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         max_tokens = d.pop("max_tokens")
 
-        def _parse_format_(data: object) -> FormatName | None | Unset:
+        def _parse_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -146,7 +146,7 @@ class ContextRequest:
                 pass
             return cast(FormatName | None | Unset, data)
 
-        format_ = _parse_format_(d.pop("format", UNSET))
+        format = _parse_format(d.pop("format", UNSET))
 
         def _parse_system(data: object) -> None | str | Unset:
             if data is None:
@@ -211,7 +211,7 @@ class ContextRequest:
 
         context_request = cls(
             max_tokens=max_tokens,
-            format_=format_,
+            format=format,
             system=system,
             tools=tools,
             token_scale=token_scale,

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -19,11 +19,11 @@ class ErasurePage:
     """
     Attributes:
         items (list[ErasureRecord]):
-        next_ (None | str):
+        next (None | str):
     """
 
     items: list[ErasureRecord]
-    next_: None | str
+    next: None | str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -32,22 +32,22 @@ class ErasurePage:
             items_item = items_item_data.to_dict()
             items.append(items_item)
 
-        next_: None | str
-        next_ = self.next_
+        next: None | str
+        next = self.next
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
                 "items": items,
-                "next": next_,
+                "next": next,
             }
         )
 
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.erasure_record import ErasureRecord  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -58,16 +58,16 @@ class ErasurePage:
 
             items.append(items_item)
 
-        def _parse_next_(data: object) -> None | str:
+        def _parse_next(data: object) -> None | str:
             if data is None:
                 return data
             return cast(None | str, data)
 
-        next_ = _parse_next_(d.pop("next"))
+        next = _parse_next(d.pop("next"))
 
         erasure_page = cls(
             items=items,
-            next_=next_,
+            next=next,
         )
 
         erasure_page.additional_properties = d

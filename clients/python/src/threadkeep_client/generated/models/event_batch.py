@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -108,7 +108,7 @@ class EventBatch:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.activity_logged import ActivityLogged  # noqa: PLC0415
         from ..models.cell_pinned import CellPinned  # noqa: PLC0415
         from ..models.cell_removed import CellRemoved  # noqa: PLC0415

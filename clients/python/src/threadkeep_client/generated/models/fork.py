@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -26,7 +26,7 @@ class Fork:
         agent (str):
         seq (int):
         resource (None | str):
-        format_ (None | str): The format of the thread's messages, once anything has told.
+        format (None | str): The format of the thread's messages, once anything has told.
         metadata (Any):
         policy (Policy):
         created_at (datetime.datetime | None):
@@ -41,7 +41,7 @@ class Fork:
     agent: str
     seq: int
     resource: None | str
-    format_: None | str
+    format: None | str
     metadata: Any
     policy: Policy
     created_at: datetime.datetime | None
@@ -63,8 +63,8 @@ class Fork:
         resource: None | str
         resource = self.resource
 
-        format_: None | str
-        format_ = self.format_
+        format: None | str
+        format = self.format
 
         metadata = self.metadata
 
@@ -97,7 +97,7 @@ class Fork:
                 "agent": agent,
                 "seq": seq,
                 "resource": resource,
-                "format": format_,
+                "format": format,
                 "metadata": metadata,
                 "policy": policy,
                 "created_at": created_at,
@@ -111,7 +111,7 @@ class Fork:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.policy import Policy  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -130,12 +130,12 @@ class Fork:
 
         resource = _parse_resource(d.pop("resource"))
 
-        def _parse_format_(data: object) -> None | str:
+        def _parse_format(data: object) -> None | str:
             if data is None:
                 return data
             return cast(None | str, data)
 
-        format_ = _parse_format_(d.pop("format"))
+        format = _parse_format(d.pop("format"))
 
         metadata = d.pop("metadata")
 
@@ -183,7 +183,7 @@ class Fork:
             agent=agent,
             seq=seq,
             resource=resource,
-            format_=format_,
+            format=format,
             metadata=metadata,
             policy=policy,
             created_at=created_at,

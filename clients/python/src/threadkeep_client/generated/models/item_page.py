@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -19,12 +19,12 @@ class ItemPage:
     """
     Attributes:
         items (list[ProtectedItem]):
-        next_ (int | None):
+        next (int | None):
         seq (int):
     """
 
     items: list[ProtectedItem]
-    next_: int | None
+    next: int | None
     seq: int
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -34,8 +34,8 @@ class ItemPage:
             items_item = items_item_data.to_dict()
             items.append(items_item)
 
-        next_: int | None
-        next_ = self.next_
+        next: int | None
+        next = self.next
 
         seq = self.seq
 
@@ -44,7 +44,7 @@ class ItemPage:
         field_dict.update(
             {
                 "items": items,
-                "next": next_,
+                "next": next,
                 "seq": seq,
             }
         )
@@ -52,7 +52,7 @@ class ItemPage:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.protected_item import ProtectedItem  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -63,18 +63,18 @@ class ItemPage:
 
             items.append(items_item)
 
-        def _parse_next_(data: object) -> int | None:
+        def _parse_next(data: object) -> int | None:
             if data is None:
                 return data
             return cast(int | None, data)
 
-        next_ = _parse_next_(d.pop("next"))
+        next = _parse_next(d.pop("next"))
 
         seq = d.pop("seq")
 
         item_page = cls(
             items=items,
-            next_=next_,
+            next=next,
             seq=seq,
         )
 

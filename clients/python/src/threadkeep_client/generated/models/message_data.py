@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -17,24 +17,24 @@ class MessageData:
     """
     Attributes:
         message (Any):
-        format_ (FormatName | None | Unset):
+        format (FormatName | None | Unset):
         context_id (None | str | Unset):
     """
 
     message: Any
-    format_: FormatName | None | Unset = UNSET
+    format: FormatName | None | Unset = UNSET
     context_id: None | str | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
         message = self.message
 
-        format_: None | str | Unset
-        if isinstance(self.format_, Unset):
-            format_ = UNSET
-        elif isinstance(self.format_, str):
-            format_ = self.format_
+        format: None | str | Unset
+        if isinstance(self.format, Unset):
+            format = UNSET
+        elif isinstance(self.format, str):
+            format = self.format
         else:
-            format_ = self.format_
+            format = self.format
 
         context_id: None | str | Unset
         if isinstance(self.context_id, Unset):
@@ -49,19 +49,19 @@ class MessageData:
                 "message": message,
             }
         )
-        if format_ is not UNSET:
-            field_dict["format"] = format_
+        if format is not UNSET:
+            field_dict["format"] = format
         if context_id is not UNSET:
             field_dict["context_id"] = context_id
 
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         message = d.pop("message")
 
-        def _parse_format_(data: object) -> FormatName | None | Unset:
+        def _parse_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -76,7 +76,7 @@ class MessageData:
                 pass
             return cast(FormatName | None | Unset, data)
 
-        format_ = _parse_format_(d.pop("format", UNSET))
+        format = _parse_format(d.pop("format", UNSET))
 
         def _parse_context_id(data: object) -> None | str | Unset:
             if data is None:
@@ -89,7 +89,7 @@ class MessageData:
 
         message_data = cls(
             message=message,
-            format_=format_,
+            format=format,
             context_id=context_id,
         )
 

@@ -7,6 +7,7 @@ from typing import (
     TYPE_CHECKING,
     Any,
     Literal,
+    Self,
     TypeVar,
     cast,
 )
@@ -26,7 +27,7 @@ T = TypeVar("T", bound="MessagesCleared")
 class MessagesCleared:
     """
     Attributes:
-        type_ (Literal['messages.cleared']):
+        type (Literal['messages.cleared']):
         data (NoData | Unset):
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
         run_id (None | str | Unset):
@@ -38,7 +39,7 @@ class MessagesCleared:
         metadata (Any | None | Unset):
     """
 
-    type_: Literal["messages.cleared"]
+    type: Literal["messages.cleared"]
     data: NoData | Unset = UNSET
     id: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
@@ -49,7 +50,7 @@ class MessagesCleared:
     metadata: Any | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        type_ = self.type_
+        type = self.type
 
         data: dict[str, Any] | Unset = UNSET
         if not isinstance(self.data, Unset):
@@ -103,7 +104,7 @@ class MessagesCleared:
 
         field_dict.update(
             {
-                "type": type_,
+                "type": type,
             }
         )
         if data is not UNSET:
@@ -126,13 +127,13 @@ class MessagesCleared:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.no_data import NoData  # noqa: PLC0415
 
         d = dict(src_dict)
-        type_ = cast(Literal["messages.cleared"], d.pop("type"))
-        if type_ != "messages.cleared":
-            raise ValueError(f"type must match const 'messages.cleared', got '{type_}'")
+        type = cast(Literal["messages.cleared"], d.pop("type"))
+        if type != "messages.cleared":
+            raise ValueError(f"type must match const 'messages.cleared', got '{type}'")
 
         _data = d.pop("data", UNSET)
         data: NoData | Unset
@@ -213,7 +214,7 @@ class MessagesCleared:
         metadata = _parse_metadata(d.pop("metadata", UNSET))
 
         messages_cleared = cls(
-            type_=type_,
+            type=type,
             data=data,
             id=id,
             run_id=run_id,

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -17,13 +17,13 @@ class NewTask:
     Attributes:
         tool (str):
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        input_ (Any | Unset):
+        input (Any | Unset):
         run_id (None | str | Unset):
     """
 
     tool: str
     expected_seq: int | None | Unset = UNSET
-    input_: Any | Unset = UNSET
+    input: Any | Unset = UNSET
     run_id: None | str | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,7 +35,7 @@ class NewTask:
         else:
             expected_seq = self.expected_seq
 
-        input_ = self.input_
+        input = self.input
 
         run_id: None | str | Unset
         if isinstance(self.run_id, Unset):
@@ -52,15 +52,15 @@ class NewTask:
         )
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if input_ is not UNSET:
-            field_dict["input"] = input_
+        if input is not UNSET:
+            field_dict["input"] = input
         if run_id is not UNSET:
             field_dict["run_id"] = run_id
 
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         tool = d.pop("tool")
 
@@ -73,7 +73,7 @@ class NewTask:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        input_ = d.pop("input", UNSET)
+        input = d.pop("input", UNSET)
 
         def _parse_run_id(data: object) -> None | str | Unset:
             if data is None:
@@ -87,7 +87,7 @@ class NewTask:
         new_task = cls(
             tool=tool,
             expected_seq=expected_seq,
-            input_=input_,
+            input=input,
             run_id=run_id,
         )
 

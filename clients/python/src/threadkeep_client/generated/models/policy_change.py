@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -23,6 +23,7 @@ class PolicyChange:
         observe (bool | None | Unset):
         update_document (bool | None | Unset):
         document_template (None | str | Unset):
+        honcho (bool | None | Unset):
         redact (bool | None | Unset):
         retention_days (float | None | Unset):
     """
@@ -34,6 +35,7 @@ class PolicyChange:
     observe: bool | None | Unset = UNSET
     update_document: bool | None | Unset = UNSET
     document_template: None | str | Unset = UNSET
+    honcho: bool | None | Unset = UNSET
     redact: bool | None | Unset = UNSET
     retention_days: float | None | Unset = UNSET
 
@@ -80,6 +82,12 @@ class PolicyChange:
         else:
             document_template = self.document_template
 
+        honcho: bool | None | Unset
+        if isinstance(self.honcho, Unset):
+            honcho = UNSET
+        else:
+            honcho = self.honcho
+
         redact: bool | None | Unset
         if isinstance(self.redact, Unset):
             redact = UNSET
@@ -109,6 +117,8 @@ class PolicyChange:
             field_dict["update_document"] = update_document
         if document_template is not UNSET:
             field_dict["document_template"] = document_template
+        if honcho is not UNSET:
+            field_dict["honcho"] = honcho
         if redact is not UNSET:
             field_dict["redact"] = redact
         if retention_days is not UNSET:
@@ -117,7 +127,7 @@ class PolicyChange:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
 
         def _parse_window_tokens(data: object) -> int | None | Unset:
@@ -183,6 +193,15 @@ class PolicyChange:
 
         document_template = _parse_document_template(d.pop("document_template", UNSET))
 
+        def _parse_honcho(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        honcho = _parse_honcho(d.pop("honcho", UNSET))
+
         def _parse_redact(data: object) -> bool | None | Unset:
             if data is None:
                 return data
@@ -209,6 +228,7 @@ class PolicyChange:
             observe=observe,
             update_document=update_document,
             document_template=document_template,
+            honcho=honcho,
             redact=redact,
             retention_days=retention_days,
         )

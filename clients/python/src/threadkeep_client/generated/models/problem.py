@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -23,7 +23,7 @@ class Problem:
     """An RFC 9457 problem. Branch on `code`; `detail` says what to do.
 
     Attributes:
-        type_ (str):
+        type (str):
         title (str):
         status (int):
         code (str):
@@ -44,7 +44,7 @@ class Problem:
         retry_after (int | None | Unset): Seconds until the key may make another request.
     """
 
-    type_: str
+    type: str
     title: str
     status: int
     code: str
@@ -66,7 +66,7 @@ class Problem:
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        type_ = self.type_
+        type = self.type
 
         title = self.title
 
@@ -185,7 +185,7 @@ class Problem:
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
-                "type": type_,
+                "type": type,
                 "title": title,
                 "status": status,
                 "code": code,
@@ -224,13 +224,13 @@ class Problem:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.fault import Fault  # noqa: PLC0415
         from ..models.finding import Finding  # noqa: PLC0415
         from ..models.inclusion import Inclusion  # noqa: PLC0415
 
         d = dict(src_dict)
-        type_ = d.pop("type")
+        type = d.pop("type")
 
         title = d.pop("title")
 
@@ -414,7 +414,7 @@ class Problem:
         retry_after = _parse_retry_after(d.pop("retry_after", UNSET))
 
         problem = cls(
-            type_=type_,
+            type=type,
             title=title,
             status=status,
             code=code,

@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -17,7 +17,7 @@ class StoredEvent:
     Attributes:
         seq (int):
         id (str):
-        type_ (str): Open-ended: it includes the types that only the service writes, and later ones.
+        type (str): Open-ended: it includes the types that only the service writes, and later ones.
         data (Any):
         run_id (None | str):
         actor (None | str):
@@ -32,7 +32,7 @@ class StoredEvent:
 
     seq: int
     id: str
-    type_: str
+    type: str
     data: Any
     run_id: None | str
     actor: None | str
@@ -50,7 +50,7 @@ class StoredEvent:
 
         id = self.id
 
-        type_ = self.type_
+        type = self.type
 
         data = self.data
 
@@ -86,7 +86,7 @@ class StoredEvent:
             {
                 "seq": seq,
                 "id": id,
-                "type": type_,
+                "type": type,
                 "data": data,
                 "run_id": run_id,
                 "actor": actor,
@@ -103,13 +103,13 @@ class StoredEvent:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         seq = d.pop("seq")
 
         id = d.pop("id")
 
-        type_ = d.pop("type")
+        type = d.pop("type")
 
         data = d.pop("data")
 
@@ -167,7 +167,7 @@ class StoredEvent:
         stored_event = cls(
             seq=seq,
             id=id,
-            type_=type_,
+            type=type,
             data=data,
             run_id=run_id,
             actor=actor,

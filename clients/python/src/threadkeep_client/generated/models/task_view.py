@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -26,7 +26,7 @@ class TaskView:
         erased (bool): Whether some of its content was erased, and so reads as null.
         status (TaskViewStatus):
         tool (None | str):
-        input_ (Any):
+        input (Any):
         result (Any):
         error (Any):
     """
@@ -40,7 +40,7 @@ class TaskView:
     erased: bool
     status: TaskViewStatus
     tool: None | str
-    input_: Any
+    input: Any
     result: Any
     error: Any
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -66,7 +66,7 @@ class TaskView:
         tool: None | str
         tool = self.tool
 
-        input_ = self.input_
+        input = self.input
 
         result = self.result
 
@@ -85,7 +85,7 @@ class TaskView:
                 "erased": erased,
                 "status": status,
                 "tool": tool,
-                "input": input_,
+                "input": input,
                 "result": result,
                 "error": error,
             }
@@ -94,7 +94,7 @@ class TaskView:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         id = d.pop("id")
 
@@ -124,7 +124,7 @@ class TaskView:
 
         tool = _parse_tool(d.pop("tool"))
 
-        input_ = d.pop("input")
+        input = d.pop("input")
 
         result = d.pop("result")
 
@@ -140,7 +140,7 @@ class TaskView:
             erased=erased,
             status=status,
             tool=tool,
-            input_=input_,
+            input=input,
             result=result,
             error=error,
         )

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -18,7 +18,7 @@ class TokenCountRequest:
     Attributes:
         text (None | str | Unset):
         messages (list[Any] | None | Unset):
-        format_ (FormatName | None | Unset): All formats count alike.
+        format (FormatName | None | Unset): All formats count alike.
         system (None | str | Unset):
         tools (list[Any] | None | Unset):
         token_scale (float | Unset):  Default: 1.0.
@@ -26,7 +26,7 @@ class TokenCountRequest:
 
     text: None | str | Unset = UNSET
     messages: list[Any] | None | Unset = UNSET
-    format_: FormatName | None | Unset = UNSET
+    format: FormatName | None | Unset = UNSET
     system: None | str | Unset = UNSET
     tools: list[Any] | None | Unset = UNSET
     token_scale: float | Unset = 1.0
@@ -47,13 +47,13 @@ class TokenCountRequest:
         else:
             messages = self.messages
 
-        format_: None | str | Unset
-        if isinstance(self.format_, Unset):
-            format_ = UNSET
-        elif isinstance(self.format_, str):
-            format_ = self.format_
+        format: None | str | Unset
+        if isinstance(self.format, Unset):
+            format = UNSET
+        elif isinstance(self.format, str):
+            format = self.format
         else:
-            format_ = self.format_
+            format = self.format
 
         system: None | str | Unset
         if isinstance(self.system, Unset):
@@ -79,8 +79,8 @@ class TokenCountRequest:
             field_dict["text"] = text
         if messages is not UNSET:
             field_dict["messages"] = messages
-        if format_ is not UNSET:
-            field_dict["format"] = format_
+        if format is not UNSET:
+            field_dict["format"] = format
         if system is not UNSET:
             field_dict["system"] = system
         if tools is not UNSET:
@@ -91,7 +91,7 @@ class TokenCountRequest:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
 
         def _parse_text(data: object) -> None | str | Unset:
@@ -120,7 +120,7 @@ class TokenCountRequest:
 
         messages = _parse_messages(d.pop("messages", UNSET))
 
-        def _parse_format_(data: object) -> FormatName | None | Unset:
+        def _parse_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -135,7 +135,7 @@ class TokenCountRequest:
                 pass
             return cast(FormatName | None | Unset, data)
 
-        format_ = _parse_format_(d.pop("format", UNSET))
+        format = _parse_format(d.pop("format", UNSET))
 
         def _parse_system(data: object) -> None | str | Unset:
             if data is None:
@@ -168,7 +168,7 @@ class TokenCountRequest:
         token_count_request = cls(
             text=text,
             messages=messages,
-            format_=format_,
+            format=format,
             system=system,
             tools=tools,
             token_scale=token_scale,

@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
@@ -19,7 +19,7 @@ class Turn:
     Attributes:
         messages (list[Any]): As the provider takes or gives them. Each comes back exactly as it is sent.
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        format_ (FormatName | None | Unset): Left out, it is told from the messages.
+        format (FormatName | None | Unset): Left out, it is told from the messages.
         resource (None | str | Unset): The resource that the thread belongs to. It is set once.
         run_id (None | str | Unset):
         context_id (None | str | Unset): The context that the model was given. It decides whether the reply's thinking
@@ -31,7 +31,7 @@ class Turn:
 
     messages: list[Any]
     expected_seq: int | None | Unset = UNSET
-    format_: FormatName | None | Unset = UNSET
+    format: FormatName | None | Unset = UNSET
     resource: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
     context_id: None | str | Unset = UNSET
@@ -48,13 +48,13 @@ class Turn:
         else:
             expected_seq = self.expected_seq
 
-        format_: None | str | Unset
-        if isinstance(self.format_, Unset):
-            format_ = UNSET
-        elif isinstance(self.format_, str):
-            format_ = self.format_
+        format: None | str | Unset
+        if isinstance(self.format, Unset):
+            format = UNSET
+        elif isinstance(self.format, str):
+            format = self.format
         else:
-            format_ = self.format_
+            format = self.format
 
         resource: None | str | Unset
         if isinstance(self.resource, Unset):
@@ -103,8 +103,8 @@ class Turn:
         )
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if format_ is not UNSET:
-            field_dict["format"] = format_
+        if format is not UNSET:
+            field_dict["format"] = format
         if resource is not UNSET:
             field_dict["resource"] = resource
         if run_id is not UNSET:
@@ -121,7 +121,7 @@ class Turn:
         return field_dict
 
     @classmethod
-    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+    def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
         messages = cast(list[Any], d.pop("messages"))
 
@@ -134,7 +134,7 @@ class Turn:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        def _parse_format_(data: object) -> FormatName | None | Unset:
+        def _parse_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -149,7 +149,7 @@ class Turn:
                 pass
             return cast(FormatName | None | Unset, data)
 
-        format_ = _parse_format_(d.pop("format", UNSET))
+        format = _parse_format(d.pop("format", UNSET))
 
         def _parse_resource(data: object) -> None | str | Unset:
             if data is None:
@@ -216,7 +216,7 @@ class Turn:
         turn = cls(
             messages=messages,
             expected_seq=expected_seq,
-            format_=format_,
+            format=format,
             resource=resource,
             run_id=run_id,
             context_id=context_id,

@@ -15,7 +15,7 @@ def _get_kwargs(
     agent: str,
     thread: str,
     *,
-    type_: list[str] | Unset = UNSET,
+    type: list[str] | Unset = UNSET,
     run_id: str | Unset = UNSET,
     after: int | Unset = 0,
     before: int | Unset = UNSET,
@@ -26,11 +26,11 @@ def _get_kwargs(
 
     params: dict[str, Any] = {}
 
-    json_type_: list[str] | Unset = UNSET
-    if not isinstance(type_, Unset):
-        json_type_ = type_
+    json_type: list[str] | Unset = UNSET
+    if not isinstance(type, Unset):
+        json_type = type
 
-    params["type"] = json_type_
+    params["type"] = json_type
 
     params["run_id"] = run_id
 
@@ -84,7 +84,7 @@ def sync_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    type_: list[str] | Unset = UNSET,
+    type: list[str] | Unset = UNSET,
     run_id: str | Unset = UNSET,
     after: int | Unset = 0,
     before: int | Unset = UNSET,
@@ -99,7 +99,7 @@ def sync_detailed(
     Args:
         agent (str):
         thread (str):
-        type_ (list[str] | Unset):
+        type (list[str] | Unset):
         run_id (str | Unset):
         after (int | Unset):  Default: 0.
         before (int | Unset):
@@ -118,7 +118,7 @@ def sync_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         thread=thread,
-        type_=type_,
+        type=type,
         run_id=run_id,
         after=after,
         before=before,
@@ -139,7 +139,7 @@ def sync(
     thread: str,
     *,
     client: AuthenticatedClient,
-    type_: list[str] | Unset = UNSET,
+    type: list[str] | Unset = UNSET,
     run_id: str | Unset = UNSET,
     after: int | Unset = 0,
     before: int | Unset = UNSET,
@@ -154,7 +154,7 @@ def sync(
     Args:
         agent (str):
         thread (str):
-        type_ (list[str] | Unset):
+        type (list[str] | Unset):
         run_id (str | Unset):
         after (int | Unset):  Default: 0.
         before (int | Unset):
@@ -174,7 +174,7 @@ def sync(
         agent=agent,
         thread=thread,
         client=client,
-        type_=type_,
+        type=type,
         run_id=run_id,
         after=after,
         before=before,
@@ -189,7 +189,7 @@ async def asyncio_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    type_: list[str] | Unset = UNSET,
+    type: list[str] | Unset = UNSET,
     run_id: str | Unset = UNSET,
     after: int | Unset = 0,
     before: int | Unset = UNSET,
@@ -204,7 +204,7 @@ async def asyncio_detailed(
     Args:
         agent (str):
         thread (str):
-        type_ (list[str] | Unset):
+        type (list[str] | Unset):
         run_id (str | Unset):
         after (int | Unset):  Default: 0.
         before (int | Unset):
@@ -223,7 +223,7 @@ async def asyncio_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         thread=thread,
-        type_=type_,
+        type=type,
         run_id=run_id,
         after=after,
         before=before,
@@ -242,7 +242,7 @@ async def asyncio(
     thread: str,
     *,
     client: AuthenticatedClient,
-    type_: list[str] | Unset = UNSET,
+    type: list[str] | Unset = UNSET,
     run_id: str | Unset = UNSET,
     after: int | Unset = 0,
     before: int | Unset = UNSET,
@@ -257,7 +257,7 @@ async def asyncio(
     Args:
         agent (str):
         thread (str):
-        type_ (list[str] | Unset):
+        type (list[str] | Unset):
         run_id (str | Unset):
         after (int | Unset):  Default: 0.
         before (int | Unset):
@@ -278,7 +278,7 @@ async def asyncio(
             agent=agent,
             thread=thread,
             client=client,
-            type_=type_,
+            type=type,
             run_id=run_id,
             after=after,
             before=before,
