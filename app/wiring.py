@@ -23,6 +23,7 @@ from app.services.background import worker
 from app.services.runtime import Runtime
 from app.settings import Settings
 from app.store import embedded, installation, schema, vectors
+from app.store.appending import Appender
 from app.store.database import Database, DatabaseProblem, Url
 
 
@@ -68,6 +69,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
                 )
         yield Runtime(
             db,
+            Appender(db, across_streams=True),
             settings.secret.get_secret_value().encode() if settings.secret else secret,
             settings.policy,
             receipt_lifetime=timedelta(days=settings.receipt_days) or None,

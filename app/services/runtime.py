@@ -14,12 +14,14 @@ from app.domain.streams import Stream
 from app.providers.embedders import Embedder
 from app.providers.honcho import Honcho
 from app.providers.models import Model
+from app.store.appending import Appender
 from app.store.database import Database
 
 
 @dataclass(frozen=True)
 class Runtime:
     db: Database
+    appender: Appender
     secret: bytes
     default_policy: Policy
     receipt_lifetime: timedelta | None

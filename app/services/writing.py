@@ -18,7 +18,7 @@ from app.services import admission, offloading
 from app.services.reading import View
 from app.services.runtime import Runtime
 from app.store import artifacts, events, jobs, streams, writes
-from app.store.events import NewEvent, Terms
+from app.store.events import Append, NewEvent, Terms
 from app.store.query import Connection
 
 
@@ -72,10 +72,9 @@ async def append(
         attempt.size, lambda: (_terms(rt, attempt), _batch(rt, ref, drafts, redactor))
     )
     terms = replace(terms, format=format, resource=resource, work=_work(rt, drafts))
-    if not batch.artifacts and not batch.redacted and not admission.refer_to_others(drafts):
-        async with rt.db.connection() as connection:
-            if (head := await events.append(connection, ref.id, terms, batch.rows)) is not None:
-                return _written(head, batch.rows)
+    ordinary = not (batch.artifacts or batch.redacted or admission.refer_to_others(drafts))
+    if ordinary and (head := await rt.appender.append(Append(ref.id, terms, batch.rows))) is not None:
+        return _written(head, batch.rows)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
         refuse_erased(stream)
@@ -226,7 +225,7 @@ async def _insert(view: View, terms: Terms, batch: _Batch) -> Written:
     await streams.save(view.connection, view.stream)
     for artifact in batch.artifacts:
         await artifacts.insert(view.connection, view.ref.id, artifact)
-    head = await events.append(view.connection, view.ref.id, terms, batch.rows)
+    head = await events.append(view.connection, Append(view.ref.id, terms, batch.rows))
     assert head is not None, "every term was checked under the lock"
     return _written(head, batch.rows)
 

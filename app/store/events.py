@@ -15,6 +15,7 @@ from app.store.query import Connection, Query, Row, Time, arg, array, metadata
 
 PAGE_BYTES = 8 * 1024 * 1024
 """A page ends early once its bodies reach this size."""
+BUSY = -1
 
 table = sa.Table(
     "events",
@@ -89,6 +90,12 @@ class Terms:
     """JSON: the jobs to mark, each with the default that the stream's policy may override."""
 
 
+class Append(NamedTuple):
+    stream_id: UUID
+    terms: Terms
+    events: Sequence[NewEvent]
+
+
 @dataclass(frozen=True)
 class Selection:
     facets: Sequence[str] = ()
@@ -103,6 +110,7 @@ _APPEND = Query(
     sa.select(
         sa.func.append_events(
             arg("stream", sa.Uuid),
+            arg("wait", sa.Boolean),
             arg("key", sa.Text),
             arg("key_hash", sa.LargeBinary),
             arg("expected_seq", sa.BigInteger),
@@ -147,13 +155,22 @@ _SEQS = Query(
 )
 
 
-async def append(connection: Connection, stream_id: UUID, terms: Terms, events: Sequence[NewEvent]) -> int | None:
+async def append(connection: Connection, append: Append) -> int | None:
     """Appends in one round trip and returns the new head. Writes nothing and returns None if any term fails,
     an id or the key is already stored, or the stream is new or erased."""
-    columns = list(zip(*events, strict=True)) or [()] * len(NewEvent._fields)
-    arrays = dict(zip(NewEvent._fields, columns, strict=True))
-    head: int | None = await _APPEND.value(connection, stream=stream_id, **vars(terms), **arrays)
+    head: int | None = await _APPEND.value(connection, **_values(append, wait=True))
     return head
+
+
+async def append_all(connection: Connection, appends: Sequence[Append], *, wait: bool) -> list[int | None]:
+    """Each as in `append`, with one commit. Without `wait`, a stream that cannot be locked at once gives `BUSY`."""
+    return [head for (head,) in await _APPEND.rows_of_each(connection, [_values(one, wait) for one in appends])]
+
+
+def _values(append: Append, wait: bool) -> dict[str, Any]:
+    columns = zip(*append.events, strict=True) if append.events else [()] * len(NewEvent._fields)
+    arrays = dict(zip(NewEvent._fields, columns, strict=True))
+    return {"stream": append.stream_id, "wait": wait, **vars(append.terms), **arrays}
 
 
 @cache

@@ -3,7 +3,7 @@
 Running them through SQLAlchemy's own engine would cost about a third of an append.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -53,6 +53,11 @@ class Query:
     async def rows(self, connection: Connection, /, **values: Any) -> list[Row]:
         sql, bind = self._compiled
         return await connection.fetch(sql, *bind(values))
+
+    async def rows_of_each(self, connection: Connection, runs: Iterable[dict[str, Any]], /) -> list[Row]:
+        """Runs once with each set of values, all in one round trip and one transaction."""
+        sql, bind = self._compiled
+        return await connection.fetchmany(sql, [bind(values) for values in runs])
 
     async def row(self, connection: Connection, /, **values: Any) -> Row | None:
         rows = await self.rows(connection, **values)

@@ -144,8 +144,8 @@ STATEMENTS = (
     # Handles the ordinary append and declines everything else, which the service then examines under the same lock.
     """
     CREATE FUNCTION append_events(
-        p_stream uuid, p_key text, p_key_hash bytea, p_expected_seq bigint, p_format text, p_resource text,
-        p_by_caller boolean, p_work text, p_version smallint,
+        p_stream uuid, p_wait boolean, p_key text, p_key_hash bytea, p_expected_seq bigint, p_format text,
+        p_resource text, p_by_caller boolean, p_work text, p_version smallint,
         p_ids text[], p_hashes bytea[], p_types text[], p_facets text[], p_importances smallint[], p_tokens integer[],
         p_run_ids text[], p_actors text[], p_occurred timestamptz[], p_source_from bigint[], p_source_through bigint[],
         p_bodies text[]
@@ -156,9 +156,16 @@ STATEMENTS = (
         v_turns bigint;
         v_now timestamptz;
     BEGIN
-        SELECT head, caller_seq, turns, format, resource, policy, updated_at INTO s FROM streams
-        WHERE id = p_stream AND created_at IS NOT NULL AND erased_at IS NULL FOR NO KEY UPDATE;
-        IF NOT FOUND
+        IF p_wait THEN
+            SELECT * INTO s FROM streams WHERE id = p_stream FOR NO KEY UPDATE;
+        ELSE
+            SELECT * INTO s FROM streams WHERE id = p_stream FOR NO KEY UPDATE SKIP LOCKED;
+            IF NOT FOUND THEN
+                RETURN -1;
+            END IF;
+        END IF;
+        IF s.created_at IS NULL
+            OR s.erased_at IS NOT NULL
             OR p_expected_seq NOT BETWEEN s.caller_seq AND s.head
             OR p_format <> s.format
             OR (p_resource IS NOT NULL AND p_resource IS DISTINCT FROM s.resource)
