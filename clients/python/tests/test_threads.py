@@ -65,8 +65,10 @@ def test_sdk_objects_are_stored_with_only_what_the_provider_sent(memory):
 
     block = {"type": "text", "text": "Hello."}
     claude = memory.thread("claude")
-    claude.add(user("Hi"), {"role": "assistant", "content": [ParsedTextBlock(**block, parsed_output=None)]})
-    claude.add(user("Hi"), Message.construct(role="assistant", content=[block], stop_reason="end_turn", id="m"))
+    parsed = {"role": "assistant", "content": [ParsedTextBlock(**block, parsed_output=None)]}
+    whole = {"role": "assistant", "content": [block], "stop_reason": "end_turn", "id": "m"}
+    claude.add(user("Hi"), parsed, user("Hi"), Message.construct(**whole), format="anthropic")
+    assert claude.messages()[1::2] == [{"role": "assistant", "content": [block]}, whole]
     assert claude.context(500, format="anthropic").messages[1::2] == [{"role": "assistant", "content": [block]}] * 2
 
 
