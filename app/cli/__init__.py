@@ -26,6 +26,7 @@ _PANELS = {
         "log": "appending:log",
         "add": "appending:add",
         "context": "contexts:context",
+        "state": "state:state",
         "status": "long_runs:status",
         "compact": "compacting:compact",
         "resume": "long_runs:resume",

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,7 @@ from app.cli.remote import (
     Url,
 )
 
+Role = Literal["user", "assistant", "system", "developer"]
 Importance = Annotated[int | None, typer.Option(min=0, max=3, help="0 trace, 1 normal, 2 decision, 3 critical.")]
 
 
@@ -67,7 +68,7 @@ def add(
     file: Annotated[Path | None, typer.Argument(help="Messages as JSON or JSON Lines.", show_default="stdin")] = None,
     text: Annotated[str | None, typer.Option(help="Instead, one message with this text.")] = None,
     text_file: Annotated[Path | None, typer.Option(help="That text, from a file; - is stdin.")] = None,
-    role: Annotated[str | None, typer.Option(help="Whose text it is.", show_default="user")] = None,
+    role: Annotated[Role | None, typer.Option(help="Whose text it is.", show_default="user")] = None,
     format: Format = None,
     resource: Annotated[str | None, typer.Option(help="The resource that the thread belongs to.")] = None,
     context_id: Annotated[str | None, typer.Option(help="The context that the model answered.")] = None,
@@ -96,7 +97,7 @@ def add(
         report(result, f"Added {_stored(result, 'message')}.", as_json=as_json)
 
 
-def _messages(file: Path | None, text: str | None, role: str | None) -> list[Json]:
+def _messages(file: Path | None, text: str | None, role: Role | None) -> list[Json]:
     if text is not None and file is None:
         if not text.strip():
             raise remote.Failure(remote.Exit.INVALID, "invalid_input", "The text is blank, so nothing was added.")

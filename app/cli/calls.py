@@ -39,12 +39,16 @@ def pages(client: httpx.Client, path: str, after: int | str | None = None, **par
 
 
 def post(client: httpx.Client, path: str, key: str | None, **body: Any) -> Json:
+    return write(client, "POST", path, key, given(**body))
+
+
+def write(client: httpx.Client, method: str, path: str, key: str | None, body: Json) -> Json:
     """Every try carries the same Idempotency-Key, so the write is stored once."""
     key = str(uuid.uuid4()) if key is None else key.strip()
     if fault := label_fault(key):
         raise remote.usage(f"The key after --idempotency-key {fault}.")
     try:
-        return _repeated(client, _posting(client, path, body, {b"Idempotency-Key": key.encode()}))
+        return _repeated(client, _sending(client, method, path, body, {b"Idempotency-Key": key.encode()}))
     except Failure as failure:
         if failure.status is not Exit.UNAVAILABLE:
             raise
@@ -55,7 +59,7 @@ def post(client: httpx.Client, path: str, key: str | None, **body: Any) -> Json:
 
 def query(client: httpx.Client, path: str, **body: Any) -> Json:
     """A POST that writes nothing."""
-    return _repeated(client, _posting(client, path, body, {}))
+    return _repeated(client, _sending(client, "POST", path, given(**body), {}))
 
 
 def wait(seconds: float, failure: Failure | None = None) -> None:
@@ -63,9 +67,9 @@ def wait(seconds: float, failure: Failure | None = None) -> None:
     time.sleep(min(max(seconds * random.uniform(0.75, 1.25), failure.retry_after if failure else 0), _LONGEST_PAUSE))
 
 
-def _posting(client: httpx.Client, path: str, body: Json, headers: dict[bytes, bytes]) -> httpx.Request:
+def _sending(client: httpx.Client, method: str, path: str, body: Json, headers: dict[bytes, bytes]) -> httpx.Request:
     headers = {b"Content-Type": b"application/json", **headers}
-    return client.build_request("POST", path, content=jsontext.encode(given(**body)), headers=headers, timeout=_TIMEOUT)
+    return client.build_request(method, path, content=jsontext.encode(body), headers=headers, timeout=_TIMEOUT)
 
 
 def _repeated(client: httpx.Client, request: httpx.Request) -> Json:

@@ -162,6 +162,8 @@ def _client(url: str, key: str) -> httpx.Client:
     # The resolver would wrap a larger port around to another one.
     if not 0 <= (httpx.URL(url).port or 0) < 2**16:
         raise usage("The port in --url must be under 65536.")
+    if httpx.URL(url).path.rstrip("/").endswith("/v1"):
+        raise usage("Leave /v1 off the end of --url.")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     # Loading the trusted certificates is slow, and plain HTTP needs none. An empty context trusts nobody.
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True

@@ -124,6 +124,27 @@ def test_resume_prints_the_packet_and_can_stop_a_script(shell, thread):
     assert "risky_tool" in stopped.stderr
 
 
+def test_state_is_changed_a_field_at_a_time_and_satisfies_the_gate(shell, thread):
+    assert "No state" in shell("state").stderr
+    shell("log", "decision", "Keep the ids")
+    assert "missing_next_step" in shell("resume", "--max-tokens", 500, "--check", exits=8).stderr
+    shell("state", "--goal", "Migrate billing", "--status", "stuck", "--next-step", "Dry run")
+    shell("resume", "--max-tokens", 500, "--check")
+
+    changed = shell.json("state", "--status", "", "--context-tokens", 0)
+    assert (changed["goal"], changed["status"], changed["context_tokens"]) == ("Migrate billing", None, 0)
+    assert shell("state").stdout == (
+        "goal\n    Migrate billing\nnext_step\n    Dry run\ncontext_tokens\n    0\ndecisions, seq 1\n    Keep the ids\n"
+    )
+    assert shell.json("state") == changed
+
+
+def test_a_context_can_ask_for_honcho(shell, thread, agent):
+    thread.say(user("Hi"))
+    context = shell.json("context", "--max-tokens", 500, "--honcho")
+    assert [omission["part"] for omission in agent.get(f"/contexts/{context['id']}")["omitted"]] == ["honcho"]
+
+
 def test_a_rollback_says_how_to_undo_it(shell, thread):
     thread.say(*TALK)
     assert shell("rollback", "--to-seq", 1).stderr.endswith("use --to-seq 3.\n")
@@ -161,10 +182,13 @@ def test_tail_gives_the_newest_events_or_all_after_a_seq(shell, thread):
         ("context", 2, "usage"),
         ("status --thread ..", 2, "usage"),
         ("status --url localhost", 2, "usage"),
+        ("status --url {url}/v1/", 2, "usage"),
         ("log decision", 2, "usage"),
         ("log a b --thread t --resource r", 2, "usage"),
         ("add --text a --idempotency-key=", 2, "usage"),
         ("add --role user", 2, "usage"),
+        ("add --text a --role asistant", 2, "usage"),
+        ("state --expected-seq 0", 2, "usage"),
         ("rollback", 2, "usage"),
         ("add no-such-file", 1, "file_error"),
         ("rollback --to-seq 0", 5, "not_found"),
@@ -173,6 +197,7 @@ def test_tail_gives_the_newest_events_or_all_after_a_seq(shell, thread):
     ],
 )
 def test_a_failure_has_its_exit_code_and_is_json_for_scripts(shell, command, status, code):
-    assert shell.json(*command.split(), exits=status)["code"] == code
-    plain = shell(*command.split(), exits=status)
+    arguments = command.format(**shell.settings).split()
+    assert shell.json(*arguments, exits=status)["code"] == code
+    plain = shell(*arguments, exits=status)
     assert (plain.stdout, bool(plain.stderr)) == ("", True)
