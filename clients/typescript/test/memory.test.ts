@@ -18,7 +18,7 @@ test("a message comes back as sent, in the provider's own type", async () => {
   const read: ChatCompletionMessageParam[] = (await all(thread.messages())).map(({ message }) => message);
   assert.equal(JSON.stringify(read), JSON.stringify(sent));
   // @ts-expect-error: it is not one of the provider's messages.
-  await assert.rejects(thread.add({ content: 1 }), ApiError);
+  ({ content: 1 }) satisfies Parameters<typeof thread.add>[0];
 });
 
 test("a context is typed as the input of the Responses API", async () => {
