@@ -1,6 +1,7 @@
 """The server's settings. Each is a `THREADKEEP_*` variable, and some are flags too."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from app.domain.fields import JsonObject
 from app.domain.policy import Policy
 from app.domain.redaction.custom import Pattern
 from app.providers import function, onnx
+from app.telemetry import logs
 
 PREFIX = "THREADKEEP_"
 
@@ -29,6 +31,11 @@ class Settings(BaseSettings):
     migration_url: SecretStr | None = None
     no_migrate: bool = False
     pool_size: int = Field(10, ge=2)
+    max_requests: int = Field(512, ge=1)
+    log_format: logs.Format = "auto"
+    log_level: Annotated[logs.Level, BeforeValidator(str.lower)] = "info"
+    otel: bool = False
+    metrics_port: int | None = Field(None, ge=1, le=65535)
     key_file: Path | None = None
     secret: SecretStr | None = None
     policy: Policy = Policy()
@@ -56,6 +63,13 @@ class Settings(BaseSettings):
     rate_limit: float = Field(0, ge=0)
     receipt_days: float = Field(30, ge=0, le=10_000)
     redact_patterns: dict[str, str] = {}
+
+    @field_validator("otel")
+    @classmethod
+    def _can_export(cls, otel: bool) -> bool:
+        if otel and find_spec("opentelemetry.sdk") is None:
+            raise ValueError("OpenTelemetry needs the extra `otel`: in a clone, `uv sync --extra otel`")
+        return otel
 
     @field_validator("redact_patterns")
     @classmethod

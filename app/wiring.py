@@ -1,7 +1,6 @@
 """Builds the objects that the settings describe."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from app.settings import Settings
 from app.store import embedded, installation, schema, vectors
 from app.store.appending import Appender
 from app.store.database import Database, DatabaseProblem, Url
+from app.telemetry import logs
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def application(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def serving() -> AsyncIterator[Runtime]:
         assert settings.database_url, "`serve` sets it, for the embedded database too"
-        configure_logging()
+        logs.configure(settings.log_format, settings.log_level)
         async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
             background = [] if settings.no_worker else [asyncio.create_task(worker.run(rt))]
             if rt.embedder:
@@ -157,9 +157,4 @@ def application(settings: Settings | None = None) -> FastAPI:
                     task.cancel()
                 await asyncio.gather(*background, return_exceptions=True)
 
-    return api.create(serving)
-
-
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("app").setLevel(logging.INFO)
+    return api.create(serving, max_requests=settings.max_requests, traced=settings.otel)

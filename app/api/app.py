@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from app.api import (
+    access,
     artifacts,
     checkpoints,
     compactions,
@@ -21,6 +22,7 @@ from app.api import (
     live,
     memory,
     messages,
+    metrics,
     observations,
     problems,
     resumes,
@@ -32,7 +34,9 @@ from app.api import (
     tasks,
     timeline,
     transfers,
+    ui,
 )
+from app.api.capacity import Capacity
 from app.api.edge import Edge
 from app.api.mcp import endpoint as mcp
 from app.services.keys import Gate
@@ -59,16 +63,23 @@ _NOUNS = (
     erasures,
     transfers,
     streams,
+    access,
     health,
+    metrics,
 )
 OPERATIONS = [operation for noun in _NOUNS for operation in noun.routes.operations]
 
 
-def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastAPI:
+def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_requests: int, traced: bool) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with runtime() as rt:
-            yield {"rt": rt, "gate": Gate(rt.db, rt.rate_limit), "watcher": live.watcher(rt)}
+            yield {
+                "rt": rt,
+                "gate": Gate(rt.db, rt.rate_limit),
+                "watcher": live.watcher(rt),
+                "capacity": Capacity(max_requests),
+            }
 
     app = FastAPI(
         title="Threadkeep",
@@ -78,12 +89,13 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]]) -> FastA
         redoc_url=None,
         redirect_slashes=False,
         # Its logs would record exception messages and invalid input, which may hold stored content.
-        telemetry={"logs": False},
+        telemetry={"logs": False, "tracing": traced, "metrics": traced, "auto_configure": traced},
     )
     for operation in OPERATIONS:
         routing.mount(app, operation)
     mcp.mount(app)
+    ui.mount(app)
     problems.install(app)
-    app.add_middleware(Edge)
+    app.add_middleware(Edge, traced=traced)
     app.openapi = functools.cache(lambda: spec.build(app, OPERATIONS))  # type: ignore[method-assign]
     return app

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from fastapi import Request
 
+from app.api.visits import Visit
 from app.api.wire import Write
 from app.domain import jsontext, limits
 from app.domain.access import Grant
@@ -24,7 +25,6 @@ from app.services.writing import Attempt
 
 class Call(Request):
     grant: Grant
-    operation: str
     written: Attempt | None = None
     _raw = b""
     _parsed: Any = None
@@ -43,6 +43,15 @@ class Call(Request):
     def watcher(self) -> Watcher:
         watcher: Watcher = self.scope["state"]["watcher"]
         return watcher
+
+    @property
+    def visit(self) -> Visit:
+        visit: Visit = self.scope["visit"]
+        return visit
+
+    def step_aside(self) -> None:
+        """For a request that only waits: gives up its place among those that the process takes on at once."""
+        self.scope["state"]["capacity"].leave(self.visit)
 
     @property
     def names_stream(self) -> bool:
@@ -80,7 +89,7 @@ class Call(Request):
         if key is not None and (fault := label_fault(key)):
             raise _bad_label(key, f"The Idempotency-Key {fault}.", "Idempotency-Key")
         others = {name: value for name, value in self.path_params.items() if name not in ("agent", *Kind)}
-        request = [self.operation, others, self._parsed if content is None else content]
+        request = [self.visit.operation, others, self._parsed if content is None else content]
         self.written = Attempt(key, request, write.expected_seq if write else None, len(self._raw))
         return self.written
 

@@ -1,44 +1,64 @@
 """What every request passes first."""
 
 import logging
-import traceback
 from urllib.parse import unquote_to_bytes
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import problems
+from app.api.capacity import Capacity
+from app.api.visits import Visit
 from app.domain.errors import Code, Refusal
+from app.telemetry import logs
+
+_ALWAYS_ADMITTED = frozenset({"/healthz", "/readyz", "/metrics"})
 
 logger = logging.getLogger(__name__)
 
 
 class Edge:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, *, traced: bool) -> None:
         self._app = app
+        self._traced = traced
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         if b"%" in scope["raw_path"]:
             scope["path"] = "/".join(map(_segment, scope["raw_path"].split(b"/")))
+        headers = dict(scope["headers"])
+        visit = scope["visit"] = Visit(headers.get(b"x-request-id", b""))
+        capacity: Capacity = scope["state"]["capacity"]
         started = False
 
         async def watch(message: Message) -> None:
             nonlocal started
+            if started:
+                return await send(message)
             started = True
+            # A stream goes on at its reader's pace, and takes no place meanwhile.
+            capacity.leave(visit)
+            message["headers"] = [*message.get("headers", ()), (b"x-request-id", visit.id.encode())]
             await send(message)
+            return visit.record(message["status"], traced=self._traced)
 
         try:
-            await self._app(scope, receive, watch)
+            if scope["path"] in _ALWAYS_ADMITTED or capacity.enter(visit, headers.get(b"content-length", b"")):
+                await self._app(scope, receive, watch)
+            else:
+                visit.operation = "overloaded"
+                detail = "The service has too many requests in hand. Nothing was done; send this one again."
+                await problems.respond(Refusal(Code.OVERLOADED, detail))(scope, receive, watch)
         except ClientDisconnect:
             return None
         except Exception as error:
-            # An exception's message may quote stored content, so only its type and frames are logged.
-            logger.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            logs.fault(logger, error)
             if not started:
-                detail = "This is a fault in Threadkeep. Its log has the place."
-                await problems.respond(Refusal(Code.INTERNAL_ERROR, detail))(scope, receive, send)
+                detail = "This is a fault in Threadkeep. Its log has the place, under this answer's X-Request-Id."
+                await problems.respond(Refusal(Code.INTERNAL_ERROR, detail))(scope, receive, watch)
+        finally:
+            capacity.leave(visit)
         return None
 
 

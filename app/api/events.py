@@ -92,6 +92,7 @@ async def list_stream_events(
     async for page in pages:
         if page.events or (seconds and await call.is_disconnected()):
             break
+        call.step_aside()
     return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
 
 

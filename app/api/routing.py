@@ -98,8 +98,9 @@ class Routes:
 def mount(app: FastAPI, operation: Operation) -> None:
     @functools.wraps(operation.endpoint)
     async def endpoint(**arguments: Any) -> Response:
-        if not operation.public:
-            await _admit_body(operation, arguments.get("call"), arguments.get("body"))
+        if not operation.public and "call" in arguments:
+            _identify(arguments["call"], arguments)
+            await _admit_body(operation, arguments["call"], arguments.get("body"))
         # Encoded here, because pydantic's own encoder refuses lone surrogates.
         answer = await operation.endpoint(**arguments)
         return answer if isinstance(answer, Response) else Json(answer, operation.status)
@@ -131,7 +132,7 @@ async def _handle(
     if has_body:
         request.scope["headers"] = [header for header in request.scope["headers"] if header[0] != b"content-type"]
     call = Call(request.scope, request.receive)
-    call.operation = operation.id
+    call.visit.operation = operation.id
     if not operation.public:
         call.grant = await auth.authenticate(call)
         await _authorize(operation, call)
@@ -162,10 +163,18 @@ async def _authorize(operation: Operation, call: Call) -> None:
         raise Refusal(Code.FORBIDDEN, "This route reaches beyond what the key is confined to.")
 
 
-async def _admit_body(operation: Operation, call: Call | None, body: Any) -> None:
+def _identify(call: Call, arguments: dict[str, Any]) -> None:
+    """Tells the log which stream and run a valid request is about."""
+    body = arguments.get("body")
+    named = (getattr(part, "run_id", None) for part in (body, *getattr(body, "events", ())))
+    if run_id := arguments.get("run_id") or next(filter(None, named), None):
+        call.visit.ids["run_id"] = run_id
+    if call.names_stream:
+        call.visit.ids["stream_id"] = str(call.ref.id)
+
+
+async def _admit_body(operation: Operation, call: Call, body: Any) -> None:
     """Runs once the request is known to be valid, since it may create the thread."""
-    if call is None:
-        return
     call.grant.narrowed(getattr(body, "resource", None))
     if operation.guard:
         await operation.guard(call, body)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,7 @@ from app.cli.output import fail
 from app.services import keys
 from app.services.runtime import Runtime
 from app.settings import Settings
+from app.telemetry import metrics
 
 _DRAIN_SECONDS = 20
 _WORKER_SILENCE_SECONDS = 30
@@ -112,8 +114,10 @@ def _listen(settings: Settings) -> None:
     name = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
     typer.echo(f"Threadkeep is serving at http://{name}:{listener.getsockname()[1]}", err=True)
     if settings.workers > 1:
-        workers = Multiprocess(config, sockets=[listener])
-        workers.run()
+        # A scrape reaches one worker, which must answer for all.
+        with tempfile.TemporaryDirectory(prefix="threadkeep-metrics-") as os.environ[metrics.SHARED_FOLDER]:
+            workers = Multiprocess(config, sockets=[listener])
+            workers.run()
         started = all(worker.exitcode != STARTUP_FAILURE for worker in workers.processes)
     else:
         server = uvicorn.Server(config)

@@ -1,11 +1,13 @@
 """Whether the service can do its work."""
 
 import asyncio
+from contextlib import suppress
 
 from app.domain.errors import Code, Refusal
 from app.services.runtime import Runtime
-from app.store import installation
+from app.store import backlog, installation
 from app.store.database import CONNECT_SECONDS
+from app.telemetry.metrics import Backlog
 
 
 async def check(rt: Runtime) -> None:
@@ -14,3 +16,11 @@ async def check(rt: Runtime) -> None:
             await installation.is_keyed(connection)
     except TimeoutError:
         raise Refusal(Code.DATABASE_UNAVAILABLE, "The database did not answer in time.") from None
+
+
+async def backlogs(rt: Runtime) -> list[Backlog]:
+    """Empty while the database is away or busy, which is when the other metrics are needed most."""
+    with suppress(Refusal, TimeoutError):
+        async with asyncio.timeout(2), rt.db.connection() as connection:
+            return await backlog.by_kind(connection)
+    return []

@@ -10,7 +10,7 @@ from uuid import NAMESPACE_OID, UUID, uuid5
 from app.domain import jsontext, texts
 from app.domain.artifacts import Artifact, set_aside
 from app.domain.errors import Code, Refusal
-from app.domain.events import Draft
+from app.domain.events import Draft, Facet
 from app.domain.jobs import Work, caused_by
 from app.domain.redaction import Redactor
 from app.domain.streams import Stream, StreamRef
@@ -20,6 +20,7 @@ from app.services.runtime import Runtime
 from app.store import artifacts, events, jobs, streams, writes
 from app.store.events import Append, NewEvent, Terms
 from app.store.query import Connection
+from app.telemetry import metrics
 
 
 @dataclass
@@ -113,7 +114,11 @@ async def decide(
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
         drafts = await decision(view)
         batch = await offloading.by_size(attempt.size, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
-        return await _insert(view, replace(terms, work=_work(rt, drafts)), batch)
+        written = await _insert(view, replace(terms, work=_work(rt, drafts)), batch)
+    for draft in drafts:
+        if draft.facet == Facet.COMPACTIONS:
+            metrics.compactions.labels(draft.type.removeprefix("compaction.")).inc()
+    return written
 
 
 def redactor_of(rt: Runtime, stream: Stream) -> Redactor | None:

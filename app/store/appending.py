@@ -2,19 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import islice
 from uuid import UUID
 
 import asyncpg
 
 from app.store import events
-from app.store.database import Database
+from app.store.database import QUEUE_SECONDS, Database, overloaded
 from app.store.events import Append
 
 _SMALL_CHARACTERS = 16 * 1024
 """A larger append goes alone, so that the others need not wait for it."""
 _GROUP = 64
 
-_Waiting = list[tuple[Append, asyncio.Future[int | None]]]
+_Waiting = dict[asyncio.Future[int | None], Append]
 
 
 class Appender:
@@ -40,21 +41,25 @@ class Appender:
             return head
         return await self._join(append.stream_id, append)
 
-    def _join(self, lane: UUID | None, append: Append) -> asyncio.Future[int | None]:
+    async def _join(self, lane: UUID | None, append: Append) -> int | None:
         if lane not in self._lanes:
-            self._lanes[lane] = []
+            self._lanes[lane] = {}
             task = asyncio.create_task(self._run(lane))
             self._running.add(task)
             task.add_done_callback(self._running.discard)
         outcome: asyncio.Future[int | None] = asyncio.Future()
-        self._lanes[lane].append((append, outcome))
-        return outcome
+        waiting = self._lanes[lane]
+        waiting[outcome] = append
+        timer = outcome.get_loop().call_later(QUEUE_SECONDS, _give_up, waiting, outcome)
+        try:
+            return await outcome
+        finally:
+            timer.cancel()
 
     async def _run(self, lane: UUID | None) -> None:
         waiting = self._lanes[lane]
         try:
-            while group := waiting[:_GROUP]:
-                del waiting[:_GROUP]
+            while group := [(waiting.pop(outcome), outcome) for outcome in list(islice(waiting, _GROUP))]:
                 try:
                     heads = await self._commit([append for append, _ in group], wait=lane is not None)
                 except Exception as error:
@@ -75,3 +80,9 @@ class Appender:
         except asyncpg.PostgresError:
             # Nothing was written. Each is declined, so that only the one at fault fails when it is tried alone.
             return [None] * len(appends)
+
+
+def _give_up(waiting: _Waiting, outcome: asyncio.Future[int | None]) -> None:
+    """An append that has been sent to the database waits for its answer."""
+    if waiting.pop(outcome, None) and not outcome.done():
+        outcome.set_exception(overloaded())

@@ -1,5 +1,6 @@
 """The connection pool. Nothing relies on a connection's state, so any pooler may stand in between."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,8 +10,11 @@ import asyncpg
 
 from app.domain.errors import Code, Refusal
 from app.store.query import Connection
+from app.telemetry import metrics
 
 CONNECT_SECONDS = 5
+QUEUE_SECONDS = 5
+"""How long work may wait for its turn at the database."""
 _STATEMENT_SECONDS = 60
 _SCHEMES = ("postgres", "postgresql", "postgresql+asyncpg")
 _NOT_FOR_ASYNCPG = ("connect_timeout", "channel_binding", "pgbouncer")
@@ -83,6 +87,11 @@ class Url:
             raise DatabaseProblem(f"Cannot reach the database at {self}: {cause}") from None
 
 
+def overloaded() -> Refusal:
+    detail = "Too much is waiting for the database. Send the request again, with the same Idempotency-Key."
+    return Refusal(Code.OVERLOADED, detail)
+
+
 async def _keep_state(_: object) -> None:
     """Replaces asyncpg's reset, which costs a round trip. An open transaction is still rolled back."""
 
@@ -90,6 +99,8 @@ async def _keep_state(_: object) -> None:
 class Database:
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
+        self._free = asyncio.Semaphore(pool.get_max_size())
+        metrics.pool_size.set(pool.get_max_size())
         self._reachable = True
 
     @classmethod
@@ -114,6 +125,8 @@ class Database:
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
         """Each statement commits by itself. Never take a second connection while holding one."""
+        await self._wait_turn()
+        metrics.pool_in_use.inc()
         try:
             async with self._pool.acquire() as connection:
                 yield connection
@@ -123,7 +136,22 @@ class Database:
             self._reachable = False
             detail = "The database is unavailable. Send the request again, with the same Idempotency-Key."
             raise Refusal(Code.DATABASE_UNAVAILABLE, detail) from error
+        finally:
+            metrics.pool_in_use.dec()
+            self._free.release()
         self._reachable = True
+
+    async def _wait_turn(self) -> None:
+        """The pool's own timeout could not tell a long queue from a database that does not answer."""
+        if not self._free.locked():
+            await self._free.acquire()
+            return
+        try:
+            with metrics.pool_waits.time():
+                async with asyncio.timeout(QUEUE_SECONDS):
+                    await self._free.acquire()
+        except TimeoutError:
+            raise overloaded() from None
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:

@@ -24,6 +24,7 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = Call(scope, receive)
+        call.visit.operation = "mcp"
         call.grant = await auth.authenticate(call)
         body = (await call.read_bytes()).removeprefix(codecs.BOM_UTF8)
         # The SDK is slow and large to import, so only a process that is asked for MCP pays, and not on the event loop.

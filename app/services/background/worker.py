@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -16,6 +15,7 @@ from app.services.erasure import erasing
 from app.services.runtime import Runtime
 from app.services.search import embedding, indexing
 from app.store import jobs, streams
+from app.telemetry import logs
 
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
 
@@ -52,12 +52,7 @@ def _surviving() -> Iterator[None]:
     except Refusal:
         pass  # An outage is reported where it is met.
     except Exception as error:
-        _log(error)
-
-
-def _log(error: Exception) -> None:
-    # The message may quote stored content.
-    logger.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        logs.fault(logger, error)
 
 
 async def _keep_house(rt: Runtime) -> None:
@@ -86,6 +81,7 @@ async def _lane(rt: Runtime, kind: Work) -> None:
 
 async def _attend(rt: Runtime, job: Job) -> None:
     """If the database is away, the lease runs out and the job is claimed again."""
+    logs.ids.set({"job": job.kind, "stream_id": str(job.stream_id)})
     work = asyncio.create_task(_work(rt, job))
     with _surviving():
         try:
@@ -123,7 +119,7 @@ async def _work(rt: Runtime, job: Job) -> Setback | None:
     except Refusal as refusal:
         return None if refusal.code is Code.STREAM_ERASED else Setback(refusal.code)
     except Exception as error:
-        _log(error)
+        logs.fault(logger, error)
         return Setback(type(error).__name__)
     return None
 
@@ -138,4 +134,4 @@ async def _settle(rt: Runtime, job: Job, setback: Setback | None) -> None:
         wait = None if seconds is None else timedelta(seconds=seconds)
         await jobs.release(connection, job, wait, attempts=attempts, error=setback.reason)
     fate = "is parked" if wait is None else "will be tried again"
-    logger.warning("The %s job of stream %s %s: %s", job.kind, job.stream_id, fate, setback.reason)
+    logger.warning("The %s job %s: %s", job.kind, fate, setback.reason)

@@ -20,6 +20,7 @@ from app.services.runtime import Runtime
 from app.services.writing import Attempt
 from app.store import dependencies, receipts, streams
 from app.store.dependencies import Copy
+from app.telemetry import metrics
 
 _TRIES = 8
 
@@ -73,6 +74,9 @@ async def issue(rt: Runtime, ref: StreamRef, attempt: Attempt, compose: Composer
             sitting = Sitting(rt, thread, await View.open(connection, owner) if owner else None)
             context, addition = await compose(sitting)
             if await _keep(sitting, context.receipt, addition, attempt.key, key_hash):
+                metrics.contexts.inc()
+                if reset := context.receipt.standing.reset:
+                    metrics.resets.labels(reset).inc()
                 return context
     raise Refusal(Code.OVERLOADED, "The thread kept changing while its context was being built. Ask again.")
 

@@ -112,16 +112,33 @@ async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> l
     return omitted
 
 
-async def page(
-    rt: Runtime, tenant: str, agent: str, *, thread: str | None, run_id: str | None, after: str | None, limit: int
-) -> list[tuple[StreamRef, Receipt]]:
+@dataclass(frozen=True)
+class Listing:
+    thread: str | None
+    run_id: str | None
+    after: str | None
+    limit: int
+    as_of: int | None
+    newest_first: bool
+
+
+async def page(rt: Runtime, tenant: str, agent: str, listing: Listing) -> list[tuple[StreamRef, Receipt]]:
+    thread, after = listing.thread, listing.after
     cursor = None if after is None else chain.parse_context_id(tenant, agent, after)
     if after is not None and cursor is None:
         raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
     stream_id = None if thread is None else StreamRef(tenant, agent, Kind.THREAD, thread).id
     async with rt.db.connection() as connection:
         found = await receipts.page(
-            connection, tenant, agent, stream_id=stream_id, run_id=run_id, after=cursor, limit=limit
+            connection,
+            tenant,
+            agent,
+            stream_id=stream_id,
+            run_id=listing.run_id,
+            after=cursor,
+            limit=listing.limit,
+            as_of=listing.as_of,
+            newest_first=listing.newest_first,
         )
         threads = {id_: await streams.find(connection, id_) for id_ in {entry.stream_id for entry in found}}
     return [(stream.ref, entry.receipt) for entry in found if (stream := threads[entry.stream_id])]
