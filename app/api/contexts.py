@@ -16,7 +16,7 @@ from app.domain.context import frame
 from app.domain.context.addition import Inclusion, Omission, Reset
 from app.domain.context.chain import Receipt
 from app.domain.errors import Code
-from app.domain.fields import JsonObject, Label, Name, Positive, Strict
+from app.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
 from app.domain.formats import FormatName
 from app.domain.streams import Kind, StreamRef
 from app.domain.usage import Band
@@ -170,11 +170,12 @@ async def list_contexts(
     thread: Annotated[Name | None, Query(description="Only the contexts of this thread.")] = None,
     after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
     limit: Limit = DEFAULT_PAGE,
+    as_of: Annotated[Count | None, Query(description="With `thread`: only those built up to this seq.")] = None,
+    newest_first: Annotated[bool, Query(description="Start at the newest, and page towards the oldest.")] = False,
 ) -> ContextPage:
     """List past contexts, oldest first, without their messages."""
-    found = await surveys.contexts(
-        call.rt, call.grant, call.agent, thread=thread, run_id=run_id, after=after, limit=limit + 1
-    )
+    listing = receipts.Listing(thread, run_id, after, limit + 1, as_of, newest_first)
+    found = await surveys.contexts(call.rt, call.grant, call.agent, listing)
     items, next_ = paged([ContextSummary(**_summary(*entry)) for entry in found], limit, lambda item: item.id)
     return ContextPage(items=list(items), next=next_)
 

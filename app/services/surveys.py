@@ -61,21 +61,20 @@ async def context(rt: Runtime, grant: Grant, agent: str, context_id: str) -> rec
     return await receipts.explain(rt, grant.tenant, agent, context_id)
 
 
-async def contexts(
-    rt: Runtime, grant: Grant, agent: str, *, thread: str | None, run_id: str | None, after: str | None, limit: int
-) -> list[tuple[StreamRef, Receipt]]:
-    async def page(name: str | None) -> list[tuple[StreamRef, Receipt]]:
-        return await receipts.page(rt, grant.tenant, agent, thread=name, run_id=run_id, after=after, limit=limit)
-
+async def contexts(rt: Runtime, grant: Grant, agent: str, listing: receipts.Listing) -> list[tuple[StreamRef, Receipt]]:
     grant.check_agent(agent)
-    if thread is not None:
-        async with confinement.looking(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, thread)):
-            return await page(thread)
+    if listing.thread is not None:
+        async with confinement.looking(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, listing.thread)):
+            return await receipts.page(rt, grant.tenant, agent, listing)
+    if listing.as_of is not None:
+        raise Refusal(Code.INVALID_REQUEST, "A seq belongs to one thread. Name it in `thread`.", field="as_of")
     if grant.resource is None:
-        return await page(None)
+        return await receipts.page(rt, grant.tenant, agent, listing)
     found: list[tuple[StreamRef, Receipt]] = []
     async for ref in _threads(rt, grant, agent):
-        found = sorted(found + await page(ref.name), key=lambda entry: (entry[1].number, entry[0].id))[:limit]
+        found += await receipts.page(rt, grant.tenant, agent, replace(listing, thread=ref.name))
+        found.sort(key=lambda entry: (entry[1].number, entry[0].id), reverse=listing.newest_first)
+        del found[listing.limit :]
     return found
 
 

@@ -168,12 +168,18 @@ async def first_seq_after(connection: Connection, stream_id: UUID, receipt: Rece
 
 
 @cache
-def _page(by_thread: bool, by_run: bool) -> Query:
+def _page(by_thread: bool, by_run: bool, by_seq: bool, newest_first: bool) -> Query:
     found = sa.select(*_HEAD).where(table.c.tenant == arg("tenant"), table.c.agent == arg("agent"))
     if by_thread:
         found = found.where(_of_stream)
     if by_run:
         found = found.where(table.c.run_id == arg("run_id"))
+    if by_seq:
+        found = found.where(table.c.seq <= arg("as_of"))
+    if newest_first:
+        past = (table.c.number < arg("number")) | (table.c.stream_id < arg("after_stream"))
+        found = found.where(table.c.number <= arg("number"), past)
+        return Query(found.order_by(table.c.number.desc(), table.c.stream_id.desc()).limit(arg("limit", sa.Integer)))
     past = (table.c.number > arg("number")) | (table.c.stream_id > arg("after_stream"))
     found = found.where(table.c.number >= arg("number"), past)
     return Query(found.order_by(table.c.number, table.c.stream_id).limit(arg("limit", sa.Integer)))
@@ -188,10 +194,11 @@ async def page(
     run_id: str | None,
     after: tuple[UUID, int] | None,
     limit: int,
+    as_of: int | None,
+    newest_first: bool,
 ) -> list[Found]:
-    """Oldest first."""
-    after_stream, number = after or (UUID(int=0), 0)
-    rows = await _page(stream_id is not None, run_id is not None).rows(
+    after_stream, number = after or (UUID(int=0), 2**63 - 1 if newest_first else 0)
+    rows = await _page(stream_id is not None, run_id is not None, as_of is not None, newest_first).rows(
         connection,
         tenant=tenant,
         agent=agent,
@@ -199,6 +206,7 @@ async def page(
         run_id=run_id,
         number=number,
         after_stream=after_stream,
+        as_of=as_of,
         limit=limit,
     )
     return [_found(row) for row in rows]

@@ -106,7 +106,7 @@ def test_another_tenant_sees_and_changes_nothing(walk, owner, holding):
 
 def test_another_agents_key_is_refused_on_all_of_this_agent(walk, holding):
     answers = walk(holding(agent="other"))
-    assert served(answers) == {("get", "/v1/agents"), ("post", "/v1/token-counts")}
+    assert served(answers) == {("get", "/v1/access"), ("get", "/v1/agents"), ("post", "/v1/token-counts")}
     assert answers["get", "/v1/agents"].json()["items"] == []
 
 
