@@ -21,7 +21,7 @@ from app.providers.onnx import LocalModel
 from app.services.background import worker
 from app.services.runtime import Runtime
 from app.settings import Settings
-from app.store import embedded, installation, schema, vectors
+from app.store import embedded, installation, schema, sharding, vectors
 from app.store.appending import Appender
 from app.store.database import Database, DatabaseProblem, Url
 from app.telemetry import logs
@@ -55,13 +55,14 @@ def _urls(settings: Settings, serve: bool) -> Iterator[Urls]:
 @asynccontextmanager
 async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
     async with (
-        Database.open(url, size=settings.pool_size) as db,
+        Database.open(url, size=settings.pool_size, prepare=settings.prepare) as db,
         _model(settings) as model,
         _embedder(settings) as embedder,
         _honcho(settings) as honcho,
     ):
         async with db.connection() as connection:
             secret = await installation.secret(connection)
+            distributed = await sharding.is_distributed(connection)
             if embedder and not await vectors.usable(connection):
                 raise DatabaseProblem(
                     f"Vectors need pgvector, which the database at {url} lacks. Install it and run "
@@ -69,7 +70,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
                 )
         yield Runtime(
             db,
-            Appender(db, across_streams=True),
+            Appender(db, across_streams=not distributed),
             settings.secret.get_secret_value().encode() if settings.secret else secret,
             settings.policy,
             receipt_lifetime=timedelta(days=settings.receipt_days) or None,

@@ -1,16 +1,20 @@
 """Every test talks to a real service on a real Postgres.
 
 THREADKEEP_TEST_DATABASE_URL  a Postgres on which tests may create databases; the default is an embedded one
+                              If it has Citus, each test database is distributed over the same nodes
+THREADKEEP_TEST_PGBOUNCER     `all` puts a PgBouncer in front of it; `required` only forbids skipping that test
 THREADKEEP_SHARED_DATA        the folder of recorded runs and vectors; tests that need it skip without it
 """
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from app.store import embedded
+from tests.support import pgbouncer
 from tests.support.api import Agent
 from tests.support.databases import Database
 from tests.support.servers import Server
@@ -23,11 +27,15 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
-    if url := os.environ.get("THREADKEEP_TEST_DATABASE_URL"):
-        yield Database(url, url)
-    else:
-        with embedded.run(tmp_path_factory.mktemp("postgres")) as addresses:
-            yield Database(addresses.owner_url, addresses.serving_url)
+    with ExitStack() as stack:
+        if url := os.environ.get("THREADKEEP_TEST_DATABASE_URL"):
+            found = Database(url, url)
+        else:
+            addresses = stack.enter_context(embedded.run(tmp_path_factory.mktemp("postgres")))
+            found = Database(addresses.owner_url, addresses.serving_url)
+        if os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all":
+            found = stack.enter_context(pgbouncer.in_front_of(found))
+        yield found
 
 
 @pytest.fixture(scope="session")

@@ -74,8 +74,10 @@ class Appender:
             del self._lanes[lane]
 
     async def _commit(self, appends: Sequence[Append], *, wait: bool) -> list[int | None]:
+        # Outside a transaction, a Citus worker would commit each append of the group by itself.
+        atomic = self._across_streams or len(appends) == 1
         try:
-            async with self._db.connection() as connection:
+            async with self._db.connection() if atomic else self._db.transaction() as connection:
                 return await events.append_all(connection, appends, wait=wait)
         except asyncpg.PostgresError:
             # Nothing was written. Each is declined, so that only the one at fault fails when it is tried alone.

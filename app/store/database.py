@@ -86,6 +86,16 @@ class Url:
             cause = " ".join(str(error).split()) or "no answer in time"
             raise DatabaseProblem(f"Cannot reach the database at {self}: {cause}") from None
 
+    async def is_pooler(self) -> bool:
+        """Postgres greets a client with the id of its process. A pooler has not chosen one yet, and makes one up."""
+        connection = await self.connect()
+        try:
+            return bool(await connection.fetchval("SELECT pg_backend_pid()") != connection.get_server_pid())
+        except UNAVAILABLE:
+            raise DatabaseProblem(f"The database at {self} went away while it was being checked.") from None
+        finally:
+            connection.terminate()
+
 
 def overloaded() -> Refusal:
     detail = "Too much is waiting for the database. Send the request again, with the same Idempotency-Key."
@@ -105,8 +115,10 @@ class Database:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, url: Url, *, size: int, prepare: bool = True) -> AsyncIterator["Database"]:
+    async def open(cls, url: Url, *, size: int, prepare: bool | None = None) -> AsyncIterator["Database"]:
         """Connects on demand, so that the service outlives an outage."""
+        if prepare is None:
+            prepare = not await url.is_pooler()
         pool = await asyncpg.create_pool(
             url.dsn,
             min_size=0,

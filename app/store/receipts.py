@@ -5,7 +5,6 @@ from functools import cache
 from uuid import UUID
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
 
 from app.domain import jsontext
 from app.domain.context.chain import Link, Receipt
@@ -50,17 +49,7 @@ _HEAD = [
     table.c[name]
     for name in ("stream_id", "number", "chain", "parent", "seq", "settings", "run_id", "key_hash", "body")
 ]
-_INSERT = Query(
-    postgresql.insert(table)
-    .from_select(
-        list(table.c),
-        sa.select(*(arg(column.name, column.type) for column in table.c)).where(
-            streams.at_epoch(arg("stream_id", sa.Uuid), arg("epoch", sa.BigInteger))
-        ),
-    )
-    .on_conflict_do_nothing()
-    .returning(table.c.number)
-)
+_INSERT = Query(streams.insert_at_epoch(table).on_conflict_do_nothing().returning(table.c.number))
 _GET = Query(sa.select(*_HEAD).where(_of_stream, table.c.number == arg("number")))
 _BY_KEY = Query(sa.select(*_HEAD).where(_of_stream, table.c.key == arg("key")))
 _NEWEST = Query(

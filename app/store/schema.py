@@ -12,6 +12,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy.ext.asyncio import create_async_engine
 
+from app.store import sharding
 from app.store.database import UNAVAILABLE, DatabaseProblem, Url
 from app.store.query import metadata
 
@@ -19,6 +20,9 @@ VERSION_TABLE = "threadkeep_version"
 _OLDEST_POSTGRES = 15
 _LOCK = int.from_bytes(b"threadke")
 _READ_AND_INSERT_ONLY = ("events",)
+_HAS_RIGHTS = sa.text(
+    "SELECT bool_and(has_table_privilege(:role, CAST(:table AS text), r)) FROM unnest(CAST(:rights AS text[])) AS r"
+)
 
 
 def declared() -> sa.MetaData:
@@ -37,15 +41,23 @@ def _config() -> Config:
     return config
 
 
-async def migrate(owner: Url, serving: Url) -> None:
-    """All in one transaction, under a lock, so that any number of processes may start together."""
+async def migrate(owner: Url, serving: Url, *, distribute: bool = False) -> None:
+    """All in one transaction, under a lock, so that any number of processes may start together.
+
+    Once a database is distributed, the tables that later migrations add are distributed too.
+    """
+    # A named statement would outlive us on a pooler's connection, and clash with that of the next process.
+    unnamed = {"prepared_statement_cache_size": 0, "prepared_statement_name_func": lambda: ""}
     # At a stricter level, which may be the database's default, whoever waited for the lock would not see the result.
     engine = create_async_engine(
-        "postgresql+asyncpg://", async_creator=owner.connect, poolclass=sa.NullPool, isolation_level="READ COMMITTED"
+        "postgresql+asyncpg://",
+        connect_args={"async_creator_fn": owner.connect, **unnamed},
+        poolclass=sa.NullPool,
+        isolation_level="READ COMMITTED",
     )
     try:
         async with engine.begin() as connection:
-            await connection.run_sync(_migrate)
+            await connection.run_sync(_migrate, distribute)
             # Not compared with `current_user`: behind a pooler, the name in a URL need not be a role's.
             if serving.user and serving.user != owner.user:
                 await connection.run_sync(_grant, serving.user, serving.password)
@@ -90,18 +102,26 @@ def _refuse_newer(revision: str | None, scripts: ScriptDirectory) -> None:
         raise DatabaseProblem("A newer Threadkeep has migrated this database. Upgrade this one.")
 
 
-def _migrate(connection: sa.Connection) -> None:
+def _migrate(connection: sa.Connection, distribute: bool) -> None:
     if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
         raise DatabaseProblem(f"Threadkeep needs Postgres {_OLDEST_POSTGRES} or later.")
     if connection.scalar(sa.text("SHOW server_encoding")) != "UTF8":
         raise DatabaseProblem("The database must be UTF-8: CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0.")
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.cast(_LOCK, sa.BigInteger))))
+    sharded = sharding.prepare(connection)
+    if distribute and sharded is None:
+        raise DatabaseProblem(
+            "Distributing the tables needs Citus, which this database lacks. "
+            "Run `CREATE EXTENSION citus` in it on every node, and add the workers with `citus_add_node`."
+        )
     config = _config()
     if sa.inspect(connection).has_table(VERSION_TABLE):
         revision = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
         _refuse_newer(revision, ScriptDirectory.from_config(config))
     config.attributes.update(connection=connection, version_table=VERSION_TABLE)
     command.upgrade(config, "head")
+    if sharded is not None and (distribute or "events" in sharded):
+        sharding.distribute(connection, declared(), sharded)
 
 
 def _grant(connection: sa.Connection, role: str, password: str | None) -> None:
@@ -116,5 +136,7 @@ def _grant(connection: sa.Connection, role: str, password: str | None) -> None:
     run("GRANT SELECT ON %I TO %I", VERSION_TABLE, role)
     run("GRANT EXECUTE ON FUNCTION erase_events TO %I", role)
     for table in declared().tables:
-        rights = "SELECT, INSERT" if table in _READ_AND_INSERT_ONLY else "SELECT, INSERT, UPDATE, DELETE"
-        run(f"GRANT {rights} ON %I TO %I", table, role)
+        rights = ["SELECT", "INSERT"] if table in _READ_AND_INSERT_ONLY else ["SELECT", "INSERT", "UPDATE", "DELETE"]
+        # Every start comes here, and on Citus a grant would go to each shard and hold up its writers.
+        if not connection.scalar(_HAS_RIGHTS, {"role": role, "table": table, "rights": rights}):
+            run(f"GRANT {', '.join(rights)} ON %I TO %I", table, role)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
 
 from app.store import streams
 from app.store.query import Connection, Query, arg, metadata
@@ -39,20 +38,7 @@ _NEWEST = Query(
     .order_by(table.c.seq.desc())
     .limit(sa.literal_column("1"))
 )
-_values = {
-    "stream": sa.Uuid,
-    "fold": sa.Text,
-    "seq": sa.BigInteger,
-    "epoch": sa.BigInteger,
-    "mark": sa.Text,
-    "state": sa.Text,
-}
-_insert = postgresql.insert(table).from_select(
-    list(table.c),
-    sa.select(*(arg(name, type_) for name, type_ in _values.items())).where(
-        streams.at_epoch(arg("stream", sa.Uuid), arg("epoch", sa.BigInteger))
-    ),
-)
+_insert = streams.insert_at_epoch(table)
 _SAVE = Query(
     _insert.on_conflict_do_update(
         index_elements=list(table.primary_key),
@@ -80,6 +66,6 @@ async def newest(connection: Connection, stream_id: UUID, fold: str, through: in
 
 async def save(connection: Connection, stream_id: UUID, fold: str, epoch: int, snapshot: Snapshot) -> None:
     """Does nothing if the epoch has moved, since the state may then hold erased text."""
-    await _SAVE.run(connection, stream=stream_id, fold=fold, epoch=epoch, **snapshot._asdict())
+    await _SAVE.run(connection, stream_id=stream_id, fold=fold, epoch=epoch, **snapshot._asdict())
     first = snapshot.seq - snapshot.seq % _STRETCH
     await _THIN.run(connection, stream=stream_id, fold=fold, seq=snapshot.seq, first=first, last=first + _STRETCH - 1)

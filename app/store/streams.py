@@ -96,14 +96,15 @@ _TOP_LEVEL = Query(
 )
 
 
-def at_epoch(stream_id: sa.BindParameter[UUID], epoch: sa.BindParameter[int]) -> sa.Exists:
-    """True while the stream is at that epoch, and keeps it there until the transaction ends.
+def insert_at_epoch(into: sa.Table) -> postgresql.Insert:
+    """Inserts a row only while its stream is at `epoch`, and keeps it there until the transaction ends.
 
     Whatever copies text out of a stream commits under this, so an erasure either sees the copy or stops it.
+    The stream id is selected from the locked row, or Citus would lock and insert in two transactions.
     """
-    return (
-        sa.select(table.c.id).where(table.c.id == stream_id, table.c.epoch == epoch).with_for_update(read=True).exists()
-    )
+    row = sa.select(*(table.c.id if c.name == "stream_id" else arg(c.name, c.type) for c in into.c))
+    held = row.where(table.c.id == arg("stream_id"), table.c.epoch == arg("epoch", sa.BigInteger))
+    return postgresql.insert(into).from_select(list(into.c), held.with_for_update(read=True))
 
 
 async def get(connection: Connection, ref: StreamRef) -> Stream:

@@ -7,6 +7,19 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
+from app.store import schema
+from app.store.database import Url
+from tests.support import citus
+
+
+def _run(coroutine):
+    """On a loop of its own, which leaves alone any that the calling thread has."""
+    loop = asyncio.new_event_loop()
+    try:
+        return loop.run_until_complete(coroutine)
+    finally:
+        loop.close()
+
 
 def sql(url, statement, *arguments):
     async def run():
@@ -16,12 +29,7 @@ def sql(url, statement, *arguments):
         finally:
             await connection.close()
 
-    # A loop of its own, which leaves alone any that the calling thread has.
-    loop = asyncio.new_event_loop()
-    try:
-        return loop.run_until_complete(run())
-    finally:
-        loop.close()
+    return _run(run())
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,19 @@ class Database:
         """Runs as the owner."""
         return sql(self.owner_url, statement, *arguments)
 
+    def migrate(self, **options):
+        _run(schema.migrate(Url(self.owner_url), Url(self.serving_url), **options))
+
     def sibling(self):
-        """A new, empty database on the same server."""
+        """A new, empty database on the same server. Beside one with Citus, its tables are made and distributed."""
+        new = self.plain_sibling()
+        if citus.nodes_of(self):
+            citus.extend(new, like=self)
+            new = Database(new.owner_url, citus.serving_url(new))
+            new.migrate(distribute=True)
+        return new
+
+    def plain_sibling(self):
         name = f"test_{uuid.uuid4().hex}"
         self.sql(f"CREATE DATABASE {name}")
         return Database(*(_with_database(url, name) for url in (self.owner_url, self.serving_url)))
