@@ -1,35 +1,11 @@
 """Appends share commits, and yet each stands alone."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-import asyncpg
-
-from app.domain.streams import Kind, StreamRef
+from tests.support import locks
 from tests.support.api import Agent, user
+from tests.support.locks import id_of, locked
 from tests.support.servers import Server, eventually
-
-WAITING = """
-    SELECT 1 FROM pg_stat_activity
-    WHERE datname = current_database() AND state = 'active' AND query LIKE 'SELECT append_events(%'
-"""
-
-
-def id_of(thread):
-    return StreamRef("default", thread.agent.name, Kind.THREAD, thread.name).id
-
-
-@contextmanager
-def locked(database, thread):
-    """As a long import would lock it."""
-    with asyncio.Runner() as runner:
-        connection = runner.run(asyncpg.connect(database.owner_url, statement_cache_size=0))
-        try:
-            runner.run(connection.execute(f"BEGIN; SELECT FROM streams WHERE id = '{id_of(thread)}' FOR UPDATE"))
-            yield
-        finally:
-            runner.run(connection.close())
 
 
 def test_a_locked_stream_holds_up_no_other_and_its_appends_then_share_commits(database, agent):
@@ -39,7 +15,7 @@ def test_a_locked_stream_holds_up_no_other_and_its_appends_then_share_commits(da
         with locked(database, busy):
             # More than the pool has connections.
             waiting = [pool.submit(busy.say, user(f"{number}")) for number in range(24)]
-            eventually(lambda: database.sql(WAITING))
+            eventually(lambda: locks.waiting(database))
             assert [free.say(user("Not held up.")) for _ in range(20)] == list(range(1, 21))
             assert not any(append.done() for append in waiting)
         seqs = [append.result() for append in waiting]
@@ -58,6 +34,6 @@ def test_an_append_that_the_database_refuses_fails_alone(empty_database):
         texts = ["poison" if number % 4 == 3 else f"{number}" for number in range(12)]
         with locked(empty_database, thread):
             sent = [pool.submit(thread.send, "POST", "/messages", {"messages": [user(text)]}) for text in texts]
-            eventually(lambda: empty_database.sql(WAITING))
+            eventually(lambda: locks.waiting(empty_database))
         assert [reply.result().status_code for reply in sent] == [500 if text == "poison" else 201 for text in texts]
         assert sorted(message["content"] for message in thread.messages()) == sorted({*texts, "first"} - {"poison"})

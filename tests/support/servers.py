@@ -37,14 +37,14 @@ def eventually(check, seconds=30):
 
 
 class Server:
-    """`threadkeep serve` on a free port. Keyword arguments are settings."""
+    """`threadkeep serve` on a free port. Keyword arguments are settings, and `variables` any others."""
 
-    def __init__(self, *arguments, **settings):
+    def __init__(self, *arguments, variables=(), **settings):
         self.settings = {"port": 0, **settings}
         self._log = tempfile.NamedTemporaryFile(prefix="threadkeep-log-")  # noqa: SIM115
         self.process = subprocess.Popen(
             [*COMMAND, "serve", *map(str, arguments)],
-            env=environment(**self.settings),
+            env=environment(**self.settings) | dict(variables),
             stdout=self._log,
             stderr=self._log,
         )
