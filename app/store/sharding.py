@@ -44,7 +44,7 @@ def distribute(connection: sa.Connection, declared: sa.MetaData, done: set[str])
     for name in sorted(declared.tables.keys() - {*GLOBAL, *done}, key=lambda name: (name != "streams", name)):
         connection.execute(
             sa.text("SELECT create_distributed_table(CAST(:name AS text)::regclass, :key, colocate_with => :beside)"),
-            {"name": name, "key": key_of(declared.tables[name]), "beside": "none" if name == "streams" else "streams"},
+            {"name": name, "key": key_of(name), "beside": "none" if name == "streams" else "streams"},
         )
         # Citus leaves the old rows on the coordinator, where no erasure would reach them.
         connection.execute(
@@ -56,8 +56,8 @@ def distribute(connection: sa.Connection, declared: sa.MetaData, done: set[str])
         _delegate(connection)
 
 
-def key_of(table: sa.Table) -> str:
-    return "id" if table.name == "streams" else "stream_id"
+def key_of(table: str) -> str:
+    return "id" if table == "streams" else "stream_id"
 
 
 def _delegate(connection: sa.Connection) -> None:

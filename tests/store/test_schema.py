@@ -11,17 +11,21 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from app.store import schema
+from app.store import schema, sharding
 from app.store.database import DatabaseProblem, Url
 from tests.support.api import Agent, user
 from tests.support.databases import Database, sql
 from tests.support.servers import Server
 
 CHANGES = ["UPDATE events SET body = '{}'", "DELETE FROM events", "TRUNCATE events"]
-
-
-def migrate(database):
-    asyncio.run(schema.migrate(Url(database.owner_url), Url(database.serving_url)))
+LEADING_COLUMNS = """
+    SELECT key.owner::regclass::text, attname FROM (
+        SELECT indrelid, indkey[0] FROM pg_index WHERE indisunique OR indisexclusion
+        UNION SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'f'
+        UNION SELECT confrelid, confkey[1] FROM pg_constraint WHERE contype = 'f'
+    ) AS key (owner, first)
+    LEFT JOIN pg_attribute ON attrelid = key.owner AND attnum = key.first
+"""
 
 
 def as_role(database, role):
@@ -42,7 +46,7 @@ def migrated(postgres):
     """Its serving role is one that `migrate` had to create."""
     empty = postgres.sibling()
     database = Database(empty.owner_url, as_role(empty, new_role_name()))
-    migrate(database)
+    database.migrate()
     return database
 
 
@@ -69,18 +73,39 @@ def test_migrations_give_the_declared_schema(migrated):
     assert asyncio.run(differences()) == []
 
 
-def test_the_stream_id_leads_every_key_of_every_per_stream_table(migrated):
-    keys = migrated.sql(
-        """
-        SELECT c.relname, a.attname FROM pg_index i
-        JOIN pg_class c ON c.oid = i.indrelid AND c.relnamespace = 'public'::regnamespace
-        LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[0]
-        WHERE i.indisunique
-        """
-    )
-    shared = {"installation", "api_keys", schema.VERSION_TABLE}
-    expected = {(name, "id" if name == "streams" else "stream_id") for name in set(schema.declared().tables) - shared}
-    assert {(table, column) for table, column in keys if table not in shared} == expected
+def unshardable(database):
+    """The tables that are not declared global, and either have no key or have one that the stream id does not lead."""
+    tables = database.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    keys = database.sql(LEADING_COLUMNS)
+    return {
+        table
+        for (table,) in tables
+        if table not in {*sharding.GLOBAL, schema.VERSION_TABLE}
+        and {column for owner, column in keys if owner == table} != {sharding.key_of(table)}
+    }
+
+
+def test_every_table_is_global_or_has_the_stream_id_leading_each_key(migrated):
+    assert unshardable(migrated) == set()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "stream_id uuid",
+        "stream_id uuid, n int, PRIMARY KEY (n, stream_id)",
+        "stream_id uuid PRIMARY KEY, n int UNIQUE",
+        "stream_id uuid PRIMARY KEY, n int, EXCLUDE (n WITH =)",
+        "stream_id uuid PRIMARY KEY, parent uuid REFERENCES streams",
+        "stream_id uuid PRIMARY KEY, key text REFERENCES api_keys",
+    ],
+)
+def test_a_table_that_could_not_be_sharded_is_noticed(migrated, columns):
+    migrated.sql(f"CREATE TABLE added ({columns})")
+    try:
+        assert unshardable(migrated) == {"added"}
+    finally:
+        migrated.sql("DROP TABLE added")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +138,7 @@ def test_one_role_with_no_right_to_create_roles_is_enough(single_role):
 
 def test_a_migration_that_fails_says_why_and_leaves_nothing(single_role, empty_database):
     with pytest.raises(DatabaseProblem, match=r"Cannot migrate .*: permission denied to create role$"):
-        migrate(Database(single_role, as_role(empty_database, new_role_name())))
+        Database(single_role, as_role(empty_database, new_role_name())).migrate()
     assert empty_database.sql("SELECT FROM pg_tables WHERE schemaname = 'public'") == []
 
 
@@ -131,9 +156,9 @@ def test_migrations_may_start_together(empty_database, isolation):
 
 
 def test_the_schema_of_a_newer_version_is_refused(empty_database):
-    migrate(empty_database)
+    empty_database.migrate()
     empty_database.sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999_future'")
     with pytest.raises(DatabaseProblem, match="A newer Threadkeep"):
-        migrate(empty_database)
+        empty_database.migrate()
     with pytest.raises(DatabaseProblem, match="A newer Threadkeep"):
         asyncio.run(schema.check(Url(empty_database.serving_url)))
