@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     secret: SecretStr | None = None
     policy: Policy = Policy()
     no_worker: bool = False
+    demo: bool = False
     lease_seconds: float = Field(15, ge=1)
     model_name: str | None = None
     model_api: Literal["openai", "anthropic"] = "openai"

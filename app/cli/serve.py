@@ -19,6 +19,7 @@ from uvicorn.supervisors import Multiprocess
 
 from app import wiring
 from app.api.auth import is_loopback
+from app.cli.demo import load as load_demo
 from app.cli.options import DatabaseUrl, DataDir, migrated_database, run, settings_with
 from app.cli.output import fail
 from app.services import keys
@@ -41,6 +42,7 @@ def serve(
     workers: Annotated[int | None, typer.Option(help="Service processes.", show_default="1")] = None,
     no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Only check the schema.")] = False,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave background work to `worker`.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Load an invented run to look at in the inspector.")] = False,
 ) -> None:
     """Run the service."""
     settings = settings_with(
@@ -51,6 +53,7 @@ def serve(
         workers=workers,
         no_migrate=no_migrate or None,
         no_worker=no_worker or None,
+        demo=demo or None,
     )
     # Uvicorn raises the signal again once it has drained. This lets the embedded database stop in order.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -58,7 +61,7 @@ def serve(
         if not run(settings, lambda rt: _has_keys(rt, settings.key_file), urls) and not is_loopback(settings.host):
             fail(f"Will not serve {settings.host} without an API key. Run `threadkeep keys create --tenant default`.")
         settings_with(database_url=urls.serving.dsn)
-        _listen(settings)
+        _listen(settings, run(settings, load_demo, urls) if settings.demo else None)
 
 
 async def _has_keys(rt: Runtime, key_file: Path | None) -> bool:
@@ -91,7 +94,7 @@ def _worker() -> FastAPI:
     return wiring.application()
 
 
-def _listen(settings: Settings) -> None:
+def _listen(settings: Settings, notice: str | None) -> None:
     config = uvicorn.Config(
         f"{__name__}:{_worker.__name__}",
         factory=True,
@@ -112,7 +115,10 @@ def _listen(settings: Settings) -> None:
         fail(f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Try another --host or --port.")
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
-    typer.echo(f"Threadkeep is serving at http://{name}:{listener.getsockname()[1]}", err=True)
+    address = f"http://{name}:{listener.getsockname()[1]}"
+    typer.echo(f"Threadkeep is serving at {address}", err=True)
+    if notice:
+        typer.echo(notice.format(address=address), err=True)
     if settings.workers > 1:
         # A scrape reaches one worker, which must answer for all.
         with tempfile.TemporaryDirectory(prefix="threadkeep-metrics-") as os.environ[metrics.SHARED_FOLDER]:
