@@ -27,6 +27,12 @@ _IDEMPOTENCY_KEY = {
 _REPLAYED = {"Idempotent-Replayed": {"description": "`true` on the answer to a repeat.", "schema": {"type": "string"}}}
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
 
+_MESSAGE = {
+    "description": "A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys.",
+    "type": "object",
+    "additionalProperties": True,
+}
+
 _ANY = (
     Code.UNAUTHORIZED,
     Code.FORBIDDEN,
@@ -53,7 +59,8 @@ def build(app: FastAPI, operations: Sequence[Operation]) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         del schemas[unused]
     problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
-    schemas = {**problem.pop("$defs"), **schemas, "Problem": problem}
+    _name_messages(schemas)
+    schemas = {**problem.pop("$defs"), **schemas, "Problem": problem, "Message": _MESSAGE}
     spec["components"] = {
         "schemas": dict(sorted(schemas.items())),
         "securitySchemes": {
@@ -100,6 +107,16 @@ def _complete(spec: dict[str, Any], operation: Operation) -> None:
     spec["security"] = [] if operation.public else [{"apiKey": []}, {}]
     if not operation.public:
         spec["x-scopes"] = [str(scope) for scope in operation.scopes]
+
+
+def _name_messages(schemas: dict[str, Any]) -> None:
+    """With a schema of its own, a generator can be told to map a message to its language's raw JSON."""
+    reference = {"$ref": "#/components/schemas/Message"}
+    for fields in (schema.get("properties", {}) for schema in schemas.values()):
+        if "message" in fields:
+            fields["message"] = dict(reference)
+        if listed := fields.get("messages"):
+            listed.get("anyOf", [listed])[0]["items"] = dict(reference)
 
 
 def _tidy(node: Any) -> None:
