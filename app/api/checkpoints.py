@@ -42,29 +42,29 @@ def _distinct(entries: list[_Entries]) -> list[_Entries]:
     return entries
 
 
-class NewPendingCall(_OfCall):
+class PendingCallInput(_OfCall):
     tool_call: Any
 
 
-class NewCheckpoint(Write):
+class CheckpointRequest(Write):
     model_config = example(state={"step": 4}, pending=[{"id": "call_1", "tool_call": {"name": "refund"}}])
 
     state: Any
     """Whatever the run needs to go on. It comes back exactly."""
-    pending: Annotated[list[NewPendingCall], AfterValidator(_distinct)] = Field([], max_length=limits.BATCH_EVENTS)
+    pending: Annotated[list[PendingCallInput], AfterValidator(_distinct)] = Field([], max_length=limits.BATCH_EVENTS)
     run_id: Label | None = None
 
 
-class NewDecision(_OfCall):
+class DecisionInput(_OfCall):
     approved: StrictBool
     reason: str | None = None
 
 
-class NewDecisions(Write):
+class DecisionsRequest(Write):
     model_config = example(decisions=[{"id": "call_1", "approved": True}], actor="support")
 
     decisions: Annotated[
-        list[NewDecision], Field(min_length=1, max_length=limits.BATCH_EVENTS), AfterValidator(_distinct)
+        list[DecisionInput], Field(min_length=1, max_length=limits.BATCH_EVENTS), AfterValidator(_distinct)
     ]
     actor: Label | None = None
 
@@ -78,7 +78,7 @@ class _Lease(Write):
         return timedelta(seconds=self.ttl_seconds) if self.ttl_seconds else _DEFAULT_TTL
 
 
-class NewClaim(_Lease):
+class ClaimRequest(_Lease):
     model_config = example(ttl_seconds=60, claimant="worker-1")
 
     claimant: Label | None = None
@@ -143,7 +143,7 @@ class CheckpointPage(AgentCheckpointPage):
 
 
 @routes.thread("POST", "/checkpoints", status=201, needs=[Scope.WRITE])
-async def create_checkpoint(call: Call, body: NewCheckpoint) -> CheckpointView:
+async def create_checkpoint(call: Call, body: CheckpointRequest) -> CheckpointView:
     """Store a paused run, with the calls that wait for approval."""
     calls = {entry.id: entry.tool_call for entry in body.pending}
     found = await records.create(
@@ -183,14 +183,14 @@ async def get_checkpoint(call: Call, id: str, as_of: AsOf = None) -> CheckpointV
 
 
 @routes.thread("POST", "/checkpoints/{id}/decisions", errors=_MOVE_ERRORS)
-async def decide_checkpoint(call: Call, id: str, body: NewDecisions) -> CheckpointView:
+async def decide_checkpoint(call: Call, id: str, body: DecisionsRequest) -> CheckpointView:
     """Approve or deny pending calls. A decision can be repeated, but not changed."""
     decisions = [Decision(entry.id, entry.approved, entry.reason) for entry in body.decisions]
     return await _move(call, id, body, lambda checkpoint, now: checkpoint.decide(now, decisions, body.actor))
 
 
 @routes.thread("POST", "/checkpoints/{id}/claims", status=201, errors=_MOVE_ERRORS)
-async def claim_checkpoint(call: Call, id: str, body: NewClaim) -> CheckpointView:
+async def claim_checkpoint(call: Call, id: str, body: ClaimRequest) -> CheckpointView:
     """Take a ready checkpoint to resume its run. Of any number of racing claims, one succeeds."""
     return await _move(call, id, body, lambda checkpoint, now: checkpoint.take(now, body.ttl, body.claimant))
 

@@ -22,7 +22,7 @@ routes = Routes("observations")
 _SOURCES = 100
 
 
-class NewSource(Strict):
+class SourceInput(Strict):
     thread: Name
     from_seq: Positive
     through_seq: Positive
@@ -34,12 +34,12 @@ class NewSource(Strict):
         return self
 
 
-class NewObservation(Write):
+class ObservationRequest(Write):
     model_config = example(text="Ann prefers window seats.")
 
     text: Text
     status: ObservationStatus = ObservationStatus.ACTIVE
-    sources: Annotated[list[NewSource], Field(max_length=_SOURCES)] | None = None
+    sources: Annotated[list[SourceInput], Field(max_length=_SOURCES)] | None = None
     """The events that it stands for. While it is active, their messages leave the window."""
 
 
@@ -49,7 +49,7 @@ class ObservationMove(Write):
     status: ObservationStatus
 
 
-class NewReflection(Write):
+class ReflectionRequest(Write):
     model_config = example(text="Ann travels often, and plans ahead.")
 
     text: Text
@@ -119,12 +119,12 @@ def _fields(event: Event, **more: Any) -> dict[str, Any]:
     return {**event.data, "seq": event.seq, "recorded_at": event.recorded_at, **more}
 
 
-async def _guard_sources(call: Call, body: NewObservation) -> None:
+async def _guard_sources(call: Call, body: ObservationRequest) -> None:
     await confinement.check_sources(call.rt, call.grant, call.ref, [source.thread for source in body.sources or ()])
 
 
 @routes.stream("POST", "/observations", status=201, needs=[Scope.WRITE], guard=_guard_sources)
-async def add_stream_observation(call: Call, body: NewObservation) -> ObservationAdded:
+async def add_stream_observation(call: Call, body: ObservationRequest) -> ObservationAdded:
     """Add an observation."""
     sources = [observations.Source(**vars(source)) for source in body.sources or ()]
     event, written = await observations.add(call.rt, call.ref, call.attempt(body), body.text, body.status, sources)
@@ -160,7 +160,7 @@ async def move_stream_observation(
 
 
 @routes.stream("POST", "/reflections", status=201, needs=[Scope.WRITE])
-async def add_stream_reflection(call: Call, body: NewReflection) -> ReflectionAdded:
+async def add_stream_reflection(call: Call, body: ReflectionRequest) -> ReflectionAdded:
     """Add a reflection, in place of the observations and reflections that it names."""
     event, written = await observations.reflect(call.rt, call.ref, call.attempt(body), body.text, body.replaces or ())
     return ReflectionAdded(**_fields(event, events=event_refs(written)))

@@ -30,7 +30,6 @@ _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"t
 _MESSAGE = {
     "description": "A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys.",
     "type": "object",
-    "additionalProperties": True,
 }
 
 _ANY = (

@@ -17,7 +17,7 @@ from app.services import records
 routes = Routes("tasks")
 
 
-class NewTask(Write):
+class TaskRequest(Write):
     model_config = example(tool="build_report", input={"month": "May"})
 
     tool: Label
@@ -48,7 +48,7 @@ class TaskPage(Answer):
 
 
 @routes.thread("POST", "/tasks", status=201, needs=[Scope.WRITE])
-async def create_task(call: Call, body: NewTask) -> TaskView:
+async def create_task(call: Call, body: TaskRequest) -> TaskView:
     """Record a task, as queued. Threadkeep does not run it."""
     found = await records.create(
         call.rt, call.ref, call.attempt(body), Task, lambda now: Task.create(now, body.tool, body.input, body.run_id)

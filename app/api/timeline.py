@@ -12,7 +12,7 @@ from app.services import forks, rollbacks
 routes = Routes("timeline")
 
 
-class NewRollback(Write):
+class RollbackRequest(Write):
     """Give one of `to_seq` and `to_time`."""
 
     model_config = example(to_seq=0)
@@ -28,7 +28,7 @@ class Rollback(Appended):
     """The last event kept."""
 
 
-class NewFork(Write):
+class ForkRequest(Write):
     model_config = example(thread="ticket-42-retry")
 
     thread: Name
@@ -46,7 +46,7 @@ class Fork(StreamInfo):
 
 
 @routes.thread("POST", "/rollbacks", status=201, errors=[Code.NOT_FOUND], needs=[Scope.WRITE])
-async def roll_back_thread(call: Call, body: NewRollback) -> Rollback:
+async def roll_back_thread(call: Call, body: RollbackRequest) -> Rollback:
     """Roll back to a seq or a time.
 
     Later events stay in the log and leave every view. Checkpoints, tasks, settings and the resource are not rewound.
@@ -60,7 +60,7 @@ async def roll_back_thread(call: Call, body: NewRollback) -> Rollback:
 
 
 @routes.thread("POST", "/forks", status=201, errors=[Code.NOT_FOUND, Code.THREAD_EXISTS], needs=[Scope.WRITE])
-async def fork_thread(call: Call, body: NewFork) -> Fork:
+async def fork_thread(call: Call, body: ForkRequest) -> Fork:
     """Copy the thread, up to a seq, into a new one.
 
     Events keep their seqs. The fork has the same resource, metadata and policy, and no checkpoints or tasks.

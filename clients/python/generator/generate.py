@@ -25,7 +25,7 @@ def with_plain_objects(node: Any) -> Any:
         return [with_plain_objects(item) for item in node]
     if not isinstance(node, dict):
         return node
-    if node.get("additionalProperties") is True and "properties" not in node:
+    if node.get("type") == "object" and node.get("additionalProperties", True) is True and "properties" not in node:
         return {key: value for key, value in node.items() if key not in ("type", "additionalProperties")}
     return {key: with_plain_objects(value) for key, value in node.items()}
 
