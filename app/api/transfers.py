@@ -26,7 +26,7 @@ _IMPORT: dict[str, Any] = {
     "needs": [Scope.WRITE, Scope.ERASE],
     "status": 201,
     # With NOT_FOUND listed, a confined key's thread is not created before the file is verified.
-    "errors": [Code.NOT_FOUND, Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],
+    "errors": [Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],
     "spec": {"requestBody": {"required": True, **_FILE}},
 }
 

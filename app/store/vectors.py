@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from uuid import UUID, uuid4
 
 import sqlalchemy as sa
@@ -50,6 +51,8 @@ class _Vector(sa.types.UserDefinedType[object]):
 
 _owners = array("owners", sa.Uuid)
 _USABLE = Query(sa.select(sa.func.to_regtype("vector").is_not(None)))
+# The embedded server turns it off on a processor that cannot run its pgvector.
+_SWITCH = Query(sa.select(sa.func.current_setting("threadkeep.pgvector", True)))
 _CURSORS = Query(sa.select(cursors).where(cursors.c.stream_id == sa.any_(_owners)))
 _START = Query(cursors.insert().values(args(*cursors.c.keys())))
 _MOVE = Query(
@@ -77,17 +80,24 @@ _ADD = Query(
     )
 )
 
-_sought = sa.select(sa.cast(array("vector", sa.REAL), _Vector())).scalar_subquery()
-_similar = (
-    sa.select(
-        table.c.stream_id,
-        sa.func.array_agg(table.c.chunk),
-        sa.func.array_agg(sa.func.inner_product(sa.cast(table.c.embedding, _Vector()), _sought)),
+
+@cache
+def _similar(*, among: bool, by_pgvector: bool) -> Query:
+    sought = array("vector", sa.REAL)
+    product: sa.ColumnElement[float]
+    if by_pgvector:
+        once = sa.select(sa.cast(sought, _Vector())).scalar_subquery()
+        product = sa.func.inner_product(sa.cast(table.c.embedding, _Vector()), once)
+    else:
+        pairs = sa.select(sa.func.unnest(table.c.embedding).label("a"), sa.func.unnest(sought).label("b"))
+        each = pairs.correlate(table).subquery().c
+        product = sa.select(sa.func.sum(each.a * each.b)).scalar_subquery()
+    return Query(
+        sa.select(table.c.stream_id, sa.func.array_agg(table.c.chunk), sa.func.array_agg(product))
+        .where(table.c.stream_id == sa.any_(_owners), table.c.model == arg("model"))
+        .where(table.c.chunk == sa.any_(array("among", sa.Integer)) if among else sa.true())
+        .group_by(table.c.stream_id)
     )
-    .where(table.c.stream_id == sa.any_(_owners), table.c.model == arg("model"))
-    .group_by(table.c.stream_id)
-)
-_SIMILAR, _SIMILAR_AMONG = Query(_similar), Query(_similar.where(table.c.chunk == sa.any_(array("among", sa.Integer))))
 
 
 async def usable(connection: Connection) -> bool:
@@ -127,5 +137,5 @@ async def similarities(
     connection: Connection, owners: Sequence[UUID], model: str, vector: Sequence[float], among: Sequence[int] | None
 ) -> list[Row]:
     """For each owner, chunk numbers and their cosines. Exact: an approximate index would rank before it filters."""
-    query = _SIMILAR if among is None else _SIMILAR_AMONG
+    query = _similar(among=among is not None, by_pgvector=await _SWITCH.value(connection) != "off")
     return await query.rows(connection, owners=owners, model=model, vector=vector, among=among)
