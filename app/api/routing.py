@@ -44,6 +44,8 @@ class Operation:
     """The scopes that a key must have, where `scopes` would not infer them."""
     confines: bool = False
     """Whether a route with no stream in its path keeps to what the key reaches. If not, confined keys are refused."""
+    creates_late: bool = False
+    """Whether the route itself puts a new thread into a confined key's resource, once it has read its body."""
     guard: Callable[[Call, Any], Awaitable[None]] | None = None
     """Checks a valid body against the key, before anything is written."""
     spec: dict[str, Any] = field(default_factory=dict)
@@ -178,6 +180,6 @@ async def _admit_body(operation: Operation, call: Call, body: Any) -> None:
     call.grant.narrowed(getattr(body, "resource", None))
     if operation.guard:
         await operation.guard(call, body)
-    if operation.writes and call.names_stream and call.grant.resource is not None:
+    if operation.writes and call.names_stream and call.grant.resource is not None and not operation.creates_late:
         # A write that can answer "not found" works on what is there already.
         await confinement.enter(call.rt, call.grant, call.ref, create=Code.NOT_FOUND not in operation.errors)

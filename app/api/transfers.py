@@ -26,6 +26,7 @@ _IMPORT: dict[str, Any] = {
     "needs": [Scope.WRITE, Scope.ERASE],
     "status": 201,
     # With NOT_FOUND listed, a confined key's thread is not created before the file is verified.
+    "creates_late": True,
     "errors": [Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],
     "spec": {"requestBody": {"required": True, **_FILE}},
 }

@@ -131,9 +131,12 @@ def test_an_import_stays_within_the_resource(owner, ann):
         return owner.http.post(f"{place.path}/import", content=file, params=params, headers=ann.headers)
 
     file = owner.thread("bob's").send("GET", "/export").content
-    assert load(ann.thread("t"), file).status_code == 409
-    assert load(ann.thread("t"), file, into_resource="bob").status_code == 409
-    assert load(ann.thread("t"), file, into_resource="ann").status_code == 201
+    refused(load(ann.thread("damaged"), file[:-30]), 422, "invalid_import")
+    refused(owner.thread("damaged").send("GET"), 404, "not_found")
+    refused(load(ann.thread("t"), file, into_resource="bob"), 403, "forbidden")
+    for content in (file, b'[{"role": "user", "content": "hello"}]'):
+        refused(load(ann.thread("bob's"), content), 403, "forbidden")
+    assert load(ann.thread("t"), file).status_code == 201
     for place in (ann, ann.resource("ann")):
         refused(load(place, owner.resource("bob").send("GET", "/export").content), 403, "forbidden")
     assert [thread["name"] for thread in owner.every("/threads", resource="ann")] == ["t"]
