@@ -18,6 +18,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app import wiring
+from app.api import http1
 from app.api.auth import is_loopback
 from app.cli.demo import load as load_demo
 from app.cli.options import DatabaseUrl, DataDir, migrated_database, run, settings_with
@@ -102,6 +103,7 @@ def _listen(settings: Settings, notice: str | None) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        http=http1.Protocol,
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,
