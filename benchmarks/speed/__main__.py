@@ -1,0 +1,30 @@
+"""uv run --group peers python -m benchmarks.speed [PART ...]"""
+
+import argparse
+import os
+import platform
+
+from benchmarks.speed import appends, footprint, turns
+from benchmarks.speed.rig import Rig
+
+USUAL = {
+    "append": appends.one,
+    "throughput": appends.concurrent,
+    "batches": appends.batches,
+    "turn": turns.beside_langgraph,
+    "history": turns.with_history,
+    "storage": footprint.storage,
+}
+LONG = {"million": turns.with_a_million, "soak": footprint.soak}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(USUAL)}; only if named: {', '.join(LONG)}")
+names = parser.parse_args().parts or list(USUAL)
+if unknown := set(names) - {*USUAL, *LONG}:
+    parser.error(f"there is no part {', '.join(sorted(unknown))}")
+
+print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
+for name in names:
+    print(f"\n## {name}", flush=True)
+    with Rig.started() as rig:
+        (USUAL | LONG)[name](rig)

@@ -1,0 +1,65 @@
+"""A new Postgres with a keyed service on it, and the text that every contender stores."""
+
+import itertools
+import random
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from app.store import embedded
+from benchmarks.timing import settle
+from tests.support.api import Agent
+from tests.support.databases import Database
+from tests.support.servers import Server, threadkeep
+
+_random = random.Random(0)
+_WORDS = ["".join(_random.choices("etaoinshrdlucmfw", k=_random.randint(2, 8))) for _ in range(5_000)]
+_COMMON = "the a to of and is in for on that it with order customer invoice delivery please check was will we you"
+_VOCABULARY = [*_COMMON.split(), *_WORDS]
+_ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(_VOCABULARY) + 1)))
+
+
+def conversation(count):
+    """Messages of about 300 bytes, with words as unevenly common as in prose."""
+    return [
+        {
+            "role": "assistant" if n % 2 else "user",
+            "content": " ".join(_random.choices(_VOCABULARY, cum_weights=_ZIPF, k=_random.randint(20, 80))) + ".",
+        }
+        for n in range(count)
+    ]
+
+
+def compare(what, ours, theirs, unit, ratio, target):
+    print(f"{what}: {ours:,.2f} against {theirs:,.2f} {unit}, ratio {ratio:.2f} (target: {target})", flush=True)
+
+
+class Rig:
+    def __init__(self, database):
+        self.database = database
+        self.key = threadkeep("keys", "create", "--tenant", "bench", **database.settings).stdout.strip()
+        self.start()
+
+    @classmethod
+    @contextmanager
+    def started(cls):
+        with tempfile.TemporaryDirectory() as folder, embedded.run(Path(folder)) as addresses:
+            rig = cls(Database(addresses.owner_url, addresses.serving_url))
+            try:
+                yield rig
+            finally:
+                rig.server.stop()
+
+    def start(self):
+        self.server = Server(**self.database.settings)
+        self.server.http.timeout = 600
+        self.agent = Agent(self.server.http, "bench", self.key)
+
+    def thread(self, messages=2):
+        """With that many messages, all indexed."""
+        thread = self.agent.thread()
+        for start in range(0, messages, 1_000):
+            thread.say(*conversation(min(1_000, messages - start)))
+        if messages > 2:
+            settle(thread)
+        return thread
