@@ -1,0 +1,65 @@
+// Follows a stream by long polling, and says how much of a view each change makes stale.
+
+import { get, pause } from "./api.js";
+import { apiPath } from "./places.js";
+
+/** What is shown still holds. */
+export const NONE = 1;
+/** Events were added. */
+export const GREW = 2;
+/** Earlier events were hidden or erased. */
+export const REWRITTEN = 3;
+/** The view is about something else now, such as another point in time. */
+export const MOVED = 4;
+
+const REWRITING = ["message.retracted", "messages.cleared", "thread.rolled_back", "events.erased"];
+const RETRY_SECONDS = 2;
+const CALM_SECONDS = 0.25;
+
+/** Runs `work` once at a time. The changes that arrive meanwhile become one more run, with the largest of them. */
+export function coalesced(work) {
+  let running = null;
+  let wanted = 0;
+  async function drain() {
+    try {
+      while (wanted) {
+        const change = wanted;
+        wanted = 0;
+        await work(change);
+      }
+    } finally {
+      running = null;
+    }
+  }
+  return (change = REWRITTEN) => {
+    wanted = Math.max(wanted, change);
+    return (running ??= drain());
+  };
+}
+
+const visibilityChange = (signal) =>
+  new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+
+export async function follow(place, head, signal, { changed, connected = () => {} }) {
+  let lost = false;
+  while (!signal.aborted) {
+    // A browser has six connections to a host, so a tab that nobody sees must not hold one.
+    if (document.hidden) await visibilityChange(signal);
+    const hiding = new AbortController();
+    const poll = AbortSignal.any([signal, hiding.signal]);
+    visibilityChange(poll).then(() => hiding.abort());
+    try {
+      const page = await get(apiPath(place, "events"), { after: head, limit: 20, wait: lost ? 0 : 25 }, poll);
+      const isUnsure = lost || page.next !== null || page.seq < head;
+      const rewritten = isUnsure || page.items.some((event) => REWRITING.includes(event.type));
+      if (rewritten || page.seq !== head) changed(rewritten ? REWRITTEN : GREW, page.seq);
+      head = page.seq;
+      lost = false;
+    } catch {
+      lost ||= !poll.aborted;
+    }
+    hiding.abort();
+    connected(!lost);
+    await pause(lost ? RETRY_SECONDS : CALM_SECONDS);
+  }
+}

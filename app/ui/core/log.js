@@ -1,0 +1,66 @@
+// Reads chosen events of a stream, and says what each is about.
+
+import { fanOut, get } from "./api.js";
+import { gistOf, read } from "./formats.js";
+import { asText } from "./json.js";
+import { apiPath } from "./places.js";
+import { counted, number, oneLine } from "./words.js";
+
+const WIDEST_GAP = 6;
+
+/** In the order given. Seqs that lie close together share a request. */
+export async function eventsAt(place, seqs, signal) {
+  const spans = [];
+  for (const seq of seqs.toSorted((a, b) => a - b)) {
+    if (seq - spans.at(-1)?.last <= WIDEST_GAP) spans.at(-1).last = seq;
+    else spans.push({ first: seq, last: seq });
+  }
+  const found = new Map();
+  await fanOut(spans, async ({ first, last }) => {
+    for (let after = first - 1; after !== null; ) {
+      const page = await get(apiPath(place, "events"), { after, as_of: last, limit: 1000 }, signal);
+      for (const event of page.items) found.set(event.seq, event);
+      after = page.next;
+    }
+  });
+  return seqs.flatMap((seq) => found.get(seq) ?? []);
+}
+
+const cell = (data) => `${data.scope} / ${data.cell}`;
+const range = (first, last) => (first === last ? `#${first}` : `#${first} to #${last}`);
+
+const GISTS = {
+  "message.added": (data) => gistOf(read(data.message).parts),
+  "message.retracted": (data) => `Message #${data.seq} was retracted`,
+  "messages.cleared": () => "The conversation was started anew",
+  "thread.rolled_back": (data) => `Rolled back to #${data.to_seq}`,
+  "events.erased": (data) => `Erased ${(data.ranges ?? []).map((pair) => range(...pair)).join(", ")}`,
+  "cell.upserted": (data) => `${cell(data)}: ${data.text}`,
+  "cells.summarized": (data) => `${cell(data)}: ${data.text}`,
+  "cell.removed": cell,
+  "cell.pinned": cell,
+  "cell.unpinned": cell,
+  "scope.cleared": (data) => data.scope,
+  "item.resolved": (data) => `Resolved ${data.seqs.map((seq) => `#${seq}`).join(", ")}`,
+  "document.deleted": () => "The document was deleted",
+  "usage.reported": (data) => `The caller counted ${counted(data.context_tokens, "token")}`,
+  "compaction.queued": () => "A compaction was queued",
+  "compaction.accepted": (data) =>
+    `Compacted ${range(data.from_seq, data.through_seq)}: ${number(data.tokens_before)} to ${number(data.tokens_after)} tokens`,
+  "compaction.rejected": (data) => `A compaction was rejected, with ${counted(data.findings?.length ?? 0, "finding")}`,
+  "checkpoint.created": (data) => `Paused, with ${counted(data.calls.length, "call")} to approve`,
+  "checkpoint.moved": (data) => `The checkpoint is ${data.status}`,
+  "task.created": (data) => `${data.tool} was queued`,
+  "task.moved": (data) => `The task is ${data.status}`,
+};
+
+export function gist(event) {
+  if (event.erased) return "Erased";
+  return oneLine(event.summary ?? GISTS[event.type]?.(event.data) ?? asText(event.data.text ?? event.data, 0));
+}
+
+/** A message goes by its role, an activity by its kind, and any other event by its type. */
+export function nameOf(event) {
+  if (event.type === "message.added" && !event.erased) return read(event.data.message).role;
+  return (event.type === "activity.logged" && event.data.kind) || event.type;
+}

@@ -1,0 +1,59 @@
+// Where a context's tokens went: a bar of its parts, each of which opens the events that it was made from.
+
+import { h, redraw } from "../core/dom.js";
+import { PARTS } from "../core/glossary.js";
+import { remember } from "../core/navigation.js";
+import { address, labelled, noun } from "../core/places.js";
+import { number, percent, spelled } from "../core/words.js";
+import { eventList } from "./events.js";
+import { card, link, named, note, padded } from "./layout.js";
+
+const sum = (inclusions) => inclusions.reduce((total, { tokens }) => total + tokens, 0);
+
+function sources(agent, part, inclusions, signal) {
+  const byStream = Map.groupBy(inclusions.filter(({ seqs }) => seqs.length), ({ stream }) => stream);
+  const lists = [...byStream].map(([label, members]) => {
+    const place = labelled(agent, label);
+    const seqs = [...new Set(members.flatMap((member) => member.seqs))];
+    const title = h("div", { class: "subhead" }, `From the ${noun(place)} `, link(address(place), named(place.name)));
+    return [title, eventList(place, seqs, signal)];
+  });
+  return [h("div", { class: "subhead" }, note(PARTS[part], !lists.length && " It comes from no event.")), lists];
+}
+
+export function tokenCard(agent, context, signal) {
+  const parts = Map.groupBy(context.included, ({ part }) => part);
+  // The parts are counted before the caller's `token_scale`, and the total after it.
+  const scale = context.tokens / (sum(context.included) || 1);
+  const tokensOf = (part) => Math.round(sum(parts.get(part)) * scale);
+  const detail = h("div", { class: "sources" });
+  let chosen = new URLSearchParams(location.search).get("part");
+
+  function draw() {
+    for (const control of node.querySelectorAll("[data-part]")) control.ariaPressed = String(control.dataset.part === chosen);
+    redraw(detail, parts.has(chosen) && sources(agent, chosen, parts.get(chosen), signal));
+  }
+  function control(part, attributes, ...children) {
+    function choose() {
+      chosen = chosen === part ? null : part;
+      remember("part", chosen);
+      draw();
+    }
+    return h("button", { "data-part": part, "data-hue": part, onclick: choose, ...attributes }, children);
+  }
+
+  const segments = [...parts.keys()].map((part) =>
+    control(part, { tabindex: -1, title: `${spelled(part)}: ${number(tokensOf(part))}`, style: { flexGrow: tokensOf(part) } }),
+  );
+  const free = context.max_tokens - context.tokens;
+  const unused = h("span", { title: `Unused: ${number(free)}`, style: { flexGrow: free } });
+  const keys = [...parts.keys()].map((part) => control(part, null, h("i"), spelled(part), " ", h("b", null, number(tokensOf(part)))));
+  const node = card(
+    "Where the tokens went",
+    `${number(context.tokens)} of ${number(context.max_tokens)}, ${percent(context.tokens, context.max_tokens)} of the budget`,
+    padded(h("div", { class: "token-bar", "aria-hidden": "true" }, segments, unused), h("div", { class: "token-keys" }, keys)),
+    detail,
+  );
+  draw();
+  return node;
+}

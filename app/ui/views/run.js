@@ -1,0 +1,98 @@
+// A run: its latest messages and its contexts, in whichever agents and threads have its id.
+
+import { END, everyItem, fanOut, get } from "../core/api.js";
+import { follow } from "../core/changes.js";
+import { h } from "../core/dom.js";
+import { read, withExchangesFolded } from "../core/formats.js";
+import { address, apiPath, contextAddress, thread } from "../core/places.js";
+import { number } from "../core/words.js";
+import { contextRow } from "../parts/contexts.js";
+import { feed } from "../parts/feed.js";
+import { card, heading, link, named, note, padded, seqLink, stack } from "../parts/layout.js";
+import { message } from "../parts/message.js";
+import { panel, together } from "../parts/panel.js";
+import { empty } from "../parts/states.js";
+
+const MOST_SCANNED = 300;
+const MOST_SHOWN = 10;
+/** Each takes one of the browser's six connections. */
+const MOST_FOLLOWED = 2;
+
+async function byContexts(agents, run, signal) {
+  const found = await fanOut(agents, async ({ name }) => {
+    const page = await get(apiPath({ agent: name }, "contexts"), { run_id: run, newest_first: true }, signal);
+    return [...new Set(page.items.map((context) => context.thread))].map((threadName) => thread(name, threadName));
+  });
+  return found.flat();
+}
+
+/** Events are indexed by run only within their thread, so this asks each, up to a limit. */
+async function byEvents(agents, run, signal) {
+  const places = [];
+  for (const { name: agent } of agents) {
+    if (places.length >= MOST_SCANNED) break;
+    const page = await get(apiPath({ agent }, "threads"), { limit: MOST_SCANNED - places.length }, signal);
+    places.push(...page.items.map(({ name }) => thread(agent, name)));
+  }
+  const has = await fanOut(places, (place) => get(apiPath(place, "events"), { run_id: run, limit: 1 }, signal));
+  return { places: places.filter((_, index) => has[index].items.length), isPartial: places.length >= MOST_SCANNED };
+}
+
+function inThread(place, run, isFollowed, signal) {
+  const { agent } = place;
+  const listContexts = (params) => get(apiPath({ agent }, "contexts"), { thread: place.name, run_id: run, newest_first: true, ...params }, signal);
+  let head = 0;
+  async function load() {
+    const [page, newest] = await Promise.all([
+      get(apiPath(place, "events"), { run_id: run, type: "message.added", before: END, limit: 8 }, signal),
+      listContexts({ limit: 1 }),
+    ]);
+    head = page.seq;
+    const events = page.items.filter((event) => !event.erased);
+    return { events, contextId: events.findLast(({ data }) => data.context_id)?.data.context_id ?? newest.items[0]?.id };
+  }
+  function draw({ events, contextId }) {
+    const entries = withExchangesFolded(events.map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) })));
+    const rows = entries.map((entry) => {
+      const meta = [entry.contextId && link(contextAddress(agent, entry.contextId), "Context"), seqLink(place, entry.seq)];
+      return h("li", null, message(entry, entry.seq, { meta, seqLink: (seq) => seqLink(place, seq) }));
+    });
+    const actions = [
+      contextId && h("a", { class: "button primary", href: contextAddress(agent, contextId) }, "See what the model got"),
+      h("a", { class: "button", href: address(place, "events", { run }) }, "Events of this run"),
+    ];
+    return card(
+      "Latest messages",
+      [link(address({ agent }), named(agent)), " / ", link(address(place), named(place.name))],
+      rows.length ? h("ol", { class: "messages" }, rows) : padded(note("No message carries this run id.")),
+      h("footer", { class: "actions" }, actions),
+    );
+  }
+  const said = panel(load, draw);
+  const contexts = feed({
+    load: (after) => listContexts({ after, limit: 20 }),
+    row: (context) => contextRow(agent, context),
+    identify: (context) => context.id,
+    empty: padded(note("No context carries this run id. Send it as run_id when you ask for one.")),
+  });
+  const both = together(stack(said.node, card("Contexts of this run", "Newest first", contexts.node)), said, contexts);
+  if (isFollowed) said.ready.then(() => follow(place, head, signal, { changed: both.refresh }));
+  return both.node;
+}
+
+export function runView({ run: inPath, query, signal }) {
+  const run = inPath ?? query.get("id") ?? "";
+  async function load() {
+    const agents = run ? await Array.fromAsync(everyItem("/v1/agents", signal)) : [];
+    const places = await byContexts(agents, run, signal);
+    return places.length ? { places } : byEvents(agents, run, signal);
+  }
+  function draw({ places, isPartial }) {
+    const where = isPartial ? `the first ${number(MOST_SCANNED)} threads` : "any thread";
+    if (!places.length) return empty("No run has this id", `It is in no context, and in no event of ${where}. The id must match exactly.`);
+    const shown = places.slice(0, MOST_SHOWN).map((place, index) => inThread(place, run, index < MOST_FOLLOWED, signal));
+    const others = places.slice(MOST_SHOWN).map((place) => h("li", null, h("a", { class: "row", href: address(place, "events", { run }) }, named(place.name))));
+    return stack(shown, others.length > 0 && card("More threads with this run", null, h("ol", { class: "rows" }, others)));
+  }
+  return { title: run, node: h("div", { class: "page" }, heading([], run, h("span", { class: "chip" }, "Run")), panel(load, draw).node) };
+}

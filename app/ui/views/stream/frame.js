@@ -1,0 +1,121 @@
+// What the views of a thread or a resource share: the heading, the slider, the tabs and the live updates.
+
+import { get } from "../../core/api.js";
+import { GREW, MOVED, follow } from "../../core/changes.js";
+import { h, redraw } from "../../core/dom.js";
+import { go, remember } from "../../core/navigation.js";
+import { address, apiPath, noun, resource } from "../../core/places.js";
+import { number } from "../../core/words.js";
+import { compactButton, eraseButton } from "../../parts/actions.js";
+import { meter } from "../../parts/contexts.js";
+import { bandChip, chip, heading, named, tabLink } from "../../parts/layout.js";
+import { panel } from "../../parts/panel.js";
+import { empty } from "../../parts/states.js";
+import { slider } from "./slider.js";
+import { TABS } from "./tabs.js";
+
+/** A stream as the views see it. `at` is the seq that the slider stands on, or null while it is live. */
+class Stream {
+  constructor(place, info, at, signal) {
+    Object.assign(this, { place, info, signal, head: info.seq, at: at === null ? null : Math.min(at, info.seq) });
+  }
+
+  get isThread() {
+    return this.place.kind === "threads";
+  }
+
+  get(route, params) {
+    return get(apiPath(this.place, route), { as_of: this.at, ...params }, this.signal);
+  }
+
+  address(route, params) {
+    return address(this.place, route, { ...params, at: this.at });
+  }
+}
+
+const again = () => go(location.pathname + location.search);
+
+/** The first write creates a stream, so the page waits for it. */
+async function missing(place, trail, signal) {
+  const { seq } = await get(apiPath(place, "events"), { limit: 1 }, signal);
+  follow(place, seq, signal, { changed: again });
+  const notice = seq
+    ? empty(`This ${noun(place)} was erased`, "Its text is gone for good.")
+    : empty(`There is no such ${noun(place)}`, "Check the name. If something writes to it, it will appear here.");
+  return { title: place.name, node: h("div", { class: "page" }, heading(trail, place.name), notice) };
+}
+
+function fullness(stream) {
+  const draw = ({ tokens, window_tokens: window, band }) =>
+    h(
+      "span",
+      { class: "fullness", title: "How much of the policy's window the thread fills" },
+      meter(tokens, window, band),
+      `${number(tokens)} of ${number(window)} tokens`,
+      bandChip(band),
+    );
+  return panel(() => stream.get("status"), draw, { quiet: true });
+}
+
+function pendingCount(stream) {
+  async function load() {
+    const { items, next } = await stream.get("checkpoints", { status: "pending", limit: 9 });
+    return items.length && `${items.length}${next ? "+" : ""}`;
+  }
+  return panel(load, (count) => count !== 0 && chip(count, "warning"), { quiet: true });
+}
+
+export async function streamView({ agent, kind, name, tab, seq, query, signal }) {
+  const place = { agent, kind, name };
+  const trail = [[address({ agent }, kind === "resources" ? kind : ""), agent]];
+  const describe = () => get(apiPath(place), {}, signal).catch((error) => ([404, 410].includes(error.status) ? null : Promise.reject(error)));
+  const info = await describe();
+  if (!info) return missing(place, trail, signal);
+
+  const stream = new Stream(place, info, /^\d+$/.test(query.get("at")) ? Number(query.get("at")) : null, signal);
+  const [first] = Object.keys(TABS[kind]);
+  const current = tab ?? first;
+  const { label, view, item } = TABS[kind][current];
+  const content = seq ? item(stream, Number(seq)) : view(stream, null, query);
+  const [gauge, badge] = [h("span", { class: "gauge" }), h("span", { class: "badge" })];
+  const tabs = h("nav", { class: "tabs", "aria-label": "Views" });
+  const actions = h("div", { class: "actions" });
+  const members = [content];
+
+  function draw() {
+    const links = Object.entries(TABS[kind]).map(([key, entry]) =>
+      tabLink(stream.address(key === first ? "" : key), key, entry.label, key === current, key === "approvals" && badge),
+    );
+    redraw(tabs, links);
+    redraw(actions, stream.at === null && [stream.isThread && compactButton(place), eraseButton(place)]);
+  }
+  function moved(at) {
+    stream.at = at;
+    draw();
+    for (const member of members) member.refresh(MOVED);
+  }
+  const time = slider(stream, moved, () => remember("at", stream.at));
+
+  async function changed(change, head) {
+    stream.head = head;
+    time.draw();
+    // Growth leaves the past as it was. An erasure does not.
+    if (stream.at === null || change !== GREW) for (const member of members) member.refresh(change);
+    if (change !== GREW && !(await describe().catch(() => info))) again();
+  }
+
+  draw();
+  // These can take longer on a long thread, so they wait until its content is shown.
+  content.ready.then(() => {
+    if (!stream.isThread || signal.aborted) return;
+    members.push(fullness(stream), pendingCount(stream));
+    gauge.append(members[1].node);
+    badge.append(members[2].node);
+  });
+  follow(place, info.seq, signal, { changed, connected: time.connected });
+
+  if (info.resource) trail.push([address(resource(agent, info.resource)), info.resource]);
+  const beside = [chip(named(stream.isThread ? (info.format ?? "thread") : "resource")), gauge];
+  const node = h("div", { class: "page", "data-tab": current }, heading(trail, name, beside, actions), time.node, tabs, content.node);
+  return { title: `${name} · ${label}`, node };
+}
