@@ -76,20 +76,19 @@ def batches(rig):
     thread.say(*messages)
     rows = rig.database.sql("SELECT seq, tokens, body FROM events ORDER BY seq")
     rig.database.sql("CREATE TABLE copies (LIKE events INCLUDING ALL)")
-    values = ",".join(
-        f"('{uuid.UUID(int=1)}', :n * 100 + {seq}, now(), :n, {tokens}, 1, 1, "
-        f"lpad((:n * 100 + {seq})::text, 36, '0'), 'message.added', 'messages', $${body}$$)"
-        for seq, tokens, body in rows
-    )
-    columns = "stream_id, seq, recorded_at, turn, tokens, version, importance, id, type, facet, body"
-    # A space after each colon of the JSON keeps pgbench from reading it as a variable.
-    script = f"\\set n :n + 1\nINSERT INTO copies ({columns}) VALUES {values};".replace('":', '": ')
+    # pgbench would take a colon in the text for the start of a variable.
+    values = ",".join(f"({seq}, {tokens}, $text${body.replace(':', '=')}$text$)" for seq, tokens, body in rows)
+    script = f"""\\set n :n + 1
+        INSERT INTO copies (stream_id, seq, recorded_at, turn, tokens, version, importance, id, type, facet, body)
+        SELECT '{uuid.UUID(int=1)}', :n::bigint * 100 + seq, now(), :n, tokens, 1, 1,
+            lpad((:n::bigint * 100 + seq)::text, 36, '0'), 'message.added', 'messages', body
+        FROM (VALUES {values}) AS batch (seq, tokens, body);"""
     starts = itertools.count(0, 10**6)
 
     def pgbench():
         command = [binary("pgbench"), "-nf-", "-Mprepared", f"-T{SECONDS}", f"-Dn={next(starts)}"]
         done = subprocess.run([*command, rig.database.owner_url], input=script, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, done.stderr[:300]
         return float(re.search(r"tps = ([\d.]+)", done.stdout)[1])
 
     request = load.post(thread, "/messages", messages=messages)

@@ -4,17 +4,19 @@ import asyncio
 from contextlib import contextmanager
 from typing import Annotated, TypedDict
 
+import asyncpg
 from agents.extensions.memory import SQLAlchemySession
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph.message import _messages_delta_reducer
 from sqlalchemy.ext.asyncio import create_async_engine
 
 
 @contextmanager
 def agents_sdk(database):
     """Gives a function that adds messages to a `SQLAlchemySession`."""
-    engine = create_async_engine(database.owner_url.replace("postgresql://", "postgresql+asyncpg://"))
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(database.owner_url))
     session = SQLAlchemySession("bench", engine=engine, create_tables=True)
     with asyncio.Runner() as runner:
         loop = runner.get_loop()
@@ -31,7 +33,7 @@ class Whole(TypedDict):
 
 
 class Deltas(TypedDict):
-    messages: Annotated[list, DeltaChannel(lambda messages, writes: add_messages(messages, _extend([], writes)))]
+    messages: Annotated[list, DeltaChannel(_messages_delta_reducer)]
 
 
 class PlainDeltas(TypedDict):

@@ -1,10 +1,10 @@
 """A new Postgres with a keyed service on it, and the text that every contender stores."""
 
-import itertools
 import random
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from pydoc_data.topics import topics
 
 from app.store import embedded
 from benchmarks.timing import settle
@@ -13,20 +13,15 @@ from tests.support.databases import Database
 from tests.support.servers import Server, threadkeep
 
 _random = random.Random(0)
-_WORDS = ["".join(_random.choices("etaoinshrdlucmfw", k=_random.randint(2, 8))) for _ in range(5_000)]
-_COMMON = "the a to of and is in for on that it with order customer invoice delivery please check was will we you"
-_VOCABULARY = [*_COMMON.split(), *_WORDS]
-_ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(_VOCABULARY) + 1)))
+_WORDS = [word for topic in topics.values() for word in topic.split() if len(word) < 30]
 
 
 def conversation(count):
-    """Messages of about 300 bytes, with words as unevenly common as in prose."""
+    """Messages of about 300 bytes: passages of the language reference that comes with Python."""
+    starts = [_random.randrange(len(_WORDS) - 80) for _ in range(count)]
     return [
-        {
-            "role": "assistant" if n % 2 else "user",
-            "content": " ".join(_random.choices(_VOCABULARY, cum_weights=_ZIPF, k=_random.randint(20, 80))) + ".",
-        }
-        for n in range(count)
+        {"role": "assistant" if n % 2 else "user", "content": " ".join(_WORDS[at : at + _random.randint(20, 80)])}
+        for n, at in enumerate(starts)
     ]
 
 
