@@ -48,7 +48,7 @@ services:
     volumes:
       - worker-2:/var/lib/postgresql/data
 
-  # Joins the nodes, and tells the coordinator how the serving role logs in to the workers. Safe to repeat.
+  # Joins the nodes, makes the serving role, and tells the coordinator how it logs in to the workers. Safe to repeat.
   join:
     image: citusdata/citus:13.2.0
     entrypoint: [psql, --host=coordinator, --username=postgres, --dbname=threadkeep, --set=ON_ERROR_STOP=1]
@@ -57,8 +57,11 @@ services:
       - --command=SELECT citus_add_node('worker-1', 5432)
       - --command=SELECT citus_add_node('worker-2', 5432)
       - >-
-        --command=INSERT INTO pg_dist_authinfo
-        VALUES (0, 'threadkeep_service', 'password=${SERVING_PASSWORD:?set it in .env, in letters and digits}')
+        --command=DO 'BEGIN
+        CREATE ROLE threadkeep_service LOGIN PASSWORD ''${SERVING_PASSWORD:?set it in .env, in letters and digits}'';
+        EXCEPTION WHEN duplicate_object THEN NULL; END'
+      - >-
+        --command=INSERT INTO pg_dist_authinfo VALUES (0, 'threadkeep_service', 'password=${SERVING_PASSWORD}')
         ON CONFLICT DO NOTHING
     environment:
       PGPASSWORD: ${OWNER_PASSWORD}

@@ -1,6 +1,7 @@
 """Finds the search indexes whose vectors are behind, and gives each a job."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -19,18 +20,21 @@ _behind = (
     .where(indexes.c.chunks > sa.func.coalesce(cursors.c.chunks, 0))
     .order_by(indexes.c.stream_id)
 )
-_EVERYWHERE, _AMONG = (
-    Query(
-        postgresql.insert(jobs.table)
-        .from_select(["stream_id", "kind", "target"], behind, include_defaults=False)
-        .on_conflict_do_update(
+
+
+def _request(behind: sa.Select[Any]) -> Query:
+    insert = postgresql.insert(jobs.table).from_select(["stream_id", "kind", "target"], behind, include_defaults=False)
+    return Query(
+        insert.on_conflict_do_update(
             index_elements=list(jobs.table.primary_key),
-            set_={"attempts": 0, "run_at": sa.func.now()},
+            set_={"attempts": 0, "run_at": insert.excluded.run_at},
             where=jobs.table.c.run_at.is_(None),
         )
     )
-    for behind in (_behind, _behind.where(indexes.c.stream_id == sa.any_(array("owners", sa.Uuid))))
-)
+
+
+_EVERYWHERE = _request(_behind)
+_AMONG = _request(_behind.where(indexes.c.stream_id == sa.any_(array("owners", sa.Uuid))))
 
 
 async def request(connection: Connection, identity: str, owners: Sequence[UUID] | None = None) -> None:

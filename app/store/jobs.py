@@ -27,12 +27,14 @@ table = sa.Table(
 
 _now = sa.func.now()
 _later = _now + arg("wait", sa.Interval)
-_this = (table.c.stream_id == arg("stream_id")) & (table.c.kind == arg("kind"))
+_of_stream = table.c.stream_id == arg("stream_id")
+_this = _of_stream & (table.c.kind == arg("kind"))
 _leased = _this & (table.c.lease == arg("lease"))
 _due = table.c.run_at <= _now
-_afresh = {"attempts": 0, "run_at": sa.case((table.c.lease.is_(None), _now), else_=table.c.run_at)}
 
+# Citus allows no `now()` in a CASE or in DO UPDATE, so the time is that of the row which was to be inserted.
 _insert = postgresql.insert(table).values(args("stream_id", "kind", "target"))
+_afresh = {"attempts": 0, "run_at": sa.case((table.c.lease.is_(None), _insert.excluded.run_at), else_=table.c.run_at)}
 _REQUEST = Query(
     _insert.on_conflict_do_update(
         index_elements=list(table.primary_key),
@@ -56,8 +58,9 @@ _RENEW = Query(table.update().where(_leased).values(run_at=_later).returning(tab
 _HOLD = Query(sa.select(table.c.kind).where(_leased).with_for_update())
 _DELETE = Query(table.delete().where(_leased, table.c.target <= arg("target")).returning(table.c.kind))
 _RELEASE = Query(table.update().where(_leased).values(lease=None, run_at=_later, **args("attempts", "error")))
-_OF_STREAM = Query(sa.select(table).where(table.c.stream_id == arg("stream_id")).order_by(table.c.kind))
-_RETRY = Query(table.update().where(table.c.stream_id == arg("stream_id")).values(_afresh))
+_OF_STREAM = Query(sa.select(table).where(_of_stream).order_by(table.c.kind))
+_FORGIVE = Query(table.update().where(_of_stream).values(attempts=0))
+_HASTEN = Query(table.update().where(_of_stream, table.c.lease.is_(None)).values(run_at=_now))
 _CAUGHT_UP = Query(table.delete().where(_this, table.c.target <= arg("target")))
 _REVIVE = Query(table.update().where(table.c.run_at.is_(None)).values(run_at=_now, attempts=ATTEMPTS - 1))
 
@@ -103,7 +106,8 @@ async def of_stream(connection: Connection, stream_id: UUID) -> list[Job]:
 
 
 async def retry(connection: Connection, stream_id: UUID) -> None:
-    await _RETRY.run(connection, stream_id=stream_id)
+    await _FORGIVE.run(connection, stream_id=stream_id)
+    await _HASTEN.run(connection, stream_id=stream_id)
 
 
 async def revive(connection: Connection) -> None:

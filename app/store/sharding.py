@@ -10,7 +10,7 @@ GLOBAL = ("installation", "api_keys")
 """These stay on the coordinator. Every other table is sharded by its stream id."""
 
 _DELEGATED = ("append_events", "erase_events")
-_GUARD = "events_are_never_removed"
+_GUARD = "events_are_never_truncated"
 
 _HAS_CITUS = sa.text("SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
 _TABLES = sa.text(

@@ -49,14 +49,18 @@ _HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
 _RESERVE = Query(
     postgresql.insert(table).values(args("id", "tenant", "agent", "kind", "name")).on_conflict_do_nothing()
 )
+# The row is always there. Citus allows no `now()` in a COALESCE, so the time comes by way of an insert.
+_SETTINGS = ("name", "resource", "format", "metadata", "policy")
+_saved = postgresql.insert(table).values(
+    **args("id", "tenant", "agent", "kind", *_SETTINGS), created_at=sa.func.now(), updated_at=sa.func.now()
+)
 _SAVE = Query(
-    table.update()
-    .where(_this)
-    .values(
-        **args("name", "resource", "format", "metadata", "policy"),
-        created_at=sa.func.coalesce(table.c.created_at, sa.func.now()),
-        updated_at=sa.func.coalesce(table.c.updated_at, sa.func.now()),
-        erased_at=None,
+    _saved.on_conflict_do_update(
+        index_elements=[table.c.id],
+        set_={
+            **{name: _saved.excluded[name] for name in (*_SETTINGS, "erased_at")},
+            **{name: sa.func.coalesce(table.c[name], _saved.excluded[name]) for name in ("created_at", "updated_at")},
+        },
     )
 )
 _ADVANCE = Query(
@@ -157,6 +161,9 @@ async def save(connection: Connection, stream: Stream) -> None:
     await _SAVE.run(
         connection,
         id=stream.ref.id,
+        tenant=stream.ref.tenant,
+        agent=stream.ref.agent,
+        kind=stream.ref.kind,
         name=stream.ref.name,
         resource=stream.resource,
         format=stream.format,

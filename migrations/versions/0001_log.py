@@ -133,10 +133,9 @@ STATEMENTS = (
         RAISE EXCEPTION 'events are append-only' USING ERRCODE = 'insufficient_privilege';
     END $$
     """,
-    """
-    CREATE TRIGGER events_are_never_removed BEFORE DELETE OR TRUNCATE ON events
-    FOR EACH STATEMENT EXECUTE FUNCTION keep_events()
-    """,
+    # Two triggers, because one that fires on TRUNCATE has no effect on the shards of Citus.
+    "CREATE TRIGGER events_are_never_removed BEFORE DELETE ON events EXECUTE FUNCTION keep_events()",
+    "CREATE TRIGGER events_are_never_truncated BEFORE TRUNCATE ON events EXECUTE FUNCTION keep_events()",
     """
     CREATE TRIGGER events_change_only_by_erasure BEFORE UPDATE ON events
     FOR EACH ROW WHEN (NOT NEW.erased) EXECUTE FUNCTION keep_events()

@@ -48,9 +48,10 @@ STATEMENTS = (
                 actor = NULL, run_id = NULL, occurred_at = NULL, source_from = NULL, source_through = NULL
             WHERE stream_id = p_stream AND seq BETWEEN p_first AND p_last AND facet <> 'erased';
         ELSE
-            UPDATE events SET
-                erased = true, body = p_bodies[array_position(p_seqs, seq)], hash = NULL, tokens = 0, actor = NULL
-            WHERE stream_id = p_stream AND seq = ANY (p_seqs) AND seq BETWEEN p_first AND p_last AND NOT erased;
+            -- A join, because a subscript of `p_bodies` here crashes Citus 13.
+            UPDATE events SET erased = true, body = blank.body, hash = NULL, tokens = 0, actor = NULL
+            FROM unnest(p_seqs, p_bodies) AS blank (at, body)
+            WHERE stream_id = p_stream AND seq = blank.at AND seq BETWEEN p_first AND p_last AND NOT erased;
             GET DIAGNOSTICS v_fresh = ROW_COUNT;
         END IF;
         RETURN v_fresh;

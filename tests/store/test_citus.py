@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from dataclasses import replace
 
 import asyncpg
 import pytest
@@ -34,15 +33,15 @@ def nodes(postgres):
 @pytest.fixture(scope="module")
 def converted(postgres, nodes):
     """A database that was filled before it had Citus, its threads, and what each held then."""
-    plain = postgres.plain_sibling()
-    with Server(**plain.settings) as server:
+    database = citus.with_serving_role(postgres.plain_sibling())
+    with Server(**database.settings) as server:
         agent = Agent(server.http, "support")
         threads = [agent.thread(f"t{number}") for number in range(12)]
         for thread in threads:
             thread.say(*chatter(10), user(f"Parcel {thread.name} is late."), resource="ann")
         before = {thread.name: (thread.messages(), thread.context(2000)) for thread in threads}
-    citus.extend(plain, like=postgres)
-    database = replace(plain, serving_url=citus.serving_url(plain))
+    citus.extend(database, like=postgres)
+    citus.let_in(database)
     for _ in range(2):
         done = threadkeep("migrate", "--distribute", **database.settings)
         assert (done.returncode, done.stderr) == (0, "The schema is up to date, and distributed by stream.\n")
@@ -119,9 +118,11 @@ def test_events_are_append_only_on_every_shard(converted, statement):
         sql(database.serving_url, statement.format("events"))
     with pytest.raises(asyncpg.InsufficientPrivilegeError, match="append-only"):
         database.sql(statement.format("events"))
+    # Citus itself refuses to truncate a single shard.
     for url, refusal in ((database.serving_url, "permission denied"), (database.owner_url, "append-only")):
         answers = sql(url, "SELECT result FROM run_command_on_shards('events', $1)", statement.format("%s"))
-        assert [refusal in answer for (answer,) in answers] == [True] * citus.SHARDS, answers
+        refused = [answer for (answer,) in answers if re.search(f"{refusal}|because it is a shard", answer)]
+        assert len(refused) == citus.SHARDS, answers
 
 
 def test_no_worker_lets_everyone_erase(converted, nodes):

@@ -1,6 +1,7 @@
 """Makes a new database a Citus cluster, on the nodes of an existing one. Only the coordinator need be reachable."""
 
 import uuid
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 SHARDS = 4
@@ -34,8 +35,13 @@ def extend(database, like):
         database.sql(f"SELECT {'citus_add_node' if group else 'citus_set_coordinator_host'}($1, $2)", host, port)
 
 
-def serving_url(database):
-    """For a role that `migrate` has yet to create. Erasure crosses from its rights to the owner's, on a worker."""
-    parts, role, password = urlsplit(database.owner_url), f"serving_{uuid.uuid4().hex}", uuid.uuid4().hex
-    database.sql("INSERT INTO pg_dist_authinfo VALUES (0, $1, $2)", role, f"password={password}")
-    return f"postgresql://{role}:{password}@{parts.netloc.rpartition('@')[2]}{parts.path}?{parts.query}"
+def with_serving_role(database):
+    """One that `migrate` has yet to create. An erasure crosses from its rights to the owner's, on a worker."""
+    parts, login = urlsplit(database.owner_url), f"serving_{uuid.uuid4().hex}:{uuid.uuid4().hex}"
+    return replace(database, serving_url=parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl())
+
+
+def let_in(database):
+    """Tells the coordinator how the serving role logs in to the workers."""
+    parts = urlsplit(database.serving_url)
+    database.sql("INSERT INTO pg_dist_authinfo VALUES (0, $1, $2)", parts.username, f"password={parts.password}")

@@ -53,8 +53,9 @@ class Database:
         new = self.plain_sibling()
         if citus.nodes_of(self):
             citus.extend(new, like=self)
-            new = Database(new.owner_url, citus.serving_url(new))
+            new = citus.with_serving_role(new)
             new.migrate(distribute=True)
+            citus.let_in(new)
         return new
 
     def plain_sibling(self):
