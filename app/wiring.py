@@ -11,6 +11,7 @@ import platformdirs
 from fastapi import FastAPI
 
 from app.api import app as api
+from app.domain import tokens
 from app.domain.redaction.custom import Pattern
 from app.providers.chat import ChatModel
 from app.providers.embedders import Embedder, Endpoint
@@ -149,6 +150,8 @@ def application(settings: Settings | None = None) -> FastAPI:
         logs.configure(settings.log_format, settings.log_level)
         async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
             background = [] if settings.no_worker else [asyncio.create_task(worker.run(rt))]
+            # The vocabulary takes half a second to load, which the first append should not have to wait for.
+            background.append(asyncio.create_task(asyncio.to_thread(tokens.count, "")))
             if rt.embedder:
                 background.append(asyncio.create_task(rt.embedder.prepare()))
             try:

@@ -3,12 +3,16 @@
 import toktok
 
 _ENCODING = "o200k_base"
+_SHORT = 16_000
+"""`batch_count` starts a thread, which takes longer than counting a short text. `truncate` also gives the count."""
 
 
 def count(*texts: str) -> int:
     """The tokens of all the texts, each counted alone."""
     try:
-        return sum(toktok.batch_count(texts, _ENCODING, threads=1))
+        if sum(map(len, texts)) > _SHORT:
+            return sum(toktok.batch_count(texts, _ENCODING, threads=1))
+        return sum([toktok.truncate(text, 4 * _SHORT, _ENCODING)[1] for text in texts])
     except UnicodeEncodeError:
         return count(*map(well_formed, texts))
 

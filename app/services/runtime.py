@@ -1,12 +1,14 @@
 """What every use case works with. It is built once, in `app.wiring`."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, cached_property
 from typing import Any
 
 from app.domain import jsontext
+from app.domain.jobs import caused_by
 from app.domain.policy import Policy
 from app.domain.redaction import Redactor
 from app.domain.redaction.custom import Pattern
@@ -39,6 +41,11 @@ class Runtime:
     def redactor(self, tenant: str) -> Redactor:
         """Each tenant has a key of its own, so none can test guesses against another's placeholders."""
         return Redactor(hmac.digest(self.secret, f"redaction {tenant}".encode(), "sha256"), self.redact_patterns)
+
+    @cached_property
+    def work_caused_by(self) -> Callable[[frozenset[str]], str]:
+        """From the facets of a write to the JSON that tells `append_events` which jobs to mark."""
+        return cache(lambda facets: jsontext.dumps(caused_by(facets, self.default_policy)))
 
     def policy(self, stream: Stream) -> Policy:
         return self.default_policy.overlaid(stream.policy)

@@ -5,13 +5,13 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-from uuid import NAMESPACE_OID, UUID, uuid5
+from uuid import NAMESPACE_OID, uuid5
 
-from app.domain import jsontext, texts
+from app.domain import texts
 from app.domain.artifacts import Artifact, set_aside
 from app.domain.errors import Code, Refusal
 from app.domain.events import Draft, Facet
-from app.domain.jobs import Work, caused_by
+from app.domain.jobs import Work
 from app.domain.redaction import Redactor
 from app.domain.streams import Stream, StreamRef
 from app.services import admission, offloading
@@ -152,7 +152,7 @@ def _terms(rt: Runtime, attempt: Attempt) -> Terms:
 
 
 def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
-    return jsontext.dumps(caused_by({draft.facet for draft in drafts}, rt.default_policy))
+    return rt.work_caused_by(frozenset(draft.facet for draft in drafts))
 
 
 def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redactor | None) -> _Batch:
@@ -172,10 +172,8 @@ def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redac
 
 def _new_id() -> str:
     """A version 7 UUID. They rise with time, so the index on ids grows at one end."""
-    bits = (
-        time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | secrets.randbits(12) << 64 | 0b10 << 62 | secrets.randbits(62)
-    )
-    return str(UUID(int=bits))
+    now, rest = f"{time.time_ns() // 1_000_000:012x}", secrets.token_hex(10)
+    return f"{now[:8]}-{now[8:]}-7{rest[:3]}-{'89ab'[int(rest[3], 16) % 4]}{rest[4:7]}-{rest[7:19]}"
 
 
 async def _by_key(connection: Connection, ref: StreamRef, terms: Terms) -> Written | None:

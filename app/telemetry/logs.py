@@ -18,6 +18,8 @@ ids: ContextVar[Mapping[str, str]] = ContextVar("ids", default=MappingProxyType(
 
 
 def configure(format: Format, level: Level) -> None:
+    # No line shows these, and every request would pay for looking them up.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=format == "json" or (format == "auto" and not sys.stderr.isatty())))
     logging.basicConfig(level=max(logging.WARNING, getattr(logging, level.upper())), handlers=[handler], force=True)

@@ -29,6 +29,7 @@ _BASE64 = re.compile(
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST = 200
+_SHORT_RUN = 24
 _PIECE_CHARACTERS = 100_000
 
 _COMMON = frozenset(
@@ -80,9 +81,20 @@ def _pieces(text: str) -> Iterator[str]:
 def of_text(text: str) -> list[int]:
     """Every occurrence. An id or a path counts both whole and by its parts."""
     found: list[int] = []
-    for unspaced, word, symbol in _tokens(text):
-        found += _of_word(word or symbol) if not unspaced else map(_hash, (*unspaced, *_pairs(unspaced)))
+    for run in text.split():
+        found += _of_short_run(run) if len(run) <= _SHORT_RUN else _of_run(run)
     return found
+
+
+def _of_run(run: str) -> tuple[int, ...]:
+    found: list[int] = []
+    for unspaced, word, symbol in _tokens(run):
+        found += _of_word(word or symbol) if not unspaced else map(_hash, (*unspaced, *_pairs(unspaced)))
+    return tuple(found)
+
+
+# No term spans a space, and most of what stands between two has been seen before.
+_of_short_run = lru_cache(maxsize=20_000)(_of_run)
 
 
 def of_query(query: str) -> list[int]:
@@ -108,7 +120,7 @@ def _pairs(run: str) -> list[str]:
     return [run[index : index + 2] for index in range(len(run) - 1)]
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=10_000)
 def _of_word(word: str) -> tuple[int, ...]:
     parts = [part for part in _PARTS.split(word) if part]
     humps = [hump for part in parts if part.isascii() and not part.islower() for hump in _HUMPS.findall(part)]
