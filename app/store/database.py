@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 import asyncpg
 
 from app.domain.errors import Code, Refusal
+from app.store import arrays
 from app.store.query import Connection
 from app.telemetry import metrics
 
@@ -127,6 +128,7 @@ class Database:
             command_timeout=_STATEMENT_SECONDS,
             statement_cache_size=256 if prepare else 0,
             max_cached_statement_lifetime=0,
+            init=arrays.declare,
             reset=_keep_state,
         )
         try:

@@ -262,7 +262,8 @@ def test_the_worker_finishes_an_erasure_that_was_cut_short(agent, thread, databa
     dies = "BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END"
     database.sql(f"CREATE FUNCTION crash() RETURNS trigger LANGUAGE plpgsql AS $$ {dies} $$")
     in_fork = f"FOR EACH ROW WHEN (NEW.stream_id = '{fork_id}')"
-    database.sql(f"CREATE TRIGGER crash BEFORE UPDATE ON events {in_fork} EXECUTE FUNCTION crash()")
+    trigger = f"CREATE TRIGGER crash BEFORE UPDATE ON events {in_fork} EXECUTE FUNCTION crash()"
+    database.sql(f"DO $$ BEGIN SET LOCAL citus.enable_unsafe_triggers = on; {trigger}; END $$")
 
     refused(agent.send("POST", "/erasures", {"thread": thread.name}), 503, "database_unavailable")
     assert agent.every("/erasures")[0]["erased_at"] is None

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
-from app.store import schema
+from app.store import arrays, schema
 from app.store.database import Url
 from tests.support import citus
 
@@ -24,6 +24,7 @@ def _run(coroutine):
 def sql(url, statement, *arguments):
     async def run():
         connection = await asyncpg.connect(url, statement_cache_size=0)
+        await arrays.declare(connection)
         try:
             return await connection.fetch(statement, *arguments)
         finally:
