@@ -149,9 +149,10 @@ def application(settings: Settings | None = None) -> FastAPI:
         assert settings.database_url, "`serve` sets it, for the embedded database too"
         logs.configure(settings.log_format, settings.log_level)
         async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
-            background = [] if settings.no_worker else [asyncio.create_task(worker.run(rt))]
             # The vocabulary takes half a second to load, which the first append should not have to wait for.
-            background.append(asyncio.create_task(asyncio.to_thread(tokens.count, "")))
+            background: list[asyncio.Task[object]] = [asyncio.create_task(asyncio.to_thread(tokens.count, ""))]
+            if not settings.no_worker:
+                background.append(asyncio.create_task(worker.run(rt)))
             if rt.embedder:
                 background.append(asyncio.create_task(rt.embedder.prepare()))
             try:
