@@ -1,0 +1,62 @@
+"""What any release stored still opens whole. Each folder here is one release's, and is never changed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from app.domain.events import FACETS, VERSION
+from tests.released.freeze import AGENT, REPEATABLE
+from tests.support.api import Agent, user
+from tests.support.servers import Server, threadkeep
+
+RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/database.dump"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def lines(file):
+    return [json.loads(line) for line in file.read_bytes().splitlines()]
+
+
+def as_then(now, then):
+    """The answer without the fields that later versions added."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: as_then(value, then[name]) for name, value in now.items() if name in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_then, now, then))
+    return now
+
+
+def assert_answers(agent, recorded):
+    assert len(recorded) > 50
+    for line in recorded:
+        assert as_then(agent.get(line["path"]), line["answer"]) == line["answer"], line["path"]
+
+
+def test_every_event_type_has_a_sample_of_its_current_version():
+    events = [line for release in RELEASES for line in lines(release / "export.jsonl") if line["record"] == "event"]
+    assert {event["type"] for event in events if event["version"] == VERSION} == set(FACETS)
+
+
+@each_release
+def test_its_database_gives_the_same_answers_and_carries_on(release, tmp_path):
+    for command in (("restore", release / "database.dump"), ("verify",)):
+        result = threadkeep(*command, data_dir=tmp_path / "data")
+        assert result.returncode == 0, result.stdout + result.stderr
+    with Server(data_dir=tmp_path / "data", receipt_days=0) as server:
+        agent = Agent(server.http, AGENT, (release / "sample-key").read_text())
+        assert_answers(agent, lines(release / "answers.jsonl"))
+        thread = agent.thread("everyday")
+        assert thread.send("POST", "/messages", REPEATABLE, key="first").headers["Idempotent-Replayed"] == "true"
+        assert agent.post("/search", query="marmot", thread="everyday")["items"]
+        thread.say(user("Still there?"))
+        assert user("Still there?") in thread.context(4_000)["messages"]
+
+
+@each_release
+def test_its_export_imports_and_gives_the_same_answers(release, server):
+    agent = Agent(server.http, AGENT)
+    agent.http.post(f"{agent.path}/import", content=(release / "export.jsonl").read_bytes()).raise_for_status()
+    # Receipts and records of erasures are not exported.
+    recorded = lines(release / "answers.jsonl")
+    assert_answers(agent, [line for line in recorded if line["path"].startswith(("/threads/", "/resources/"))])
