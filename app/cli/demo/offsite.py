@@ -18,7 +18,7 @@ _LAST_RUN = 4119
 BAD_RUN = f"run-{_LAST_RUN}"
 
 # Small, so that a conversation short enough to read fills them several times.
-_WINDOW, _BUDGET, _CELLS = 3_000, 2_850, 4
+_WINDOW, _BUDGET, _CELLS = 2_400, 2_300, 4
 _KEEP_TOKENS = 300
 _COMPACT_AFTER_TURN = 13
 

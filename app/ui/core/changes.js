@@ -55,7 +55,9 @@ export async function follow(place, head, signal, { changed, connected = () => {
       if (rewritten || page.seq !== head) changed(rewritten ? REWRITTEN : GREW, page.seq);
       head = page.seq;
       lost = false;
-    } catch {
+    } catch (error) {
+      // An erased thread has no resource, so a key that is confined to one learns of the erasure only by this refusal.
+      if (error.status === 403 && !lost) changed(REWRITTEN, head);
       lost ||= !poll.aborted;
     }
     hiding.abort();

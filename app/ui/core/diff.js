@@ -14,7 +14,7 @@ function middle(old, now) {
     }
   }
   const lines = [];
-  for (let i = 0, j = 0; i < old.length || j < now.length; ) {
+  for (let i = 0, j = 0; i < old.length || j < now.length;) {
     if (old[i] === now[j]) {
       lines.push({ change: "kept", text: old[i++] });
       j++;

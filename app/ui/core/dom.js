@@ -11,7 +11,8 @@ function filled(element, attributes, children) {
   return element;
 }
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 export const h = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
 

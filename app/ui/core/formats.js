@@ -9,6 +9,8 @@ const MEDIA = {
   audio: ["input_audio", "audio"],
   file: ["file", "input_file", "document"],
 };
+/** Tools that the provider runs itself. Their item is the whole exchange, and no result follows. */
+const HOSTED = /^(web_search|file_search|code_interpreter|image_generation|mcp)_call$/;
 const PICTURE = /^data:image\/(png|jpeg|gif|webp);base64,/;
 
 const string = (value) => (typeof value === "string" ? value : "");
@@ -19,7 +21,9 @@ function media(medium, node) {
   const { source, file } = node;
   const inline = source?.type === "base64" && `data:${string(source.media_type)};base64,${string(source.data)}`;
   const url = inline || string(node.image_url?.url ?? node.image_url ?? node.file_url ?? source?.url);
-  const named = string(node.title ?? node.filename ?? file?.filename ?? node.file_id ?? file?.file_id ?? source?.file_id);
+  const named = string(
+    node.title ?? node.filename ?? file?.filename ?? node.file_id ?? file?.file_id ?? source?.file_id,
+  );
   const name = named || (url.startsWith("data:") ? url.slice("data:".length, url.search(/[;,]/)) : url);
   return { kind: "media", medium, name, picture: PICTURE.test(url) ? url : null };
 }
@@ -37,6 +41,8 @@ function partOf(node) {
   if (typeof node === "string") return { kind: "text", text: node };
   const type = string(node?.type);
   const medium = Object.keys(MEDIA).find((name) => MEDIA[name].includes(type));
+  const holdsText = ["text", "content"].includes(node?.source?.type);
+  if (holdsText || HOSTED.test(type)) return { kind: "other", name: type, value: node };
   if (medium) return media(medium, node);
   if (/^(input_|output_)?text$|^refusal$/.test(type)) return { kind: "text", text: asText(node.text ?? node.refusal) };
   if (/^(redacted_)?thinking$/.test(type)) return { kind: "thinking", text: string(node.thinking) };
@@ -46,7 +52,8 @@ function partOf(node) {
   }
   if (/tool_use$|_call$/.test(type)) return callOf(node);
   if (type.endsWith("tool_result")) return result(node.tool_use_id, node.content, node.is_error === true);
-  if (type.endsWith("_output")) return result(node.call_id ?? node.id, node.output ?? node.tools, node.status === "failed");
+  if (type.endsWith("_output"))
+    return result(node.call_id ?? node.id, node.output ?? node.tools, node.status === "failed");
   return { kind: "other", name: type || "data", value: node };
 }
 
@@ -68,7 +75,7 @@ export function read(message) {
       ]
     : [partOf(message)];
   const isResults = parts.length > 0 && parts.every((part) => part.kind === "result");
-  return { role: isResults ? "tool" : role || "assistant", speaker: string(message.name && role && message.name), parts };
+  return { role: isResults ? "tool" : role || "assistant", speaker: role && string(message.name), parts };
 }
 
 export const prose = (parts) => parts.flatMap((part) => (part.kind === "text" ? part.text : [])).join("\n");

@@ -9,7 +9,8 @@ export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? exact : un
 
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
-export const asText = (value, indent = 2) => (typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent));
+export const asText = (value, indent = 2) =>
+  typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent);
 
 /** A tool's arguments, which some providers send as JSON inside a string. */
 export function unwrapped(value) {

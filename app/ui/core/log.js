@@ -17,7 +17,7 @@ export async function eventsAt(place, seqs, signal) {
   }
   const found = new Map();
   await fanOut(spans, async ({ first, last }) => {
-    for (let after = first - 1; after !== null; ) {
+    for (let after = first - 1; after !== null;) {
       const page = await get(apiPath(place, "events"), { after, as_of: last, limit: 1000 }, signal);
       for (const event of page.items) found.set(event.seq, event);
       after = page.next;

@@ -15,7 +15,9 @@ export const labelOf = (place) => `${place.kind}/${place.name}`;
 export const noun = (place) => (place.kind === "threads" ? "thread" : "resource");
 
 function path({ agent, kind, name }, route) {
-  const segments = ["agents", agent, kind, name, ...[route].flat()].filter((segment) => segment != null && segment !== "");
+  const segments = ["agents", agent, kind, name, ...[route].flat()].filter(
+    (segment) => segment != null && segment !== "",
+  );
   return segments.map(encodeURIComponent).join("/");
 }
 

@@ -18,6 +18,9 @@ export function moment(iso) {
 export const spelled = (code) => code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
 
 export function oneLine(text, length = 220) {
-  const line = text.slice(0, length * 4).replace(/\s+/g, " ").trim();
+  const line = text
+    .slice(0, length * 4)
+    .replace(/\s+/g, " ")
+    .trim();
   return line.length > length ? `${line.slice(0, length)}…` : line;
 }

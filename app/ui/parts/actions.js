@@ -20,7 +20,9 @@ export function pinButton(place, scope, cell, isPinned) {
   const [label, type] = isPinned ? ["Unpin", "cell.unpinned"] : ["Pin", "cell.pinned"];
   async function pin() {
     try {
-      await send("POST", apiPath(place, "events"), { body: { events: [{ type, data: { scope, cell }, actor: ACTOR }] } });
+      await send("POST", apiPath(place, "events"), {
+        body: { events: [{ type, data: { scope, cell }, actor: ACTOR }] },
+      });
       toast(`${label}ned ${cell}.`);
     } catch (error) {
       toast(`Nothing was changed. ${error.message}`);
@@ -55,7 +57,8 @@ export function compactButton(place) {
     async function act(idempotencyKey) {
       const body = { compactor: compactor.value, keep_tokens: keep.value ? Number(keep.value) : null };
       const { outcome, seq } = await send("POST", apiPath(place, "compactions"), { body, idempotencyKey });
-      if (outcome === "nothing_to_do") toast("There is nothing to compact: no history is old enough, or it would not shrink.");
+      if (outcome === "nothing_to_do")
+        toast("There is nothing to compact: no history is old enough, or it would not shrink.");
       else go(address(place, outcome === "accepted" ? ["compactions", seq] : "compactions"));
     }
     const about = says("Later contexts get a summary in place of the older history. The log keeps every message.");
@@ -82,7 +85,10 @@ export function rollBackButton(stream, seq) {
 }
 
 export function decisionButtons(place, checkpoint, call, decided) {
-  return [["Deny", false], ["Approve", true]].map(([verb, approved]) => {
+  return [
+    ["Deny", false],
+    ["Approve", true],
+  ].map(([verb, approved]) => {
     function open() {
       const reason = h("input", { type: "text" });
       async function act(idempotencyKey) {
@@ -94,7 +100,10 @@ export function decisionButtons(place, checkpoint, call, decided) {
       const body = [json(call.shown), says("A decision is final."), field("Reason (optional)", reason)];
       ask({ title: `${verb} this call?`, body, verb, danger: !approved, act });
     }
-    return button("write", verb, open, { class: approved && "primary", "data-key": `${verb} ${checkpoint.id} ${call.id}` });
+    return button("write", verb, open, {
+      class: approved && "primary",
+      "data-key": `${verb} ${checkpoint.id} ${call.id}`,
+    });
   });
 }
 
@@ -113,7 +122,10 @@ export function eraseButton(place, seq) {
     }
     const threads = !seq && place.kind === "resources" ? "all its threads, and " : "";
     const body = [
-      says(`This also erases ${threads}the summaries and contexts that were made from it. `, h("strong", null, "It cannot be undone.")),
+      says(
+        `This also erases ${threads}the summaries and contexts that were made from it. `,
+        h("strong", null, "It cannot be undone."),
+      ),
       field(["To confirm, type ", h("code", null, named(word))], typed),
     ];
     ask({ title: `Erase ${what}?`, body, verb: "Erase for good", danger: true, act });

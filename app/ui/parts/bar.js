@@ -12,7 +12,13 @@ const ICON = new URL("../icon.svg", import.meta.url);
 
 /** A one-line form. `destination` turns what was typed into an address. */
 export function finder(label, destination, attributes) {
-  const input = h("input", { type: "search", placeholder: label, "aria-label": label, spellcheck: "false", ...attributes });
+  const input = h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    spellcheck: "false",
+    ...attributes,
+  });
   function submit(event) {
     event.preventDefault();
     if (input.value.trim()) go(destination(input.value.trim()));
@@ -39,14 +45,26 @@ export function drawBar(agent, words, keyChanged) {
   const search = (q) => (agent ? address({ agent }, "search", { q }) : `/ui/search${queryString({ q })}`);
   const finders = [
     finder("Jump to a run id", runAddress, { maxlength: 200 }),
-    finder(agent ? "Search this agent" : "Search all agents", search, { id: "search", value: words, "aria-keyshortcuts": "/" }),
+    finder(agent ? "Search this agent" : "Search all agents", search, {
+      id: "search",
+      value: words,
+      "aria-keyshortcuts": "/",
+    }),
   ];
-  document.getElementById("bar").replaceChildren(
-    h("button", { class: "skip", onclick: skip }, "Skip to the content"),
-    h("a", { class: "brand", href: "/ui" }, h("img", { src: ICON, alt: "" }), "Threadkeep", h("span", null, "Inspector")),
-    h("div", { class: "finders" }, access() && finders),
-    h("div", { class: "actions" }, access()?.key_id && keyStatus(access(), keyChanged), themeButton()),
-  );
+  document
+    .getElementById("bar")
+    .replaceChildren(
+      h("button", { class: "skip", onclick: skip }, "Skip to the content"),
+      h(
+        "a",
+        { class: "brand", href: "/ui" },
+        h("img", { src: ICON, alt: "" }),
+        "Threadkeep",
+        h("span", null, "Inspector"),
+      ),
+      h("div", { class: "finders" }, access() && finders),
+      h("div", { class: "actions" }, access()?.key_id && keyStatus(access(), keyChanged), themeButton()),
+    );
 }
 
 document.addEventListener("keydown", (event) => {

@@ -31,7 +31,14 @@ function backdrop({ window }, { top, right, y, isWide }) {
   const zones = starts.map(([band, from], index) => {
     const [low, high] = [y(from), y(Math.min(starts[index + 1]?.[1] ?? top, top))];
     if (from >= top) return null;
-    const zone = svg("rect", { class: "zone", "data-tone": band, x: LEFT, y: high, width: right - LEFT, height: low - high });
+    const zone = svg("rect", {
+      class: "zone",
+      "data-tone": band,
+      x: LEFT,
+      y: high,
+      width: right - LEFT,
+      height: low - high,
+    });
     return [zone, isWide && low - high >= 12 && label(right + 8, (low + high) / 2 + 4, "start", spelled(band), band)];
   });
   const grid = ticks(top).map((tokens) => [
@@ -44,7 +51,8 @@ function backdrop({ window }, { top, right, y, isWide }) {
 function compactionMarks({ place, contexts, compactions }, { x, step }) {
   return compactions.map(({ seq, outcome }, index) => {
     const before = contexts.filter((context) => context.seq < seq).length;
-    const sharesGap = compactions[index + 1] && !contexts.some((c) => c.seq >= seq && c.seq < compactions[index + 1].seq);
+    const sharesGap =
+      compactions[index + 1] && !contexts.some((c) => c.seq >= seq && c.seq < compactions[index + 1].seq);
     const at = x(before) - step / 2;
     const sign = at - (sharesGap ? 15 : 0);
     return svg(
@@ -72,7 +80,14 @@ function pointMarks({ place, contexts }, { x, y, step }, readout) {
       "a",
       { class: "point", href: contextAddress(place.agent, context.id), tabindex: -1, onpointerenter: show },
       svg("rect", { class: "target", x: cx - step / 2, y: TOP, width: step, height: BOTTOM - TOP + 16 }),
-      svg("rect", { class: "band", "data-tone": context.band, x: cx - step / 2, y: BOTTOM + 8, width: step + 0.5, height: 8 }),
+      svg("rect", {
+        class: "band",
+        "data-tone": context.band,
+        x: cx - step / 2,
+        y: BOTTOM + 8,
+        width: step + 0.5,
+        height: 8,
+      }),
       context.reset ? svg("circle", { class: "reset", cx, cy, r: 5 }) : step > 6 && svg("circle", { cx, cy, r: 2.5 }),
     );
   });
@@ -104,7 +119,13 @@ function plot(data, width, readout) {
   );
 }
 
-const KEYS = { size: "Context", budget: "Budget", reset: "Reset", accepted: "Compaction", rejected: "Rejected compaction" };
+const KEYS = {
+  size: "Context",
+  budget: "Budget",
+  reset: "Reset",
+  accepted: "Compaction",
+  rejected: "Rejected compaction",
+};
 
 /** `show` takes `{place, contexts, compactions, window}`, with both lists oldest first. */
 export function chart(signal) {

@@ -27,9 +27,15 @@ export function checkpointRow(agent, checkpoint, { decided, withThread = false }
       ? chip(decision.approved ? "Approved" : "Denied", decision.approved ? "normal" : "emergency")
       : decided && decisionButtons(place, checkpoint, call, decided);
     return [
-      h("div", { class: "line" }, h("code", { class: "tool" }, named(call.name)), h("div", { class: "actions" }, outcome)),
+      h(
+        "div",
+        { class: "line" },
+        h("code", { class: "tool" }, named(call.name)),
+        h("div", { class: "actions" }, outcome),
+      ),
       checkpoint.erased ? note("Its content was erased.") : json(call.shown),
-      (decision?.actor || decision?.reason) && note(named([decision.actor, decision.reason].filter(Boolean).join(": "))),
+      (decision?.actor || decision?.reason) &&
+        note(named([decision.actor, decision.reason].filter(Boolean).join(": "))),
     ];
   }
   return h(

@@ -9,7 +9,11 @@ import { bandChip, chip, named, time } from "./layout.js";
 export const resetText = (reset) => `Reset: ${RESETS[reset] ?? reset}`;
 
 export const meter = (part, whole, band) =>
-  h("span", { class: "meter", "data-tone": band }, h("span", { style: { width: percent(Math.min(part, whole), whole) } }));
+  h(
+    "span",
+    { class: "meter", "data-tone": band },
+    h("span", { style: { width: percent(Math.min(part, whole), whole) } }),
+  );
 
 export const contextRow = (agent, context) =>
   h(

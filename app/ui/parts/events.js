@@ -7,7 +7,8 @@ import { address } from "../core/places.js";
 import { feed, sliced } from "./feed.js";
 import { named } from "./layout.js";
 
-export const eventChip = (event) => h("span", { class: "chip", "data-hue": familyOf(event.type) }, named(nameOf(event)));
+export const eventChip = (event) =>
+  h("span", { class: "chip", "data-hue": familyOf(event.type) }, named(nameOf(event)));
 
 export const eventRow = (place, event, aside, params) =>
   h(

@@ -70,4 +70,9 @@ export function text(value, { most = 3000, code = false } = {}) {
 export const json = (value, most) => text(asText(value), { most, code: true });
 
 export const fold = (key, summary, body, open = false) =>
-  h("details", { class: "fold", open }, h("summary", { "data-key": key }, summary), h("div", { class: "folded" }, body));
+  h(
+    "details",
+    { class: "fold", open },
+    h("summary", { "data-key": key }, summary),
+    h("div", { class: "folded" }, body),
+  );

@@ -18,18 +18,20 @@ function standing(context, place, seq) {
   return held.length ? { reason: null } : null;
 }
 
-async function find(agent, context, { query, askedAt }, signal) {
+async function find(agent, context, { query, own }, signal) {
   const shared = Object.keys(context.correlation.seqs).find((label) => label.startsWith("resources/"));
   const scopes = [{ thread: context.thread }, ...(shared ? [{ resource: shared.slice("resources/".length) }] : [])];
   const answers = await Promise.all(
     scopes.map((scope) => send("POST", apiPath({ agent }, "search"), { body: { query, ...scope, limit: 60 }, signal })),
   );
   const hits = [...answers[0].items, ...(answers[1]?.items ?? []).filter((hit) => hit.thread !== context.thread)];
-  const leads = hits.toSorted((a, b) => b.score - a.score).flatMap(({ seq, kind, text, ...hit }) => {
-    const place = hit.thread === null ? resource(agent, hit.resource) : thread(agent, hit.thread);
-    const found = !(hit.thread === context.thread && seq === askedAt) && standing(context, place, seq);
-    return found ? { place, seq, kind, text, ...found } : [];
-  });
+  const leads = hits
+    .toSorted((a, b) => b.score - a.score)
+    .flatMap(({ seq, kind, text, ...hit }) => {
+      const place = hit.thread === null ? resource(agent, hit.resource) : thread(agent, hit.thread);
+      const found = !(hit.thread === context.thread && own.includes(seq)) && standing(context, place, seq);
+      return found ? { place, seq, kind, text, ...found } : [];
+    });
   const best = (isOut) => leads.filter(({ reason }) => Boolean(reason) === isOut).slice(0, MOST_OF_EACH);
   return { leads: [...best(true), ...best(false)], isIndexing: answers.some((answer) => answer.pending > 0) };
 }
@@ -49,8 +51,13 @@ const leadRow = ({ place, seq, kind, text, reason }) =>
 
 export function leadsCard(agent, context, exchange, signal) {
   function draw({ leads, isIndexing }) {
-    const none = !leads.length && padded(note("Nothing that the context held or left out matches the question or the answer."));
-    const rows = h("ol", { class: "rows" }, leads.map((lead) => h("li", null, leadRow(lead))));
+    const none =
+      !leads.length && padded(note("Nothing that the context held or left out matches the question or the answer."));
+    const rows = h(
+      "ol",
+      { class: "rows" },
+      leads.map((lead) => h("li", null, leadRow(lead))),
+    );
     return [none || rows, isIndexing && padded(note("The newest events are not indexed yet."))];
   }
   const found = panel(() => find(agent, context, exchange, signal), draw);

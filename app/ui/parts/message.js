@@ -17,7 +17,12 @@ function drawPart(part, key, options) {
     case "text":
       return text(part.text, { most });
     case "thinking":
-      return fold(key, [h("em", null, "Thinking"), preview(part.text)], text(part.text || "Only the provider can read it.", { most }), open);
+      return fold(
+        key,
+        [h("em", null, "Thinking"), preview(part.text)],
+        text(part.text || "Only the provider can read it.", { most }),
+        open,
+      );
     case "call": {
       const { result } = part;
       const unanswered = seqLink && !result && chip("No result");
@@ -26,7 +31,12 @@ function drawPart(part, key, options) {
       return fold(key, summary, [label("Call ", named(part.id)), json(part.input, most), outcome], open);
     }
     case "result":
-      return fold(key, ["Result of ", h("code", null, named(part.id)), preview(gistOf(part.parts)), failed(part)], inner(part), open);
+      return fold(
+        key,
+        ["Result of ", h("code", null, named(part.id)), preview(gistOf(part.parts)), failed(part)],
+        inner(part),
+        open,
+      );
     case "media":
       return h(
         "figure",
@@ -35,7 +45,12 @@ function drawPart(part, key, options) {
         h("figcaption", null, chip(spelled(part.medium)), " ", named(oneLine(part.name))),
       );
     default:
-      return fold(key, [h("code", null, named(part.name)), preview(asText(part.value, 0))], json(part.value, most), open);
+      return fold(
+        key,
+        [h("code", null, named(part.name)), preview(asText(part.value, 0))],
+        json(part.value, most),
+        open,
+      );
   }
 }
 

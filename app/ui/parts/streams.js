@@ -10,7 +10,11 @@ import { chip, named, time } from "./layout.js";
 import { empty } from "./states.js";
 
 export const metadataText = (metadata) =>
-  oneLine(Object.entries(metadata).map(([key, value]) => `${key}: ${asText(value, 0)}`).join(" · "));
+  oneLine(
+    Object.entries(metadata)
+      .map(([key, value]) => `${key}: ${asText(value, 0)}`)
+      .join(" · "),
+  );
 
 const HINTS = {
   threads: "A thread appears with its first message or event.",
@@ -22,7 +26,12 @@ export function streamList(agent, kind, filter, signal) {
     h(
       "a",
       { class: "row stream", href: address({ agent, kind, name: stream.name }) },
-      h("span", { class: "names" }, h("strong", null, named(stream.name)), h("small", null, named(metadataText(stream.metadata)))),
+      h(
+        "span",
+        { class: "names" },
+        h("strong", null, named(stream.name)),
+        h("small", null, named(metadataText(stream.metadata))),
+      ),
       h(
         "span",
         { class: "aside" },

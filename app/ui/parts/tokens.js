@@ -11,7 +11,10 @@ import { card, link, named, note, padded } from "./layout.js";
 const sum = (inclusions) => inclusions.reduce((total, { tokens }) => total + tokens, 0);
 
 function sources(agent, part, inclusions, signal) {
-  const byStream = Map.groupBy(inclusions.filter(({ seqs }) => seqs.length), ({ stream }) => stream);
+  const byStream = Map.groupBy(
+    inclusions.filter(({ seqs }) => seqs.length),
+    ({ stream }) => stream,
+  );
   const lists = [...byStream].map(([label, members]) => {
     const place = labelled(agent, label);
     const seqs = [...new Set(members.flatMap((member) => member.seqs))];
@@ -30,7 +33,8 @@ export function tokenCard(agent, context, signal) {
   let chosen = new URLSearchParams(location.search).get("part");
 
   function draw() {
-    for (const control of node.querySelectorAll("[data-part]")) control.ariaPressed = String(control.dataset.part === chosen);
+    for (const control of node.querySelectorAll("[data-part]"))
+      control.ariaPressed = String(control.dataset.part === chosen);
     redraw(detail, parts.has(chosen) && sources(agent, chosen, parts.get(chosen), signal));
   }
   function control(part, attributes, ...children) {
@@ -43,15 +47,24 @@ export function tokenCard(agent, context, signal) {
   }
 
   const segments = [...parts.keys()].map((part) =>
-    control(part, { tabindex: -1, title: `${spelled(part)}: ${number(tokensOf(part))}`, style: { flexGrow: tokensOf(part) } }),
+    control(part, {
+      tabindex: -1,
+      title: `${spelled(part)}: ${number(tokensOf(part))}`,
+      style: { flexGrow: tokensOf(part) },
+    }),
   );
   const free = context.max_tokens - context.tokens;
   const unused = h("span", { title: `Unused: ${number(free)}`, style: { flexGrow: free } });
-  const keys = [...parts.keys()].map((part) => control(part, null, h("i"), spelled(part), " ", h("b", null, number(tokensOf(part)))));
+  const keys = [...parts.keys()].map((part) =>
+    control(part, null, h("i"), spelled(part), " ", h("b", null, number(tokensOf(part)))),
+  );
   const node = card(
     "Where the tokens went",
     `${number(context.tokens)} of ${number(context.max_tokens)}, ${percent(context.tokens, context.max_tokens)} of the budget`,
-    padded(h("div", { class: "token-bar", "aria-hidden": "true" }, segments, unused), h("div", { class: "token-keys" }, keys)),
+    padded(
+      h("div", { class: "token-bar", "aria-hidden": "true" }, segments, unused),
+      h("div", { class: "token-keys" }, keys),
+    ),
     detail,
   );
   draw();

@@ -27,7 +27,7 @@ export function agentsView({ signal }) {
       "div",
       { class: "welcome" },
       h("h1", null, "See what the agent knew, and why"),
-      h("p", null, "Start from the run id of an answer, and follow it to the context, what that left out, and the event behind it."),
+      h("p", null, "Follow an answer's run id to its context, to what that left out, and to the event behind it."),
       finder("Paste a run id and press Enter", runAddress, { maxlength: 200 }),
     ),
     card("Agents", null, agents.node),
@@ -37,7 +37,8 @@ export function agentsView({ signal }) {
 
 function approvals(agent, signal) {
   const pending = feed({
-    load: async (after) => withoutSeqs(await get(apiPath({ agent }, "checkpoints"), { status: "pending", after }, signal)),
+    load: async (after) =>
+      withoutSeqs(await get(apiPath({ agent }, "checkpoints"), { status: "pending", after }, signal)),
     row: (checkpoint) => checkpointRow(agent, checkpoint, { withThread: true, decided: () => pending.refresh() }),
     empty: empty("Nothing waits for approval"),
   });
@@ -46,7 +47,8 @@ function approvals(agent, signal) {
 
 export function agentView({ agent, tab = "threads", signal }) {
   const tabs = { threads: "Threads", resources: "Resources", approvals: "Approvals" };
-  const opener = () => finder("Open by name", (name) => address({ ...thread(agent, name), kind: tab }), { maxlength: 200 });
+  const opener = () =>
+    finder("Open by name", (name) => address({ ...thread(agent, name), kind: tab }), { maxlength: 200 });
   const node = h(
     "div",
     { class: "page" },

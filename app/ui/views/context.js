@@ -1,6 +1,6 @@
 // A context: exactly what the model got, where its tokens went, and what was left out.
 
-import { get } from "../core/api.js";
+import { get, pause } from "../core/api.js";
 import { GREW, follow } from "../core/changes.js";
 import { h, redraw } from "../core/dom.js";
 import { prose, read } from "../core/formats.js";
@@ -10,7 +10,22 @@ import { counted, spelled } from "../core/words.js";
 import { resetText } from "../parts/contexts.js";
 import { eventList } from "../parts/events.js";
 import { feed, sliced } from "../parts/feed.js";
-import { bandChip, card, chip, columns, fold, heading, json, named, note, padded, runLink, seqLink, stack, time } from "../parts/layout.js";
+import {
+  bandChip,
+  card,
+  chip,
+  columns,
+  fold,
+  heading,
+  json,
+  named,
+  note,
+  padded,
+  runLink,
+  seqLink,
+  stack,
+  time,
+} from "../parts/layout.js";
 import { leadsCard } from "../parts/leads.js";
 import { message } from "../parts/message.js";
 import { panel } from "../parts/panel.js";
@@ -18,6 +33,7 @@ import { failure } from "../parts/states.js";
 import { tokenCard } from "../parts/tokens.js";
 
 const LONGEST_QUERY = 600;
+const ERASURE_SECONDS = 2;
 
 /** The reply is what names this context, or else what the assistant said next without naming another. */
 async function exchangeOf(place, context, signal) {
@@ -25,20 +41,35 @@ async function exchangeOf(place, context, signal) {
     get(apiPath(place, "messages"), { as_of: context.seq, last: 40 }, signal),
     get(apiPath(place, "events"), { after: context.seq, type: "message.added", limit: 20 }, signal),
   ]);
-  const question = before.items.map((item) => ({ seq: item.seq, ...read(item.message) })).findLast(({ role }) => role === "user");
-  const later = after.items.filter(({ erased }) => !erased).map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) }));
+  const earlier = before.items.map((item) => ({ seq: item.seq, ...read(item.message) }));
+  const question = earlier.findLast(({ role }) => role === "user");
+  // The question and the model's steps towards its answer match it best, and explain nothing.
+  const own = earlier.filter(({ seq, role }) => seq >= question?.seq && role !== "tool").map(({ seq }) => seq);
+  const later = after.items
+    .filter(({ erased }) => !erased)
+    .map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) }));
   const naming = later.filter(({ contextId }) => contextId === context.id);
   const end = later.findIndex(({ role, contextId }) => role !== "assistant" || contextId);
-  return { question, reply: naming.length ? naming : later.slice(0, end < 0 ? undefined : end) };
+  return { question, own, reply: naming.length ? naming : later.slice(0, end < 0 ? undefined : end) };
 }
 
-function exchangeCards(place, context, { question, reply }, signal) {
+function exchangeCards(place, context, { question, own, reply }, signal) {
   const entries = [question, ...reply].filter(Boolean);
-  const rows = entries.map((entry) => h("li", null, message(entry, entry.seq, { most: 600, meta: seqLink(place, entry.seq) })));
-  const query = entries.map(({ parts }) => prose(parts).slice(0, LONGEST_QUERY)).join("\n").trim();
+  const rows = entries.map((entry) =>
+    h("li", null, message(entry, entry.seq, { most: 600, meta: seqLink(place, entry.seq) })),
+  );
+  const query = entries
+    .map(({ parts }) => prose(parts).slice(0, LONGEST_QUERY))
+    .join("\n")
+    .trim();
   return stack(
-    card("Question and answer", null, h("ol", { class: "messages" }, rows), !reply.length && padded(note("No reply to this context was recorded."))),
-    query && leadsCard(place.agent, context, { query, askedAt: question?.seq }, signal),
+    card(
+      "Question and answer",
+      null,
+      h("ol", { class: "messages" }, rows),
+      !reply.length && padded(note("No reply to this context was recorded.")),
+    ),
+    query && leadsCard(place.agent, context, { query, own }, signal),
   );
 }
 
@@ -52,7 +83,13 @@ function omissionsCard(place, context, signal) {
       h(
         "div",
         { class: "subhead" },
-        h("div", { class: "line" }, h("h3", null, `${spelled(part)}: ${spelled(reason).toLowerCase()}`), seqs.length > 0 && chip(counted(seqs.length, "event")), isElsewhere && chip(named(source.name))),
+        h(
+          "div",
+          { class: "line" },
+          h("h3", null, `${spelled(part)}: ${spelled(reason).toLowerCase()}`),
+          seqs.length > 0 && chip(counted(seqs.length, "event")),
+          isElsewhere && chip(named(source.name)),
+        ),
         note(REASONS[reason]),
       ),
       seqs.length > 0 && eventList(source, seqs.toReversed(), signal, 3),
@@ -81,9 +118,19 @@ function inputCard({ system, messages, format }) {
 function neighbours(place, context, signal) {
   const { agent } = place;
   const beside = async (newest_first) =>
-    (await get(apiPath({ agent }, "contexts"), { thread: place.name, after: context.id, newest_first, limit: 1 }, signal)).items[0]?.id;
+    (
+      await get(
+        apiPath({ agent }, "contexts"),
+        { thread: place.name, after: context.id, newest_first, limit: 1 },
+        signal,
+      )
+    ).items[0]?.id;
   const step = (label, id) =>
-    h("a", { class: "button", href: id && contextAddress(agent, id), role: "link", "aria-disabled": !id && "true" }, label);
+    h(
+      "a",
+      { class: "button", href: id && contextAddress(agent, id), role: "link", "aria-disabled": !id && "true" },
+      label,
+    );
   const draw = ([earlier, later]) => h("div", { class: "actions" }, step("Earlier", earlier), step("Later", later));
   return panel(() => Promise.all([beside(true), beside(false)]), draw, { quiet: true });
 }
@@ -100,13 +147,23 @@ export async function contextView({ agent, id, signal }) {
     context.open_tool_calls.length > 0 && chip(counted(context.open_tool_calls.length, "open tool call"), "warning"),
     h("span", { class: "meta" }, runLink(context.run_id), time(context.created_at)),
   ];
-  const trail = [[address({ agent }), agent], [address(place), place.name], [address(place, "contexts"), "Contexts"]];
-  const actions = [steps.node, h("a", { class: "button", href: address(place, "", { at: context.seq }) }, "Thread at this point")];
+  const trail = [
+    [address({ agent }), agent],
+    [address(place), place.name],
+    [address(place, "contexts"), "Contexts"],
+  ];
+  const actions = [
+    steps.node,
+    h("a", { class: "button", href: address(place, "", { at: context.seq }) }, "Thread at this point"),
+  ];
   const body = h("div");
   let exchange;
 
   function draw() {
-    exchange = panel(() => exchangeOf(place, context, signal), (found) => exchangeCards(place, context, found, signal));
+    exchange = panel(
+      () => exchangeOf(place, context, signal),
+      (found) => exchangeCards(place, context, found, signal),
+    );
     const record = fold("correlation", "Correlation record", json(context.correlation));
     const findings = stack(exchange.node, omissionsCard(place, context, signal), record);
     redraw(body, stack(tokenCard(agent, context, signal), columns("halves", findings, inputCard(context))));
@@ -114,12 +171,22 @@ export async function contextView({ agent, id, signal }) {
   // A context never changes, but an erasure takes it away, or the text of events that it left out.
   async function changed(change) {
     if (change === GREW) return Promise.all([exchange.refresh(GREW), steps.refresh(GREW)]);
-    return load().then(draw, (error) => redraw(body, failure(error, changed)));
+    try {
+      await load();
+      draw();
+      // An erasure reaches the receipts of other streams in later steps.
+      await pause(ERASURE_SECONDS);
+      await load();
+    } catch (error) {
+      redraw(body, failure(error, changed));
+    }
   }
   draw();
   for (const [label, seq] of Object.entries(context.correlation.seqs)) {
     const source = labelled(agent, label);
-    get(apiPath(source), {}, signal).catch(() => ({ seq })).then((stream) => follow(source, stream.seq, signal, { changed }));
+    get(apiPath(source), {}, signal)
+      .catch(() => ({ seq }))
+      .then((stream) => follow(source, stream.seq, signal, { changed }));
   }
   return { title, node: h("div", { class: "page" }, heading(trail, title, marks, actions), body) };
 }

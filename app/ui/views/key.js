@@ -7,10 +7,19 @@ import { field } from "../parts/dialog.js";
 import { note } from "../parts/layout.js";
 
 export function keyPrompt(refusal, entered) {
-  const why = refusal.status === 403 ? "That key cannot read. The inspector needs the read scope." : "That key is unknown, revoked or expired.";
+  const why =
+    refusal.status === 403
+      ? "That key cannot read. The inspector needs the read scope."
+      : "That key is unknown, revoked or expired.";
   const fault = h("p", { class: "fault", role: "alert" }, storedKey() && why);
   useKey(null);
-  const input = h("input", { type: "password", autocomplete: "off", required: true, autofocus: true, placeholder: "tk_…" });
+  const input = h("input", {
+    type: "password",
+    autocomplete: "off",
+    required: true,
+    autofocus: true,
+    placeholder: "tk_…",
+  });
   function submit(event) {
     event.preventDefault();
     const key = input.value.trim();

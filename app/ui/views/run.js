@@ -40,7 +40,8 @@ async function byEvents(agents, run, signal) {
 
 function inThread(place, run, isFollowed, signal) {
   const { agent } = place;
-  const listContexts = (params) => get(apiPath({ agent }, "contexts"), { thread: place.name, run_id: run, newest_first: true, ...params }, signal);
+  const listContexts = (params) =>
+    get(apiPath({ agent }, "contexts"), { thread: place.name, run_id: run, newest_first: true, ...params }, signal);
   let head = 0;
   async function load() {
     const [page, newest] = await Promise.all([
@@ -49,16 +50,25 @@ function inThread(place, run, isFollowed, signal) {
     ]);
     head = page.seq;
     const events = page.items.filter((event) => !event.erased);
-    return { events, contextId: events.findLast(({ data }) => data.context_id)?.data.context_id ?? newest.items[0]?.id };
+    return {
+      events,
+      contextId: events.findLast(({ data }) => data.context_id)?.data.context_id ?? newest.items[0]?.id,
+    };
   }
   function draw({ events, contextId }) {
-    const entries = withExchangesFolded(events.map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) })));
+    const entries = withExchangesFolded(
+      events.map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) })),
+    );
     const rows = entries.map((entry) => {
-      const meta = [entry.contextId && link(contextAddress(agent, entry.contextId), "Context"), seqLink(place, entry.seq)];
+      const meta = [
+        entry.contextId && link(contextAddress(agent, entry.contextId), "Context"),
+        seqLink(place, entry.seq),
+      ];
       return h("li", null, message(entry, entry.seq, { meta, seqLink: (seq) => seqLink(place, seq) }));
     });
     const actions = [
-      contextId && h("a", { class: "button primary", href: contextAddress(agent, contextId) }, "See what the model got"),
+      contextId &&
+        h("a", { class: "button primary", href: contextAddress(agent, contextId) }, "See what the model got"),
       h("a", { class: "button", href: address(place, "events", { run }) }, "Events of this run"),
     ];
     return card(
@@ -89,10 +99,26 @@ export function runView({ run: inPath, query, signal }) {
   }
   function draw({ places, isPartial }) {
     const where = isPartial ? `the first ${number(MOST_SCANNED)} threads` : "any thread";
-    if (!places.length) return empty("No run has this id", `It is in no context, and in no event of ${where}. The id must match exactly.`);
-    const shown = places.slice(0, MOST_SHOWN).map((place, index) => inThread(place, run, index < MOST_FOLLOWED, signal));
-    const others = places.slice(MOST_SHOWN).map((place) => h("li", null, h("a", { class: "row", href: address(place, "events", { run }) }, named(place.name))));
-    return stack(shown, others.length > 0 && card("More threads with this run", null, h("ol", { class: "rows" }, others)));
+    if (!places.length)
+      return empty(
+        "No run has this id",
+        `It is in no context, and in no event of ${where}. The id must match exactly.`,
+      );
+    const shown = places
+      .slice(0, MOST_SHOWN)
+      .map((place, index) => inThread(place, run, index < MOST_FOLLOWED, signal));
+    const others = places
+      .slice(MOST_SHOWN)
+      .map((place) =>
+        h("li", null, h("a", { class: "row", href: address(place, "events", { run }) }, named(place.name))),
+      );
+    return stack(
+      shown,
+      others.length > 0 && card("More threads with this run", null, h("ol", { class: "rows" }, others)),
+    );
   }
-  return { title: run, node: h("div", { class: "page" }, heading([], run, h("span", { class: "chip" }, "Run")), panel(load, draw).node) };
+  return {
+    title: run,
+    node: h("div", { class: "page" }, heading([], run, h("span", { class: "chip" }, "Run")), panel(load, draw).node),
+  };
 }

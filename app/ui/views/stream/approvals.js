@@ -10,7 +10,8 @@ export function approvals(stream) {
   const list = (status, options) =>
     feed({
       load: async (after) => withoutSeqs(await stream.get("checkpoints", { status, after, limit: 20 })),
-      row: (checkpoint) => checkpointRow(stream.place.agent, checkpoint, { decided: stream.at === null && (() => both.refresh()) }),
+      row: (checkpoint) =>
+        checkpointRow(stream.place.agent, checkpoint, { decided: stream.at === null && (() => both.refresh()) }),
       ...options,
     });
   const pending = list("pending", { empty: empty("Nothing waits for approval") });
@@ -18,6 +19,10 @@ export function approvals(stream) {
     arrange: (checkpoints) => checkpoints.filter(({ status }) => status !== "pending"),
     empty: padded(note("None at this point.")),
   });
-  const both = together(stack(card("Pending", null, pending.node), card("Decided", "Oldest first", decided.node)), pending, decided);
+  const both = together(
+    stack(card("Pending", null, pending.node), card("Decided", "Oldest first", decided.node)),
+    pending,
+    decided,
+  );
   return both;
 }

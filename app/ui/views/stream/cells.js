@@ -18,7 +18,9 @@ export async function cellsOf(stream, only) {
   const uncapped = { scope: only, as_of: capped.seq, max_cells: END, max_tokens: END };
   const { scopes } = capped.evicted.length ? await stream.get("working-memory", uncapped) : capped;
   const reasons = new Map(capped.evicted.map(({ seq, reason }) => [seq, reason]));
-  return Object.entries(scopes).flatMap(([scope, members]) => members.map((cell) => ({ ...cell, scope, hidden: reasons.get(cell.seq) })));
+  return Object.entries(scopes).flatMap(([scope, members]) =>
+    members.map((cell) => ({ ...cell, scope, hidden: reasons.get(cell.seq) })),
+  );
 }
 
 /** A thread's contexts also hold its resource's memory, which has a log and a time of its own. */
@@ -50,19 +52,27 @@ const cellRow = (stream, cell) =>
 
 function scopeCard(stream, scope, members) {
   const hidden = members.filter((cell) => cell.hidden).length;
-  const rows = h("ol", { class: "rows" }, members.slice(-MOST_SHOWN).map((cell) => cellRow(stream, cell)));
+  const rows = h(
+    "ol",
+    { class: "rows" },
+    members.slice(-MOST_SHOWN).map((cell) => cellRow(stream, cell)),
+  );
   const earlier = members.slice(0, -MOST_SHOWN);
   function reveal({ target }) {
     rows.prepend(...earlier.map((cell) => cellRow(stream, cell)));
     target.remove();
   }
-  const more = earlier.length > 0 && h("button", { class: "more", onclick: reveal }, `Show ${counted(earlier.length, "older cell")}`);
+  const more =
+    earlier.length > 0 &&
+    h("button", { class: "more", onclick: reveal }, `Show ${counted(earlier.length, "older cell")}`);
   return card(scope, counted(members.length, "cell") + (hidden ? `, ${hidden} hidden` : ""), more, rows);
 }
 
 export function cells(stream) {
   function draw(all) {
-    const cards = [...Map.groupBy(all, (cell) => cell.scope)].map(([scope, members]) => scopeCard(stream, scope, members));
+    const cards = [...Map.groupBy(all, (cell) => cell.scope)].map(([scope, members]) =>
+      scopeCard(stream, scope, members),
+    );
     const none = empty("No cells at this point", "A cell is a small named text, for a fact that changes.");
     return stack(cards.length ? cards : none, resourceNote(stream, "cells"));
   }

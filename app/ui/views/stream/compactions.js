@@ -22,7 +22,9 @@ const marks = (attempt) => [
 ];
 
 const origin = ({ from_seq: from, through_seq: through, compactor }) =>
-  [from && `#${from} to #${through}`, compactor && `proposed by ${COMPACTORS[compactor] ?? compactor}`].filter(Boolean).join(", ");
+  [from && `#${from} to #${through}`, compactor && `proposed by ${COMPACTORS[compactor] ?? compactor}`]
+    .filter(Boolean)
+    .join(", ");
 
 function outcomeText({ outcome, tokens_before: before, tokens_after: after, findings }) {
   if (outcome === "accepted") return `${number(before)} to ${number(after)} tokens`;
@@ -76,19 +78,36 @@ function beforeAndAfter(stream, { attempt, before, after }) {
 
 function findings(stream, attempt) {
   const rows = attempt.findings.map(({ rule, seq, detail }) =>
-    h("li", { class: "row hit" }, h("div", { class: "line" }, h("h3", null, spelled(rule)), seq && seqLink(stream.place, seq)), text(detail)),
+    h(
+      "li",
+      { class: "row hit" },
+      h("div", { class: "line" }, h("h3", null, spelled(rule)), seq && seqLink(stream.place, seq)),
+      text(detail),
+    ),
   );
   const missing = attempt.missing_items;
   return [
-    card("Findings", "Nothing was changed", rows.length ? h("ol", { class: "rows" }, rows) : padded(note("They were erased."))),
-    missing.length > 0 && card("Protected items that it omitted", null, eventList(stream.place, missing, stream.signal)),
+    card(
+      "Findings",
+      "Nothing was changed",
+      rows.length ? h("ol", { class: "rows" }, rows) : padded(note("They were erased.")),
+    ),
+    missing.length > 0 &&
+      card("Protected items that it omitted", null, eventList(stream.place, missing, stream.signal)),
   ];
 }
 
 export function compaction(stream, seq) {
   async function load() {
-    const [attempt] = (await stream.get("compactions", { after: seq - 1, limit: 1, as_of: stream.at && Math.max(stream.at, seq) || null })).items;
-    if (attempt?.seq !== seq) throw new Problem({ status: 404, title: "Not found", detail: `Event #${seq} is not a compaction.` });
+    const [attempt] = (
+      await stream.get("compactions", {
+        after: seq - 1,
+        limit: 1,
+        as_of: (stream.at && Math.max(stream.at, seq)) || null,
+      })
+    ).items;
+    if (attempt?.seq !== seq)
+      throw new Problem({ status: 404, title: "Not found", detail: `Event #${seq} is not a compaction.` });
     if (attempt.outcome !== "accepted") return { attempt };
     const [before, after] = await Promise.all([seq - 1, seq].map((as_of) => stream.get("handover", { as_of })));
     return { attempt, before: before.text, after: after.text };
@@ -96,12 +115,27 @@ export function compaction(stream, seq) {
   function draw(found) {
     const { attempt } = found;
     const { outcome, tokens_before: before, tokens_after: after } = attempt;
-    const saving = outcome === "accepted" && h("span", { class: "fullness" }, meter(after, before), `${outcomeText(attempt)}, ${percent(before - after, before)} less`);
+    const saving =
+      outcome === "accepted" &&
+      h(
+        "span",
+        { class: "fullness" },
+        meter(after, before),
+        `${outcomeText(attempt)}, ${percent(before - after, before)} less`,
+      );
     return stack(
-      h("div", { class: "line lead" }, h("h2", null, `Compaction #${seq}`), marks(attempt), saving, h("span", { class: "aside" }, h("span", null, origin(attempt)), time(attempt.recorded_at))),
+      h(
+        "div",
+        { class: "line lead" },
+        h("h2", null, `Compaction #${seq}`),
+        marks(attempt),
+        saving,
+        h("span", { class: "aside" }, h("span", null, origin(attempt)), time(attempt.recorded_at)),
+      ),
       outcome === "accepted" && beforeAndAfter(stream, found),
       outcome === "rejected" && findings(stream, attempt),
-      outcome === "queued" && empty("This was queued for the server's model", "What came of it is a later entry in the list."),
+      outcome === "queued" &&
+        empty("This was queued for the server's model", "What came of it is a later entry in the list."),
     );
   }
   return panel(load, draw);

@@ -22,7 +22,10 @@ export function contexts(stream) {
 
   async function load(after) {
     const params = { thread: place.name, as_of: stream.at, newest_first: true, after, limit: PAGE };
-    const [page, { policy }] = await Promise.all([get(apiPath({ agent: place.agent }, "contexts"), params, signal), stream.get("")]);
+    const [page, { policy }] = await Promise.all([
+      get(apiPath({ agent: place.agent }, "contexts"), params, signal),
+      stream.get(""),
+    ]);
     window = policy.window_tokens;
     if (page.items.length) {
       const found = await stream.get("compactions", { after: page.items.at(-1).seq, before: END, limit: 1000 });

@@ -13,29 +13,40 @@ import { message } from "../../parts/message.js";
 import { empty } from "../../parts/states.js";
 
 const PAGE = 50;
-const TYPES = ["message.added", "compaction.accepted", ...FAMILIES.removals];
+/** Asked for apart, since the service has an index for each of these, and none for their union. */
+const TYPES = [FAMILIES.messages, FAMILIES.removals, ["compaction.accepted"]];
+/** An erased message has a marker in its own place. */
+const WITHOUT_MARKER = ["message.added", "events.erased"];
 const NEAR_THE_END = 80;
 
 /** The service says which messages are visible. The log adds their runs and contexts, and what happened between them. */
 async function page(stream, before) {
-  const [messages, log] = await Promise.all([
+  const [messages, ...pages] = await Promise.all([
     stream.get("messages", { before, limit: PAGE }),
-    stream.get("events", { before, type: TYPES, limit: PAGE + 10 }),
+    ...TYPES.map((type) => stream.get("events", { before, type, limit: PAGE + 10 })),
   ]);
+  const log = pages.flatMap(({ items }) => items);
   const visible = new Set(messages.items.map(({ seq }) => seq));
-  const logged = new Set(log.items.map(({ seq }) => seq));
-  const missing = await eventsAt(stream.place, [...visible].filter((seq) => !logged.has(seq)), stream.signal);
-  const isShown = (event) => visible.has(event.seq) || event.erased || event.type !== "message.added";
-  const items = [...log.items, ...missing].filter((event) => event.seq >= (messages.next ?? 0) && event.seq <= messages.seq && isShown(event));
+  const logged = new Set(log.map(({ seq }) => seq));
+  const missing = await eventsAt(
+    stream.place,
+    [...visible].filter((seq) => !logged.has(seq)),
+    stream.signal,
+  );
+  const isShown = (event) => visible.has(event.seq) || event.erased || !WITHOUT_MARKER.includes(event.type);
+  const items = [...log, ...missing].filter(
+    (event) => event.seq >= (messages.next ?? 0) && event.seq <= messages.seq && isShown(event),
+  );
   return { items: items.sort((a, b) => b.seq - a.seq), next: messages.next };
 }
 
-function entryOf(event) {
+/** An entry names its run only where that begins. */
+function entryOf(event, index, events) {
   const { seq, type, erased, data } = event;
-  if (type !== "message.added" || erased) {
-    return { seq, type, marker: erased ? `${type === "message.added" ? "A message" : "A summary"} was erased` : gist(event) };
-  }
-  return { seq, ...read(data.message), run: event.run_id, contextId: data.context_id, at: event.occurred_at ?? event.recorded_at };
+  if (erased) return { seq, type, marker: `${type === "message.added" ? "Message" : "Event"} #${seq} was erased` };
+  if (type !== "message.added") return { seq, type, marker: gist(event) };
+  const run = event.run_id === events[index - 1]?.run_id ? null : event.run_id;
+  return { seq, ...read(data.message), run, contextId: data.context_id, at: event.occurred_at ?? event.recorded_at };
 }
 
 export function conversation(stream) {
@@ -47,8 +58,9 @@ export function conversation(stream) {
       return h("div", { class: "marker" }, link(stream.address(route), entry.marker));
     }
     const meta = [
+      runLink(entry.run),
+      entry.role === "user" && time(entry.at),
       entry.contextId && link(contextAddress(place.agent, entry.contextId), "Context"),
-      entry.role === "user" && [runLink(entry.run), time(entry.at)],
       toEvent(entry.seq),
     ];
     return message(entry, entry.seq, { meta, seqLink: toEvent });

@@ -22,7 +22,10 @@ function whole(stream) {
   const draw = (document) =>
     card(
       "Document",
-      [document.revision > 0 && `Revision ${document.revision}`, stream.at === null && editButton(stream.place, document)],
+      [
+        document.revision > 0 && `Revision ${document.revision}`,
+        stream.at === null && editButton(stream.place, document),
+      ],
       document.revision
         ? h("div", { class: "padded document" }, text(document.text, { most: 100_000 }))
         : empty("No document at this point", "It holds preferences, goals and standing instructions."),
@@ -39,7 +42,11 @@ function change(stream, seq) {
       after.revision ? `Changes in revision ${after.revision}` : "Changes",
       [seqLink(stream.place, seq, { at: stream.at }), link(stream.address("document"), "Back to the document")],
       isSame && padded(note("The text did not change here.")),
-      h("div", { class: "diff document" }, lines.map((line) => h(TAGS[line.change], { dir: "auto" }, line.text))),
+      h(
+        "div",
+        { class: "diff document" },
+        lines.map((line) => h(TAGS[line.change], { dir: "auto" }, line.text)),
+      ),
     );
   }
   return panel(load, draw);
@@ -50,17 +57,26 @@ export function documentTab(stream, seq) {
   const row = (event) =>
     h(
       "a",
-      { class: "row revision", href: stream.address(["document", event.seq]), "aria-current": event.seq === seq && "true" },
+      {
+        class: "row revision",
+        href: stream.address(["document", event.seq]),
+        "aria-current": event.seq === seq && "true",
+      },
       h("strong", null, event.data.revision),
       event.erased ? "Erased" : CHANGES[event.type] + (event.data.compactor === "model" ? " by the model" : ""),
       h("span", { class: "aside" }, time(event.recorded_at)),
     );
   const revisions = feed({
-    load: async (before) => newestFirst(await stream.get("events", { type: FAMILIES.document, before: before ?? END, limit: 20 })),
+    load: async (before) =>
+      newestFirst(await stream.get("events", { type: FAMILIES.document, before: before ?? END, limit: 20 })),
     row,
     identify: (event) => event.seq,
     empty: padded(note("None at this point.")),
   });
-  const node = columns("sided", stack(shown.node, resourceNote(stream, "document")), card("Revisions", null, revisions.node));
+  const node = columns(
+    "sided",
+    stack(shown.node, resourceNote(stream, "document")),
+    card("Revisions", null, revisions.node),
+  );
   return together(node, shown, revisions);
 }

@@ -9,7 +9,21 @@ import { address, apiPath, contextAddress } from "../../core/places.js";
 import { number } from "../../core/words.js";
 import { eraseButton, pinButton, rollBackButton } from "../../parts/actions.js";
 import { eventChip, eventRow } from "../../parts/events.js";
-import { card, columns, facts, fold, json, link, named, note, padded, runLink, stack, text, time } from "../../parts/layout.js";
+import {
+  card,
+  columns,
+  facts,
+  fold,
+  json,
+  link,
+  named,
+  note,
+  padded,
+  runLink,
+  stack,
+  text,
+  time,
+} from "../../parts/layout.js";
 import { message } from "../../parts/message.js";
 import { panel } from "../../parts/panel.js";
 import { cellsOf } from "./cells.js";
@@ -52,7 +66,8 @@ function content(stream, event) {
     data.cell && h("h3", null, named(`${data.scope} / ${data.cell}`)),
     text(typeof data.text === "string" ? data.text : (event.summary ?? gist(event)), { most: 20_000 }),
     data.content != null && json(data.content, 20_000),
-    isListed && link(stream.address([family, seq]), family === "document" ? "See what it changed" : "See this compaction"),
+    isListed &&
+      link(stream.address([family, seq]), family === "document" ? "See what it changed" : "See this compaction"),
   );
 }
 
@@ -60,7 +75,12 @@ function warning(stream, { event, hidden, cell }) {
   const words = [
     hidden && "This message is not in the conversation: it was retracted, cleared or rolled back.",
     cell?.hidden && `This cell is hidden from contexts, because ${EVICTIONS[cell.hidden]}.`,
-    cell && cell.seq > event.seq && ["Its text was replaced in ", link(stream.address(["events", cell.seq]), `#${cell.seq}`), "."],
+    cell &&
+      cell.seq > event.seq && [
+        "Its text was replaced in ",
+        link(stream.address(["events", cell.seq]), `#${cell.seq}`),
+        ".",
+      ],
     stream.at !== null && event.seq > stream.at && "This event comes after the point that the slider is on.",
   ].filter(Boolean);
   return words.map((sentence) => h("p", { class: "warning" }, sentence));
@@ -86,11 +106,19 @@ function draw(stream, found) {
     Tokens: number(event.tokens),
     Id: h("code", null, named(event.id)),
   });
-  const rows = near.map((other) => h("li", { "aria-current": other.seq === event.seq && "true" }, eventRow(place, other, null, { at: stream.at })));
+  const rows = near.map((other) =>
+    h("li", { "aria-current": other.seq === event.seq && "true" }, eventRow(place, other, null, { at: stream.at })),
+  );
   return columns(
     "sided",
     stack(
-      card(`Event #${event.seq}`, eventChip(event), warning(stream, found), content(stream, event), h("footer", { class: "actions" }, actions)),
+      card(
+        `Event #${event.seq}`,
+        eventChip(event),
+        warning(stream, found),
+        content(stream, event),
+        h("footer", { class: "actions" }, actions),
+      ),
       card("Around it", null, h("ol", { class: "rows" }, rows)),
       fold("raw", "The event as JSON", json(event, 50_000)),
     ),
@@ -98,4 +126,8 @@ function draw(stream, found) {
   );
 }
 
-export const eventTab = (stream, seq) => panel(() => load(stream, seq), (found) => draw(stream, found));
+export const eventTab = (stream, seq) =>
+  panel(
+    () => load(stream, seq),
+    (found) => draw(stream, found),
+  );

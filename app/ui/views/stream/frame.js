@@ -5,10 +5,11 @@ import { GREW, MOVED, follow } from "../../core/changes.js";
 import { h, redraw } from "../../core/dom.js";
 import { go, remember } from "../../core/navigation.js";
 import { address, apiPath, noun, resource } from "../../core/places.js";
+import { access } from "../../core/session.js";
 import { number } from "../../core/words.js";
 import { compactButton, eraseButton } from "../../parts/actions.js";
 import { meter } from "../../parts/contexts.js";
-import { bandChip, chip, heading, named, tabLink } from "../../parts/layout.js";
+import { bandChip, chip, heading, tabLink } from "../../parts/layout.js";
 import { panel } from "../../parts/panel.js";
 import { empty } from "../../parts/states.js";
 import { slider } from "./slider.js";
@@ -65,10 +66,23 @@ function pendingCount(stream) {
   return panel(load, (count) => count !== 0 && chip(count, "warning"), { quiet: true });
 }
 
+let figures = {};
+
+/** The holders of the two figures. They carry over from tab to tab, so that the heading does not flicker. */
+function figuresOf(stream) {
+  const about = JSON.stringify([access().key_id, stream.address()]);
+  if (figures.about !== about)
+    figures = { about, gauge: h("span", { class: "gauge" }), badge: h("span", { class: "badge" }) };
+  return figures;
+}
+
 export async function streamView({ agent, kind, name, tab, seq, query, signal }) {
   const place = { agent, kind, name };
   const trail = [[address({ agent }, kind === "resources" ? kind : ""), agent]];
-  const describe = () => get(apiPath(place), {}, signal).catch((error) => ([404, 410].includes(error.status) ? null : Promise.reject(error)));
+  const describe = () =>
+    get(apiPath(place), {}, signal).catch((error) =>
+      [404, 410].includes(error.status) ? null : Promise.reject(error),
+    );
   const info = await describe();
   if (!info) return missing(place, trail, signal);
 
@@ -77,14 +91,20 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
   const current = tab ?? first;
   const { label, view, item } = TABS[kind][current];
   const content = seq ? item(stream, Number(seq)) : view(stream, null, query);
-  const [gauge, badge] = [h("span", { class: "gauge" }), h("span", { class: "badge" })];
+  const { gauge, badge } = figuresOf(stream);
   const tabs = h("nav", { class: "tabs", "aria-label": "Views" });
   const actions = h("div", { class: "actions" });
   const members = [content];
 
   function draw() {
     const links = Object.entries(TABS[kind]).map(([key, entry]) =>
-      tabLink(stream.address(key === first ? "" : key), key, entry.label, key === current, key === "approvals" && badge),
+      tabLink(
+        stream.address(key === first ? "" : key),
+        key,
+        entry.label,
+        key === current,
+        key === "approvals" && badge,
+      ),
     );
     redraw(tabs, links);
     redraw(actions, stream.at === null && [stream.isThread && compactButton(place), eraseButton(place)]);
@@ -108,14 +128,25 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
   // These can take longer on a long thread, so they wait until its content is shown.
   content.ready.then(() => {
     if (!stream.isThread || signal.aborted) return;
-    members.push(fullness(stream), pendingCount(stream));
-    gauge.append(members[1].node);
-    badge.append(members[2].node);
+    for (const [holder, figure] of [
+      [gauge, fullness(stream)],
+      [badge, pendingCount(stream)],
+    ]) {
+      members.push(figure);
+      figure.ready.then(() => signal.aborted || holder.replaceChildren(figure.node));
+    }
   });
   follow(place, info.seq, signal, { changed, connected: time.connected });
 
   if (info.resource) trail.push([address(resource(agent, info.resource)), info.resource]);
-  const beside = [chip(named(stream.isThread ? (info.format ?? "thread") : "resource")), gauge];
-  const node = h("div", { class: "page", "data-tab": current }, heading(trail, name, beside, actions), time.node, tabs, content.node);
+  const beside = [chip(info.format ?? noun(place)), gauge];
+  const node = h(
+    "div",
+    { class: "page", "data-tab": current },
+    heading(trail, name, beside, actions),
+    time.node,
+    tabs,
+    content.node,
+  );
   return { title: `${name} · ${label}`, node };
 }

@@ -36,4 +36,5 @@ export const TABS = {
   resources: { document: SHARED.document, threads: { label: "Threads", view: threads }, ...SHARED },
 };
 
-export const hasTab = ({ kind, tab, seq }) => !tab || (Object.hasOwn(TABS[kind], tab) && (!seq || "item" in TABS[kind][tab]));
+export const hasTab = ({ kind, tab, seq }) =>
+  !tab || (Object.hasOwn(TABS[kind], tab) && (!seq || "item" in TABS[kind][tab]));

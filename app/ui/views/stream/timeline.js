@@ -12,12 +12,30 @@ import { card, named, time } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
 export function timeline(stream, _, query) {
-  const options = Object.keys(FAMILIES).map((name) => h("option", { value: name, selected: name === query.get("kind") }, spelled(name)));
-  const kind = h("select", { "aria-label": "Kind of event", onchange: filter }, h("option", { value: "" }, "All kinds"), options);
-  const run = h("input", { type: "search", placeholder: "Run id", "aria-label": "Only this run", maxlength: 200, value: query.get("run"), onchange: filter });
+  const options = Object.keys(FAMILIES).map((name) =>
+    h("option", { value: name, selected: name === query.get("kind") }, spelled(name)),
+  );
+  const kind = h(
+    "select",
+    { "aria-label": "Kind of event", onchange: filter },
+    h("option", { value: "" }, "All kinds"),
+    options,
+  );
+  const run = h("input", {
+    type: "search",
+    placeholder: "Run id",
+    "aria-label": "Only this run",
+    maxlength: 200,
+    value: query.get("run"),
+    onchange: filter,
+  });
   const list = feed({
-    load: async (before) => newestFirst(await stream.get("events", { before: before ?? END, type: FAMILIES[kind.value], run_id: run.value.trim() })),
-    row: (event) => eventRow(stream.place, event, [event.run_id && named(event.run_id), time(event.recorded_at)], { at: stream.at }),
+    load: async (before) =>
+      newestFirst(
+        await stream.get("events", { before: before ?? END, type: FAMILIES[kind.value], run_id: run.value.trim() }),
+      ),
+    row: (event) =>
+      eventRow(stream.place, event, [event.run_id && named(event.run_id), time(event.recorded_at)], { at: stream.at }),
     identify: (event) => event.seq,
     empty: empty("No events match", "Try another kind or run, or a later point in time."),
     more: "Show earlier events",

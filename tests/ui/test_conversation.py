@@ -1,0 +1,186 @@
+"""What a thread's page makes of any stored text, of changes while it is open, and of having nothing to show."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import Error, expect
+
+from tests.support.api import Agent, activity, assistant, cell, user
+from tests.support.browsers import address
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+ORDER = 12345678901234567891
+ARGUMENTS = f'{{"order": {ORDER}}}'
+FORMATS = {
+    "openai-chat": [
+        user([{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PIXEL}"}}]),
+        {
+            **assistant(None),
+            "reasoning_content": "Let me look.",
+            "tool_calls": [{"id": "c1", "type": "function", "function": {"name": "track", "arguments": ARGUMENTS}}],
+        },
+        {"role": "tool", "tool_call_id": "c1", "content": "In Leeds"},
+    ],
+    "openai-responses": [
+        user([{"type": "input_image", "image_url": f"data:image/png;base64,{PIXEL}"}]),
+        {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Let me look."}]},
+        {"type": "function_call", "call_id": "c1", "name": "track", "arguments": ARGUMENTS},
+        {"type": "function_call_output", "call_id": "c1", "output": "In Leeds"},
+    ],
+    "anthropic": [
+        user([{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PIXEL}}]),
+        assistant(
+            [
+                {"type": "thinking", "thinking": "Let me look.", "signature": "s"},
+                {"type": "tool_use", "id": "c1", "name": "track", "input": {"order": ORDER}},
+            ]
+        ),
+        user([{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "In Leeds"}]}]),
+    ],
+}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_each_format_shows_its_media_and_thinking_and_folds_its_tool_exchange(page, thread, format):
+    thread.say(*FORMATS[format], format=format)
+    page.goto(address(thread))
+    expect(page.get_by_role("article").get_by_role("img")).to_have_js_property("naturalWidth", 1)
+    expect(page.locator("summary")).to_have_text(["ThinkingLet me look.", f'track{{"order":{ORDER}}}'])
+    expect(page.get_by_text("In Leeds")).to_be_hidden()
+    page.get_by_text("track", exact=True).click()
+    expect(page.get_by_text("In Leeds")).to_be_visible()
+
+
+def test_messages_of_odd_shapes_are_shown_and_addresses_in_them_are_not_fetched(page, site, thread):
+    picture = {"type": "image_url", "image_url": {"url": f"{site.url}/picture.png"}}
+    odd = {"role": "assistant", "content": [None, 7, {"type": "hologram", "depth": 3}], "tool_calls": [{}, None]}
+    thread.say(user([picture]), odd, user("half a pair: \ud83d"), format="openai-chat")
+    page.goto(address(thread))
+    expect(page.get_by_role("article")).to_contain_text(["/picture.png", "hologram", "half a pair"])
+
+
+def test_markup_in_names_and_texts_stays_text(page, server):
+    markup = '<b id="made">ש/100%2F?#</b>'
+    agent = Agent(server.http, f"a{markup}")
+    thread = agent.thread(markup)
+    thread.say(user(f"said {markup}"), resource=markup, run_id=markup)
+    context = thread.context(2000, run_id=markup)
+    thread.append(cell(markup, markup, scope=markup), activity("decision", markup))
+    thread.put("/document", text=markup)
+    thread.post("/checkpoints", state=markup, pending=[{"id": markup, "tool_call": {"name": markup}}])
+
+    page.goto(f"/ui/runs/{quote(markup, safe='')}")
+    page.get_by_role("link", name="See what the model got").click()
+    expect(page).to_have_url(re.compile(context["id"]))
+    expect(page.get_by_role("region", name="What the model got")).to_contain_text(f"said {markup}")
+    page.get_by_role("link", name="Thread at this point").click()
+    page.get_by_role("button", name="Back to live").click()
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text(markup)
+    for name in ("Events", "Cells", "Document", "Task state", "Approvals", "Conversation"):
+        page.get_by_role("link", name=name).click()
+        expect(page).to_have_title(f"{markup} · {name} · Threadkeep")
+        expect(page.get_by_role("region").first).to_contain_text(markup)
+        expect(page.locator("#made")).to_have_count(0)
+
+
+def test_the_policy_refuses_to_turn_a_string_into_markup(window):
+    tab = window.new_page()
+    tab.goto("/ui")
+    with pytest.raises(Error, match="TrustedHTML"):
+        tab.evaluate("document.body.innerHTML = '<b>text</b>'")
+    tab.close()
+
+
+def test_appends_rollbacks_and_erasures_show_while_the_page_is_open(page, agent, thread):
+    page.goto(address(thread))
+    expect(page.get_by_text("There is no such thread")).to_be_visible()
+    thread.say(user("My code is 4711"), *FORMATS["openai-chat"][1:])
+    page.get_by_text("track", exact=True).click()
+    thread.say(assistant("A wrong turn"))
+    main = page.get_by_role("main")
+    expect(main).to_contain_text("A wrong turn")
+    expect(page.get_by_text("In Leeds")).to_be_visible()
+
+    thread.post("/rollbacks", to_seq=3)
+    expect(main).to_contain_text("Rolled back to #3")
+    expect(main).not_to_contain_text("A wrong turn")
+    page.get_by_role("slider").fill("2")
+    agent.post("/erasures", thread=thread.name, seqs=[1])
+    expect(main).to_contain_text("Message #1 was erased")
+    expect(main).not_to_contain_text("4711")
+    agent.post("/erasures", thread=thread.name)
+    expect(main).to_contain_text("This thread was erased")
+
+
+def test_an_open_context_goes_when_its_text_is_erased(page, agent, thread):
+    thread.say(user("My code is 4711"))
+    page.goto(address(agent, f"/contexts/{thread.context(500)['id']}"))
+    expect(page.get_by_role("main")).to_contain_text("4711")
+    agent.post("/erasures", thread=thread.name, seqs=[1])
+    expect(page.get_by_role("alert")).to_contain_text("The context is gone")
+    expect(page.get_by_role("main")).not_to_contain_text("4711")
+
+
+def test_a_long_thread_opens_at_its_end_and_pages_backwards(page, thread):
+    thread.say(*(user(f"Message {number}.") for number in range(1, 1001)))
+    thread.post("/rollbacks", to_seq=400)
+    answers = []
+    page.on("response", lambda answer: "limit=" in answer.url and "wait=" not in answer.url and answers.append(answer))
+    page.goto(address(thread))
+    expect(page.get_by_text("Message 400.")).to_be_in_viewport()
+    expect(page.get_by_role("article")).to_have_count(50)
+    assert sum(len(answer.json()["items"]) for answer in answers) < 200
+
+    page.get_by_role("button", name="Show earlier messages").click()
+    expect(page.get_by_role("article")).to_have_count(100)
+    thread.say(user("One more."))
+    expect(page.get_by_role("article")).to_have_count(101)
+    expect(page.get_by_text("Message 351.")).to_be_in_viewport()
+
+
+def test_a_run_without_contexts_is_found_by_its_events(page, thread):
+    thread.say(user("Only said"), run_id=f"run-{thread.name}")
+    page.goto(f"/ui/runs/run-{thread.name}")
+    expect(page.get_by_role("article")).to_contain_text("Only said")
+
+
+def test_what_is_empty_or_missing_says_so(page, agent, thread):
+    thread.put(metadata={"state": "new"})
+    states = {
+        address(thread): "No messages at this point",
+        address(thread, "/contexts"): "No contexts at this point",
+        address(thread, "/cells"): "No cells at this point",
+        address(thread, "/events/9"): "has no event at seq 9",
+        address(thread, "/compactions/1"): "Event #1 is not a compaction",
+        address(thread, "/constructor"): "There is no such page",
+        address(agent, "/resources"): "No resources",
+        address(agent, "/search?q=zebrafinch"): "Nothing matches",
+        address(agent, "/contexts/ctx_0"): "no context with that id",
+        "/ui/agents/%E0": "There is no such page",
+    }
+    for path, words in states.items():
+        page.goto(path)
+        expect(page.get_by_role("main")).to_contain_text(words)
+
+
+def test_the_page_reports_an_outage_and_recovers_from_it(page, window, thread):
+    thread.say(user("Before"), user("the outage"))
+    page.goto(address(thread))
+    expect(page.get_by_role("article")).to_have_count(2)
+    window.set_offline(True)
+    try:
+        page.get_by_role("link", name="Cells").click()
+        expect(page.get_by_role("alert")).to_contain_text("The service does not answer")
+    finally:
+        window.set_offline(False)
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_text("No cells at this point")).to_be_visible()
+
+    page.route(re.compile("wait=25"), lambda route: route.abort(), times=1)
+    page.get_by_role("link", name="Conversation").click()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    thread.say(user("After"))
+    expect(page.get_by_role("article")).to_have_count(3)
+    expect(page.get_by_text("Live at #3")).to_be_visible()
