@@ -7,8 +7,14 @@ name: threadkeep-citus
 
 x-node: &node
   image: citusdata/citus:13.2.0
-  # A worker gets each statement with its values written in, so errors and their statements stay out of the log.
-  command: [postgres, -c, log_min_messages=log, -c, log_min_error_statement=panic, -c, max_worker_processes=128]
+  command:
+    - postgres
+    # Errors quote values, and a worker gets statements with their values written in, so neither is logged.
+    - --log_min_messages=log
+    - --log_min_error_statement=panic
+    # Each database that has Citus takes a process and connections on every node. A test run makes dozens.
+    - --max_worker_processes=128
+    - --max_connections=500
   environment:
     POSTGRES_DB: threadkeep
     POSTGRES_PASSWORD: ${OWNER_PASSWORD:?set it in .env, in letters and digits}

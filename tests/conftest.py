@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from app.store import embedded
-from tests.support import pgbouncer
+from tests.support import citus, pgbouncer
 from tests.support.api import Agent
 from tests.support.databases import Database
 from tests.support.servers import Server
@@ -33,6 +33,7 @@ def postgres(tmp_path_factory):
         else:
             addresses = stack.enter_context(embedded.run(tmp_path_factory.mktemp("postgres")))
             found = Database(addresses.owner_url, addresses.serving_url)
+        stack.callback(citus.drop_extended, found)
         if os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all":
             found = stack.enter_context(pgbouncer.in_front_of(found))
         yield found

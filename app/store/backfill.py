@@ -22,7 +22,7 @@ _behind = (
 )
 
 
-def _request(behind: sa.Select[Any]) -> Query:
+def _request(behind: sa.Select[Any, str, Any]) -> Query:
     insert = postgresql.insert(jobs.table).from_select(["stream_id", "kind", "target"], behind, include_defaults=False)
     return Query(
         insert.on_conflict_do_update(

@@ -6,9 +6,10 @@ import re
 import asyncpg
 import pytest
 
+from app.domain.errors import Code, Refusal
 from app.domain.events import Draft
 from app.store import events, receipts, schema, sharding, snapshots, streams
-from app.store.database import Url
+from app.store.database import Database, Url
 from app.store.query import Query
 from tests.support import citus
 from tests.support.api import Agent, user
@@ -23,6 +24,12 @@ LOCKED = """
     WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
     AND pid IN (SELECT pid FROM pg_stat_activity WHERE state = 'idle in transaction')
 """
+
+
+def an_append_to(thread):
+    """It has an id, a key and a job, so that it reaches every table that an append can."""
+    row = events.NewEvent.of(Draft("scope.cleared", {"scope": "notes"}), id="e", hash=b"h", tokens=0)
+    return events.Append(id_of(thread), events.Terms(key="k", work='{"index": true}'), [row])
 
 
 @pytest.fixture(scope="module")
@@ -80,15 +87,13 @@ def test_it_then_gives_the_same_answers_and_takes_writes_and_erasures(converted)
 
 def test_an_append_touches_one_shard(converted, nodes):
     database, (_, thread, *_), _ = converted
-    row = events.NewEvent.of(Draft("scope.cleared", {"scope": "notes"}), id="e", hash=b"h", tokens=0)
-    append = events.Append(id_of(thread), events.Terms(key="k", work='{"index": true}'), [row])
     sent = []
 
     with asyncio.Runner() as runner:
         connection = runner.run(Url(database.serving_url).connect())
         connection.add_log_listener(lambda _, notice: sent.append(notice.message))
         runner.run(connection.execute("BEGIN; SET LOCAL citus.log_remote_commands = on"))
-        assert runner.run(events.append(connection, append))
+        assert runner.run(events.append(connection, an_append_to(thread)))
         # Until the transaction ends, every table that it read or wrote is locked.
         locked = " ".join(citus.on_workers(database, nodes, LOCKED))
         runner.run(connection.close())
@@ -128,3 +133,18 @@ def test_events_are_append_only_on_every_shard(converted, statement):
 def test_no_worker_lets_everyone_erase(converted, nodes):
     query = "SELECT has_function_privilege('public', 'erase_events'::regproc, 'EXECUTE')"
     assert set(citus.on_workers(converted[0], nodes, query)) == {"f"}
+
+
+def test_a_worker_that_is_lost_at_commit_is_an_outage_and_never_a_success(converted, nodes):
+    database, (*_, thread, _), before = converted
+    cut = "SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity WHERE state = 'idle in transaction'"
+
+    async def append():
+        async with Database.open(Url(database.serving_url), size=2) as db, db.transaction() as connection:
+            assert await events.append(connection, an_append_to(thread))
+            await asyncio.to_thread(citus.on_workers, database, nodes, f"{cut} AND datname = current_database()")
+
+    with pytest.raises(Refusal) as refusal:
+        asyncio.run(append())
+    assert refusal.value.code is Code.DATABASE_UNAVAILABLE
+    assert database.sql("SELECT head FROM streams WHERE id = $1", id_of(thread))[0][0] == len(before[thread.name][0])

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 SHARDS = 4
 """Few, because a test run makes dozens of databases."""
 
+_extended = []
+
 
 def nodes_of(database):
     """The host, port and group of each node, the coordinator (group 0) first. None without Citus."""
@@ -30,9 +32,18 @@ def extend(database, like):
     database.sql(f"ALTER DATABASE {name} SET citus.shard_count = {SHARDS}")
     database.sql("CREATE EXTENSION citus")
     on_workers(like, nodes, f"CREATE DATABASE {name}")
+    _extended.append(name)
     on_workers(database, nodes, "CREATE EXTENSION citus")
     for host, port, group in nodes:
         database.sql(f"SELECT {'citus_add_node' if group else 'citus_set_coordinator_host'}($1, $2)", host, port)
+
+
+def drop_extended(like):
+    """Each database with Citus keeps a process busy on every node, so none is left behind."""
+    while _extended:
+        statement = f"DROP DATABASE {_extended.pop()} WITH (FORCE)"
+        like.sql(statement)
+        on_workers(like, nodes_of(like), statement)
 
 
 def with_serving_role(database):
