@@ -6,7 +6,9 @@ import asyncpg
 import pytest
 
 from app.domain.streams import DEFAULT_TENANT, Kind, StreamRef
+from tests.support import locks
 from tests.support.api import activity, assistant, cell, event, refused, user
+from tests.support.servers import eventually
 
 
 def fork(thread, name="fork", **options):
@@ -139,14 +141,12 @@ def test_a_fork_starts_again_if_the_epoch_moves_during_the_copy(agent, thread, d
 
     async def race():
         connection = await asyncpg.connect(database.owner_url, statement_cache_size=0)
-        blocks = "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
         try:
             async with asyncio.timeout(30), connection.transaction():
                 change = "UPDATE streams SET epoch = epoch + 1, metadata = $2 WHERE id = $1"
                 await connection.execute(change, id_of(thread), '{"read": "again"}')
                 forking = asyncio.create_task(asyncio.to_thread(fork, thread))
-                while not await connection.fetchval(blocks):  # noqa: ASYNC110 (the state is in Postgres)
-                    await asyncio.sleep(0.02)
+                await asyncio.to_thread(eventually, lambda: locks.waiting(database))
                 assert agent.thread("fork").messages() == []
             return await forking
         finally:
