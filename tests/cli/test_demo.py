@@ -59,9 +59,10 @@ def test_a_load_that_was_cut_short_is_finished_by_two_at_once_and_an_erased_one_
 
     with Server(**empty_database.settings) as server:
         agent = Agent(server.http, "demo-planner")
-        with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-            patch.setattr(writing, "append", until_the_facilitator)
+        monkeypatch.setattr(writing, "append", until_the_facilitator)
+        with pytest.raises(InterruptedError):
             with_runtime(empty_database, demo.load)
+        monkeypatch.undo()
         with_runtime(empty_database, lambda rt: asyncio.gather(demo.load(rt), demo.load(rt)))
 
         thread = agent.thread("spring-offsite")

@@ -4,7 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 MISSING = "no Chromium was found on PATH, and THREADKEEP_TEST_CHROMIUM names none"
 
@@ -27,3 +27,9 @@ def chromium(path):
 def address(place, route=""):
     """Where the inspector shows an agent or a stream of the API."""
     return place.path.replace("/v1/", "/ui/", 1) + route
+
+
+def visit(page, path):
+    """Arrives at an address as the back button does, which costs a fraction of loading the page anew."""
+    page.evaluate("path => { history.pushState(null, '', path); dispatchEvent(new PopStateEvent('popstate')); }", path)
+    expect(page.get_by_role("main")).to_have_attribute("aria-busy", "false")

@@ -1,7 +1,7 @@
 """The inspector, in real Chromium.
 
-THREADKEEP_TEST_CHROMIUM        the browser to run; the default is the one on PATH
-THREADKEEP_TEST_NEEDS_CHROMIUM  if set, these tests fail without a browser instead of skipping
+THREADKEEP_TEST_CHROMIUM  the browser to run; the default is the one on PATH
+THREADKEEP_TEST_BROWSER   `required` makes these tests fail without a browser, instead of skipping
 """
 
 import os
@@ -24,20 +24,23 @@ def site(server):
 def chromium_path():
     if path := browsers.find_chromium():
         return path
-    return (pytest.fail if os.environ.get("THREADKEEP_TEST_NEEDS_CHROMIUM") else pytest.skip)(browsers.MISSING)
+    give_up = pytest.fail if os.environ.get("THREADKEEP_TEST_BROWSER") == "required" else pytest.skip
+    return give_up(browsers.MISSING)
 
 
 @pytest.fixture(scope="module")
-def window(chromium_path, site):
+def tab(chromium_path, site):
     """It starts after the server and ends with the module, so that other fixtures can use `asyncio.run`."""
     with browsers.chromium(chromium_path) as browser:
-        yield browser.new_context(base_url=site.url, viewport={"width": 1280, "height": 800})
+        page = browser.new_context(base_url=site.url).new_page()
+        page.goto("/ui")
+        yield page
 
 
 @pytest.fixture
-def page(window, site):
+def page(tab, site):
     """Every test also checks that no script failed, the policy held, and nothing was asked of another host."""
-    tab, faults = window.new_page(), []
+    faults = []
 
     def logged(message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
@@ -47,9 +50,11 @@ def page(window, site):
         if not request.url.startswith((f"{site.url}/ui", f"{site.url}/v1/", "data:")) or "tk_" in request.url:
             faults.append(request.url)
 
-    tab.on("console", logged)
-    tab.on("request", requested)
-    tab.on("pageerror", lambda error: faults.append(error.stack))
+    listeners = {"console": logged, "request": requested, "pageerror": lambda error: faults.append(error.stack)}
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield tab
-    tab.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import assistant, cell, user
-from tests.support.browsers import address
+from tests.support.browsers import address, visit
 from tests.support.runs import chatter
 
 
@@ -16,7 +16,7 @@ def press(within, name):
 def test_pinning_a_hidden_cell_brings_it_back(page, thread):
     thread.put(policy={"max_cells": 1})
     thread.append(cell("old", "Matters"), cell("new", "Does not"))
-    page.goto(address(thread, "/cells"))
+    visit(page, address(thread, "/cells"))
     press(page, "Pin old")
     expect(page.get_by_role("button", name="Unpin old")).to_be_focused()
     assert [(c["id"], c["pinned"]) for c in thread.get("/working-memory")["scopes"]["notes"]] == [("old", True)]
@@ -24,7 +24,7 @@ def test_pinning_a_hidden_cell_brings_it_back(page, thread):
 
 def test_an_edit_is_saved_unless_the_document_changed_meanwhile(page, thread):
     thread.put("/document", text="One\r\n")
-    page.goto(address(thread, "/document"))
+    visit(page, address(thread, "/document"))
     dialog = page.get_by_role("dialog")
     press(page, "Edit")
     dialog.get_by_role("textbox").fill("One\nTwo")
@@ -43,7 +43,7 @@ def test_an_edit_is_saved_unless_the_document_changed_meanwhile(page, thread):
 
 def test_compacting_leads_to_the_before_and_after(page, thread):
     thread.say(*chatter(80))
-    page.goto(address(thread))
+    visit(page, address(thread))
     press(page, "Compact")
     page.get_by_label("Recent tokens to keep").fill("0")
     press(page.get_by_role("dialog"), "Compact")
@@ -53,7 +53,7 @@ def test_compacting_leads_to_the_before_and_after(page, thread):
 
 def test_a_rollback_goes_to_the_slider_and_hides_nothing_unseen(page, thread):
     thread.say(user("Keep"), assistant("Drop"))
-    page.goto(address(thread, "?at=1"))
+    visit(page, address(thread, "?at=1"))
     dialog = page.get_by_role("dialog")
     press(page, "Roll back to here")
     thread.say(user("Unseen"))
@@ -71,7 +71,7 @@ def test_a_rollback_goes_to_the_slider_and_hides_nothing_unseen(page, thread):
 def test_calls_are_approved_and_denied_one_by_one(page, thread):
     calls = [{"id": "a", "tool_call": {"name": "refund", "amount": 40}}, {"id": "b", "tool_call": "close the account"}]
     checkpoint = thread.post("/checkpoints", state={}, pending=calls)
-    page.goto(address(thread, "/approvals"))
+    visit(page, address(thread, "/approvals"))
     dialog = page.get_by_role("dialog")
     page.get_by_role("button", name="Approve").first.click()
     expect(dialog).to_contain_text('"amount": 40')
@@ -87,7 +87,7 @@ def test_calls_are_approved_and_denied_one_by_one(page, thread):
 
 def test_nothing_is_erased_until_it_is_confirmed(page, thread):
     thread.say(user("Private"), user("Public"))
-    page.goto(address(thread, "/events/1"))
+    visit(page, address(thread, "/events/1"))
     dialog = page.get_by_role("dialog")
     press(page, "Erase event")
     press(dialog, "Erase for good")

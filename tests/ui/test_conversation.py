@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.api import Agent, activity, assistant, cell, user
-from tests.support.browsers import address
+from tests.support.browsers import address, visit
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 ORDER = 12345678901234567891
@@ -44,7 +44,7 @@ FORMATS = {
 @pytest.mark.parametrize("format", FORMATS)
 def test_each_format_shows_its_media_and_thinking_and_folds_its_tool_exchange(page, thread, format):
     thread.say(*FORMATS[format], format=format)
-    page.goto(address(thread))
+    visit(page, address(thread))
     expect(page.get_by_role("article").get_by_role("img")).to_have_js_property("naturalWidth", 1)
     expect(page.locator("summary")).to_have_text(["ThinkingLet me look.", f'track{{"order":{ORDER}}}'])
     expect(page.get_by_text("In Leeds")).to_be_hidden()
@@ -56,7 +56,7 @@ def test_messages_of_odd_shapes_are_shown_and_addresses_in_them_are_not_fetched(
     picture = {"type": "image_url", "image_url": {"url": f"{site.url}/picture.png"}}
     odd = {"role": "assistant", "content": [None, 7, {"type": "hologram", "depth": 3}], "tool_calls": [{}, None]}
     thread.say(user([picture]), odd, user("half a pair: \ud83d"), format="openai-chat")
-    page.goto(address(thread))
+    visit(page, address(thread))
     expect(page.get_by_role("article")).to_contain_text(["/picture.png", "hologram", "half a pair"])
 
 
@@ -70,7 +70,7 @@ def test_markup_in_names_and_texts_stays_text(page, server):
     thread.put("/document", text=markup)
     thread.post("/checkpoints", state=markup, pending=[{"id": markup, "tool_call": {"name": markup}}])
 
-    page.goto(f"/ui/runs/{quote(markup, safe='')}")
+    visit(page, f"/ui/runs/{quote(markup, safe='')}")
     page.get_by_role("link", name="See what the model got").click()
     expect(page).to_have_url(re.compile(context["id"]))
     expect(page.get_by_role("region", name="What the model got")).to_contain_text(f"said {markup}")
@@ -85,16 +85,13 @@ def test_markup_in_names_and_texts_stays_text(page, server):
         expect(page.locator("#made")).to_have_count(0)
 
 
-def test_the_policy_refuses_to_turn_a_string_into_markup(window):
-    tab = window.new_page()
-    tab.goto("/ui")
+def test_the_policy_refuses_to_turn_a_string_into_markup(tab):
     with pytest.raises(Error, match="TrustedHTML"):
         tab.evaluate("document.body.innerHTML = '<b>text</b>'")
-    tab.close()
 
 
 def test_appends_rollbacks_and_erasures_show_while_the_page_is_open(page, agent, thread):
-    page.goto(address(thread))
+    visit(page, address(thread))
     expect(page.get_by_text("There is no such thread")).to_be_visible()
     thread.say(user("My code is 4711"), *FORMATS["openai-chat"][1:])
     page.get_by_text("track", exact=True).click()
@@ -116,7 +113,7 @@ def test_appends_rollbacks_and_erasures_show_while_the_page_is_open(page, agent,
 
 def test_an_open_context_goes_when_its_text_is_erased(page, agent, thread):
     thread.say(user("My code is 4711"))
-    page.goto(address(agent, f"/contexts/{thread.context(500)['id']}"))
+    visit(page, address(agent, f"/contexts/{thread.context(500)['id']}"))
     expect(page.get_by_role("main")).to_contain_text("4711")
     agent.post("/erasures", thread=thread.name, seqs=[1])
     expect(page.get_by_role("alert")).to_contain_text("The context is gone")
@@ -127,11 +124,11 @@ def test_a_long_thread_opens_at_its_end_and_pages_backwards(page, thread):
     thread.say(*(user(f"Message {number}.") for number in range(1, 1001)))
     thread.post("/rollbacks", to_seq=400)
     answers = []
-    page.on("response", lambda answer: "limit=" in answer.url and "wait=" not in answer.url and answers.append(answer))
+    page.on("response", lambda answer: f"{thread.path}/" in answer.url and answers.append(answer))
     page.goto(address(thread))
     expect(page.get_by_text("Message 400.")).to_be_in_viewport()
     expect(page.get_by_role("article")).to_have_count(50)
-    assert sum(len(answer.json()["items"]) for answer in answers) < 200
+    assert sum(len(answer.json().get("items", ())) for answer in answers) < 200
 
     page.get_by_role("button", name="Show earlier messages").click()
     expect(page.get_by_role("article")).to_have_count(100)
@@ -142,7 +139,7 @@ def test_a_long_thread_opens_at_its_end_and_pages_backwards(page, thread):
 
 def test_a_run_without_contexts_is_found_by_its_events(page, thread):
     thread.say(user("Only said"), run_id=f"run-{thread.name}")
-    page.goto(f"/ui/runs/run-{thread.name}")
+    visit(page, f"/ui/runs/run-{thread.name}")
     expect(page.get_by_role("article")).to_contain_text("Only said")
 
 
@@ -161,20 +158,20 @@ def test_what_is_empty_or_missing_says_so(page, agent, thread):
         "/ui/agents/%E0": "There is no such page",
     }
     for path, words in states.items():
-        page.goto(path)
+        visit(page, path)
         expect(page.get_by_role("main")).to_contain_text(words)
 
 
-def test_the_page_reports_an_outage_and_recovers_from_it(page, window, thread):
+def test_the_page_reports_an_outage_and_recovers_from_it(page, thread):
     thread.say(user("Before"), user("the outage"))
-    page.goto(address(thread))
+    visit(page, address(thread))
     expect(page.get_by_role("article")).to_have_count(2)
-    window.set_offline(True)
+    page.context.set_offline(True)
     try:
         page.get_by_role("link", name="Cells").click()
         expect(page.get_by_role("alert")).to_contain_text("The service does not answer")
     finally:
-        window.set_offline(False)
+        page.context.set_offline(False)
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("No cells at this point")).to_be_visible()
 

@@ -9,7 +9,7 @@ from app.domain.access import Grant, Scope
 from app.services import keys
 from app.store.database import Database, Url
 from tests.support.api import Agent, cell, user
-from tests.support.browsers import address
+from tests.support.browsers import address, visit
 from tests.support.servers import Server, threadkeep
 
 GRANTS = {
@@ -45,6 +45,14 @@ def thread(site):
     return thread
 
 
+@pytest.fixture(autouse=True)
+def _signed_out(page):
+    yield
+    for button in page.get_by_role("button", name="Forget key").all():
+        button.click()
+        expect(page.get_by_label("API key")).to_be_visible()
+
+
 def enter(page, key):
     page.get_by_label("API key").fill(key)
     page.keyboard.press("Enter")
@@ -65,29 +73,30 @@ def test_a_deep_address_asks_for_a_key_that_can_read_and_then_opens(page, site, 
 
 def test_the_actions_are_those_of_the_keys_scopes(page, site, thread):
     thread.append(cell("tone", "Brief"))
-    page.goto(address(thread, "/cells"))
+    visit(page, address(thread, "/cells"))
     offered = {"reader": [], "editor": ["Compact", "Pin"], "owner": ["Compact", "Erase thread", "Pin"]}
     for name, labels in offered.items():
         enter(page, site.keys[name])
         expect(page.get_by_text("Brief")).to_be_visible()
         expect(page.locator("main button:not(.quiet)")).to_have_text(labels)
         page.get_by_role("button", name="Forget key").click()
+        expect(page.get_by_label("API key")).to_be_visible()
 
 
 def test_a_confined_key_sees_its_own_thread_until_that_is_erased(page, site, thread):
     other = thread.agent.thread()
     other.say(user("Another's"), resource="bob")
-    page.goto(address(other))
+    visit(page, address(other))
     enter(page, site.keys["confined"])
     expect(page.get_by_role("alert")).to_contain_text("outside what the key is confined to")
-    page.goto(address(thread))
+    visit(page, address(thread))
     expect(page.get_by_text("Behind a key")).to_be_visible()
     thread.agent.post("/erasures", thread=thread.name)
     expect(page.get_by_text("Behind a key")).to_have_count(0)
 
 
 def test_revoking_the_key_closes_an_open_page(page, site, keyed, thread):
-    page.goto(address(thread))
+    visit(page, address(thread))
     enter(page, site.keys["doomed"])
     expect(page.get_by_text("Behind a key")).to_be_visible()
     assert threadkeep("keys", "revoke", keys.id_of(site.keys["doomed"]), **keyed.settings).returncode == 0

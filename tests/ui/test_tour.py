@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Agent
+from tests.support.browsers import visit
 from tests.support.servers import Server, eventually
 
 AGENT = "/ui/agents/demo-planner"
@@ -29,12 +30,12 @@ def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
 
-def tab(page, name):
+def switch(page, name):
     page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
 
 
 def test_three_clicks_lead_from_a_run_id_to_the_event_to_blame(page):
-    page.goto("/ui")
+    visit(page, "/ui")
     page.get_by_role("searchbox", name="Jump to a run id").click()
     page.keyboard.type("run-4119\n")
     page.get_by_role("link", name="See what the model got").click()
@@ -47,7 +48,7 @@ def test_three_clicks_lead_from_a_run_id_to_the_event_to_blame(page):
 
 def test_a_context_shows_exactly_what_was_sent_and_links_each_part_to_its_events(page, planner):
     sent = planner.get(f"/contexts/{planner.get('/contexts', run_id='run-4119')['items'][-1]['id']}")
-    page.goto(f"{AGENT}/contexts/{sent['id']}")
+    visit(page, f"{AGENT}/contexts/{sent['id']}")
     page.get_by_role("button", name="JSON").click()
     shown = card(page, "What the model got").locator("pre").evaluate("pre => JSON.parse(pre.textContent)")
     assert shown == {"messages": sent["messages"]}
@@ -81,14 +82,14 @@ def test_every_view_opens_at_its_own_address_and_fits_a_phone(page):
         f"{THREAD}/compactions": "2 findings",
     }
     for address, words in views.items():
-        page.goto(address)
+        visit(page, address)
         expect(page.get_by_role("main")).to_contain_text(words)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
 
 
 def test_the_chart_marks_every_context_reset_and_compaction(page, planner):
     contexts = planner.every("/contexts", thread="spring-offsite")
-    page.goto(f"{THREAD}/contexts")
+    visit(page, f"{THREAD}/contexts")
     chart = card(page, "Context size").get_by_role("img")
     expect(chart.locator(".point")).to_have_count(len(contexts))
     expect(chart.locator("circle.reset")).to_have_count(sum(context["reset"] is not None for context in contexts))
@@ -99,20 +100,20 @@ def test_the_chart_marks_every_context_reset_and_compaction(page, planner):
     chart.locator(".compaction.accepted path").click()
     expect(card(page, "Before")).to_contain_text("severe nut allergy")
     expect(card(page, "After")).to_contain_text("Everyone has replied to the invitation")
-    tab(page, "Compactions")
+    switch(page, "Compactions")
     page.get_by_role("link", name="Rejected").click()
     expect(card(page, "Findings")).to_contain_text(re.compile("Missing item.*Invented number.*6,900"))
 
 
 def test_a_revision_shows_what_it_changed(page):
-    page.goto(f"{THREAD}/document")
+    visit(page, f"{THREAD}/document")
     card(page, "Revisions").get_by_role("link").first.click()
     expect(page.locator("del")).to_have_text(["12 to 14 May. Venue, travel and programme are open."])
     expect(page.locator("ins")).to_contain_text(["Only the closing dinner", "Facilitator"])
 
 
 def test_the_slider_moves_every_view_back_in_time(page):
-    page.goto(THREAD)
+    visit(page, THREAD)
     page.get_by_role("slider").fill("27")
     expect(page.get_by_role("article").last).to_contain_text("Yes, all 24.")
     expect(page).to_have_url(re.compile(r"\?at=27$"))
@@ -126,7 +127,7 @@ def test_the_slider_moves_every_view_back_in_time(page):
         "Compactions": ("No compactions at this point", "Accepted"),
     }
     for name, (then, later) in then_and_later.items():
-        tab(page, name)
+        switch(page, name)
         expect(page.get_by_role("main")).to_contain_text(then)
         expect(page.get_by_role("main")).not_to_contain_text(later)
     page.get_by_role("button", name="Back to live").click()
@@ -142,7 +143,7 @@ def test_the_keyboard_alone_searches_follows_links_and_moves_in_time(page):
                 return
         pytest.fail(f"Tab does not reach {target}")
 
-    page.goto(AGENT)
+    visit(page, AGENT)
     expect(page.get_by_role("heading", level=1)).to_be_visible()
     page.keyboard.type("/severe allergy\n")
     expect(page.get_by_role("heading", name="Search: severe allergy")).to_be_focused()
@@ -162,7 +163,7 @@ def test_the_keyboard_alone_searches_follows_links_and_moves_in_time(page):
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):
     light, dark = "rgb(245, 246, 249)", "rgb(15, 17, 23)"
-    page.goto("/ui")
+    visit(page, "/ui")
     expect(page.locator("body")).to_have_css("background-color", light)
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", dark)

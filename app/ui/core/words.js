@@ -22,5 +22,5 @@ export function oneLine(text, length = 220) {
     .slice(0, length * 4)
     .replace(/\s+/g, " ")
     .trim();
-  return line.length > length ? `${line.slice(0, length)}…` : line;
+  return line.length > length ? `${line.slice(0, length).replace(/ \S{0,20}$/, "")}…` : line;
 }

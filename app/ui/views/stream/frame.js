@@ -93,7 +93,7 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
   const content = seq ? item(stream, Number(seq)) : view(stream, null, query);
   const { gauge, badge } = figuresOf(stream);
   const tabs = h("nav", { class: "tabs", "aria-label": "Views" });
-  const actions = h("div", { class: "actions" });
+  const actions = h("div", { class: "actions" }, stream.isThread && compactButton(place), eraseButton(place));
   const members = [content];
 
   function draw() {
@@ -107,7 +107,8 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
       ),
     );
     redraw(tabs, links);
-    redraw(actions, stream.at === null && [stream.isThread && compactButton(place), eraseButton(place)]);
+    // They keep their room, or the slider would move under the pointer.
+    actions.style.visibility = stream.at === null ? "" : "hidden";
   }
   function moved(at) {
     stream.at = at;
