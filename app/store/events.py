@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from app.domain import jsontext
 from app.domain.events import PROTECTED, VERSION, Draft, Event
+from app.domain.fields import JsonObject
 from app.store.query import Connection, Query, Row, Time, arg, array, metadata
 
 PAGE_BYTES = 8 * 1024 * 1024
@@ -140,6 +141,11 @@ _AT_EACH = Query(
         _places, (table.c.stream_id == _places.c.id) & (table.c.seq == _places.c.seq)
     )
 )
+_BODIES_AT = Query(
+    sa.select(table.c.seq, table.c.body).where(
+        _of_stream, table.c.seq == sa.any_(array("seqs", sa.BigInteger)), ~table.c.erased
+    )
+)
 _WITH_IDS = Query(
     sa.select(table.c.id, table.c.seq, table.c.hash, table.c.erased).where(
         _of_stream, table.c.id == sa.any_(array("ids", sa.Text))
@@ -229,6 +235,13 @@ async def page(
 
 async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> list[Event]:
     return [_event(row) for row in await _AT.rows(connection, stream=stream_id, seqs=seqs)] if seqs else []
+
+
+async def data_at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> dict[int, JsonObject]:
+    """The `data` of those that are not erased, at a third of the cost of whole events."""
+    rows = await _BODIES_AT.rows(connection, stream=stream_id, seqs=seqs) if seqs else []
+    bodies = jsontext.loads(f"[{','.join([body for _, body in rows])}]")
+    return {row[0]: body["data"] for row, body in zip(rows, bodies, strict=True)}
 
 
 async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) -> dict[tuple[UUID, int], Event]:

@@ -113,7 +113,7 @@ async def _compose(
     standing.caller = order.correlation
     await sitting.complete(standing)
     receipt = Receipt(number, chain_number, parent_number, thread.seq, settings, order.run_id, standing)
-    return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, sitting.stored)]), addition
+    return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, sitting.data_at)]), addition
 
 
 async def _reset(

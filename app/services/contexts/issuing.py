@@ -11,6 +11,7 @@ from app.domain.context.chain import Link, Receipt, Standing
 from app.domain.context.frame import scaled
 from app.domain.errors import Code, Refusal
 from app.domain.events import Event
+from app.domain.fields import JsonObject
 from app.domain.streams import Stream, StreamRef
 from app.domain.usage import Usage
 from app.services import writing
@@ -40,6 +41,9 @@ class Sitting:
     @property
     def views(self) -> list[View]:
         return [self.resource, self.thread] if self.resource else [self.thread]
+
+    def data_at(self, seq: int) -> JsonObject:
+        return self.stored[seq].data
 
     async def complete(self, standing: Standing) -> None:
         """Fills in what every receipt says about its streams."""

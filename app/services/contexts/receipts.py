@@ -1,6 +1,6 @@
 """Fetches a context again: the same messages, with the source of each part and the reason for each omission."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,7 +8,8 @@ from app.domain.context import chain
 from app.domain.context.addition import Inclusion, Omission, Part, Reason, merged_inclusions, merged_omissions
 from app.domain.context.chain import Link, Receipt
 from app.domain.errors import Code, Refusal
-from app.domain.events import Event, Facet
+from app.domain.events import Facet
+from app.domain.fields import JsonObject
 from app.domain.formats import Message
 from app.domain.streams import Kind, StreamRef
 from app.services import memory
@@ -39,8 +40,8 @@ def id_of(thread: StreamRef, number: int) -> str:
     return chain.context_id(thread.tenant, thread.agent, thread.id, number)
 
 
-def resolve(messages: Iterable[int | Message], stored: Mapping[int, Event]) -> list[Message]:
-    return [stored[message].data["message"] if isinstance(message, int) else message for message in messages]
+def resolve(messages: Iterable[int | Message], data_at: Callable[[int], JsonObject]) -> list[Message]:
+    return [data_at(message)["message"] if isinstance(message, int) else message for message in messages]
 
 
 async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, Link]] | None:
@@ -48,10 +49,11 @@ async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, Li
     if (lineage := await receipts.lineage(thread.connection, thread.ref.id, receipt)) is None:
         return None
     entries = [message for link in lineage.values() for message in link.messages]
-    stored = await thread.at(entry for entry in entries if isinstance(entry, int))
-    if any(event.erased for event in stored.values()):
+    seqs = {entry for entry in entries if isinstance(entry, int)}
+    stored = await events.data_at(thread.connection, thread.ref.id, list(seqs))
+    if len(stored) < len(seqs):
         return None
-    return Context(thread.ref, receipt, lineage[receipt.chain].system, resolve(entries, stored)), lineage
+    return Context(thread.ref, receipt, lineage[receipt.chain].system, resolve(entries, stored.__getitem__)), lineage
 
 
 def gone() -> Refusal:

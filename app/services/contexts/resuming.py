@@ -76,7 +76,7 @@ async def _compose(
     await sitting.complete(standing)
     number = issuing.next_number()
     receipt = Receipt(number, number, None, thread.seq, _SETTINGS, run_id, standing)
-    return Context(thread.ref, receipt, None, resolve(addition.messages, {})), addition
+    return Context(thread.ref, receipt, None, resolve(addition.messages, sitting.data_at)), addition
 
 
 async def _latest(thread: View) -> list[Event]:
