@@ -45,8 +45,8 @@ const GISTS = {
   "document.deleted": () => "The document was deleted",
   "usage.reported": (data) => `The caller counted ${counted(data.context_tokens, "token")}`,
   "compaction.queued": () => "A compaction was queued",
-  "compaction.accepted": (data) =>
-    `Compacted ${range(data.from_seq, data.through_seq)}: ${number(data.tokens_before)} to ${number(data.tokens_after)} tokens`,
+  "compaction.accepted": ({ from_seq: from, through_seq: through, tokens_before: before, tokens_after: after }) =>
+    `Compacted ${range(from, through)}: ${number(before)} to ${number(after)} tokens`,
   "compaction.rejected": (data) => `A compaction was rejected, with ${counted(data.findings?.length ?? 0, "finding")}`,
   "checkpoint.created": (data) => `Paused, with ${counted(data.calls.length, "call")} to approve`,
   "checkpoint.moved": (data) => `The checkpoint is ${data.status}`,

@@ -142,10 +142,10 @@ export function chart(signal) {
 
   function show(data) {
     shown = data;
-    const isAbove = BANDS.warning * data.window >= ceiling(data);
+    const where = BANDS.warning * data.window >= ceiling(data) ? ", above this chart" : "";
     about.textContent =
-      `The bands start at 60, 75 and 90% of the ${number(data.window)}-token window${isAbove ? ", above this chart" : ""}. ` +
-      "The strip shows the band that the thread was in at each call, which also counts history that the context left out.";
+      `The bands start at 60, 75 and 90% of the ${number(data.window)}-token window${where}. ` +
+      "The strip shows the thread's band at each call, which can also count history that the context left out.";
     draw();
   }
   return { node, show };

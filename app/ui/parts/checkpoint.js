@@ -8,7 +8,7 @@ import { spelled } from "../core/words.js";
 import { decisionButtons } from "./actions.js";
 import { chip, fold, json, link, named, note, runLink, time } from "./layout.js";
 
-/** A checkpoint takes any JSON as a call. What is approved is shown whole, unless it is nothing but a provider's call. */
+/** A call may be any JSON. What is approved is shown whole, unless it is nothing but a provider's call. */
 function described({ id, tool_call: sent }) {
   if (!isObject(sent)) return { id, name: id, shown: sent };
   const { name, input } = callOf(sent);

@@ -7,7 +7,7 @@ const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export const field = (label, control) => h("label", { class: "field" }, h("span", null, label), control);
 
-/** `act` gets an idempotency key that holds for the dialog, so a second try after a lost answer writes nothing twice. */
+/** `act` gets one idempotency key for the dialog, so a second try after a lost answer writes nothing twice. */
 export function ask({ title, body, verb, danger = false, wide = false, act }) {
   const idempotencyKey = newKey();
   const opener = document.activeElement.dataset.key;

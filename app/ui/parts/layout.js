@@ -69,10 +69,14 @@ export function text(value, { most = 3000, code = false } = {}) {
 
 export const json = (value, most) => text(asText(value), { most, code: true });
 
+function bringIntoView({ currentTarget: summary }) {
+  requestAnimationFrame(() => summary.parentElement.scrollIntoView({ block: "nearest" }));
+}
+
 export const fold = (key, summary, body, open = false) =>
   h(
     "details",
     { class: "fold", open },
-    h("summary", { "data-key": key }, summary),
+    h("summary", { "data-key": key, onclick: bringIntoView }, summary),
     h("div", { class: "folded" }, body),
   );

@@ -25,9 +25,10 @@ function sources(agent, part, inclusions, signal) {
 }
 
 export function tokenCard(agent, context, signal) {
+  const { tokens: used, max_tokens: budget } = context;
   const parts = Map.groupBy(context.included, ({ part }) => part);
   // The parts are counted before the caller's `token_scale`, and the total after it.
-  const scale = context.tokens / (sum(context.included) || 1);
+  const scale = used / (sum(context.included) || 1);
   const tokensOf = (part) => Math.round(sum(parts.get(part)) * scale);
   const detail = h("div", { class: "sources" });
   let chosen = new URLSearchParams(location.search).get("part");
@@ -53,14 +54,14 @@ export function tokenCard(agent, context, signal) {
       style: { flexGrow: tokensOf(part) },
     }),
   );
-  const free = context.max_tokens - context.tokens;
+  const free = budget - used;
   const unused = h("span", { title: `Unused: ${number(free)}`, style: { flexGrow: free } });
   const keys = [...parts.keys()].map((part) =>
     control(part, null, h("i"), spelled(part), " ", h("b", null, number(tokensOf(part)))),
   );
   const node = card(
     "Where the tokens went",
-    `${number(context.tokens)} of ${number(context.max_tokens)}, ${percent(context.tokens, context.max_tokens)} of the budget`,
+    `${number(used)} of ${number(budget)}, ${percent(used, budget)} of the budget`,
     padded(
       h("div", { class: "token-bar", "aria-hidden": "true" }, segments, unused),
       h("div", { class: "token-keys" }, keys),

@@ -19,7 +19,7 @@ const TYPES = [FAMILIES.messages, FAMILIES.removals, ["compaction.accepted"]];
 const WITHOUT_MARKER = ["message.added", "events.erased"];
 const NEAR_THE_END = 80;
 
-/** The service says which messages are visible. The log adds their runs and contexts, and what happened between them. */
+/** The service says which messages are visible. The log adds their runs, their contexts and what came between. */
 async function page(stream, before) {
   const [messages, ...pages] = await Promise.all([
     stream.get("messages", { before, limit: PAGE }),
