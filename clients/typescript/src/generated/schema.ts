@@ -1345,6 +1345,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get the scopes and the confinement of the key that you sent
+         * @description Get the scopes and the confinement of the key that you sent.
+         */
+        get: operations["get_access"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/healthz": {
         parameters: {
             query?: never;
@@ -1385,10 +1405,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get the metrics of this service, in Prometheus's text format
+         * @description They are totals over all tenants, and name none.
+         */
+        get: operations["get_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** Access */
+        Access: {
+            tenant: string;
+            /** @description Null while the service needs no key. */
+            key_id: string | null;
+            scopes: components["schemas"]["Scope"][];
+            /** @description The agent that the key is confined to. */
+            agent: string | null;
+            /** @description The resource that the key is confined to, with its threads. */
+            resource: string | null;
+        };
         /** ActivityData */
         ActivityData: {
             /**
@@ -1605,6 +1656,31 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        /**
+         * CheckpointRequest
+         * @example {
+         *       "pending": [
+         *         {
+         *           "id": "call_1",
+         *           "tool_call": {
+         *             "name": "refund"
+         *           }
+         *         }
+         *       ],
+         *       "state": {
+         *         "step": 4
+         *       }
+         *     }
+         */
+        CheckpointRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /** @description Whatever the run needs to go on. It comes back exactly. */
+            state: unknown;
+            /** @default [] */
+            pending?: components["schemas"]["PendingCallInput"][];
+            run_id?: string | null;
+        };
         /** CheckpointView */
         CheckpointView: {
             id: string;
@@ -1649,6 +1725,20 @@ export interface components {
              * @enum {string}
              */
             status?: "claimed" | "completed" | "ready";
+        };
+        /**
+         * ClaimRequest
+         * @example {
+         *       "claimant": "worker-1",
+         *       "ttl_seconds": 60
+         *     }
+         */
+        ClaimRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /** @description How long the claim holds from now. The default is 300. */
+            ttl_seconds?: number | null;
+            claimant?: string | null;
         };
         /** CompactionAttempt */
         CompactionAttempt: {
@@ -1766,9 +1856,7 @@ export interface components {
             /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
             system: string | null;
             /** @description Goes to the provider as it is. */
-            messages: {
-                [key: string]: unknown;
-            }[];
+            messages: components["schemas"]["Message"][];
         };
         /** ContextPage */
         ContextPage: {
@@ -1798,9 +1886,7 @@ export interface components {
             /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
             system: string | null;
             /** @description Goes to the provider as it is. */
-            messages: {
-                [key: string]: unknown;
-            }[];
+            messages: components["schemas"]["Message"][];
             /** @description In order. Their tokens, times `token_scale`, add up to `tokens`. */
             included: components["schemas"]["Inclusion"][];
             /** @description What was left out, cut or repaired. */
@@ -1894,6 +1980,30 @@ export interface components {
             caller: {
                 [key: string]: unknown;
             } | null;
+        };
+        /** DecisionInput */
+        DecisionInput: {
+            id: string;
+            approved: boolean;
+            reason?: string | null;
+        };
+        /**
+         * DecisionsRequest
+         * @example {
+         *       "actor": "support",
+         *       "decisions": [
+         *         {
+         *           "approved": true,
+         *           "id": "call_1"
+         *         }
+         *       ]
+         *     }
+         */
+        DecisionsRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            decisions: components["schemas"]["DecisionInput"][];
+            actor?: string | null;
         };
         /**
          * DocumentNote
@@ -2066,6 +2176,20 @@ export interface components {
             at_seq: number;
         };
         /**
+         * ForkRequest
+         * @example {
+         *       "thread": "ticket-42-retry"
+         *     }
+         */
+        ForkRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /** @description The name of the new thread. */
+            thread: string;
+            /** @description The last event to copy. The default is the newest. */
+            at_seq?: number | null;
+        };
+        /**
          * FormatName
          * @enum {string}
          */
@@ -2177,6 +2301,8 @@ export interface components {
          * @enum {string}
          */
         Kind: "thread" | "resource";
+        /** @description A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys. */
+        Message: Record<string, unknown>;
         /** MessageAdded */
         MessageAdded: {
             /**
@@ -2199,9 +2325,7 @@ export interface components {
         };
         /** MessageData */
         MessageData: {
-            message: {
-                [key: string]: unknown;
-            };
+            message: components["schemas"]["Message"];
             format?: components["schemas"]["FormatName"] | null;
             context_id?: string | null;
         };
@@ -2251,155 +2375,6 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             } | null;
-        };
-        /**
-         * NewCheckpoint
-         * @example {
-         *       "pending": [
-         *         {
-         *           "id": "call_1",
-         *           "tool_call": {
-         *             "name": "refund"
-         *           }
-         *         }
-         *       ],
-         *       "state": {
-         *         "step": 4
-         *       }
-         *     }
-         */
-        NewCheckpoint: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            /** @description Whatever the run needs to go on. It comes back exactly. */
-            state: unknown;
-            /** @default [] */
-            pending?: components["schemas"]["NewPendingCall"][];
-            run_id?: string | null;
-        };
-        /**
-         * NewClaim
-         * @example {
-         *       "claimant": "worker-1",
-         *       "ttl_seconds": 60
-         *     }
-         */
-        NewClaim: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            /** @description How long the claim holds from now. The default is 300. */
-            ttl_seconds?: number | null;
-            claimant?: string | null;
-        };
-        /** NewDecision */
-        NewDecision: {
-            id: string;
-            approved: boolean;
-            reason?: string | null;
-        };
-        /**
-         * NewDecisions
-         * @example {
-         *       "actor": "support",
-         *       "decisions": [
-         *         {
-         *           "approved": true,
-         *           "id": "call_1"
-         *         }
-         *       ]
-         *     }
-         */
-        NewDecisions: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            decisions: components["schemas"]["NewDecision"][];
-            actor?: string | null;
-        };
-        /**
-         * NewFork
-         * @example {
-         *       "thread": "ticket-42-retry"
-         *     }
-         */
-        NewFork: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            /** @description The name of the new thread. */
-            thread: string;
-            /** @description The last event to copy. The default is the newest. */
-            at_seq?: number | null;
-        };
-        /**
-         * NewObservation
-         * @example {
-         *       "text": "Ann prefers window seats."
-         *     }
-         */
-        NewObservation: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            text: string;
-            /** @default active */
-            status?: components["schemas"]["ObservationStatus"];
-            /** @description The events that it stands for. While it is active, their messages leave the window. */
-            sources?: components["schemas"]["NewSource"][] | null;
-        };
-        /** NewPendingCall */
-        NewPendingCall: {
-            id: string;
-            tool_call: unknown;
-        };
-        /**
-         * NewReflection
-         * @example {
-         *       "text": "Ann travels often, and plans ahead."
-         *     }
-         */
-        NewReflection: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            text: string;
-            /** @description The seqs of observations and reflections of this stream. */
-            replaces?: number[] | null;
-        };
-        /**
-         * NewRollback
-         * @description Give one of `to_seq` and `to_time`.
-         * @example {
-         *       "to_seq": 0
-         *     }
-         */
-        NewRollback: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            /** @description The last event to keep. 0 keeps none. */
-            to_seq?: number | null;
-            /** @description Keep the events whose `recorded_at` is no later than this. */
-            to_time?: string | null;
-        };
-        /** NewSource */
-        NewSource: {
-            thread: string;
-            /** Format: int64 */
-            from_seq: number;
-            /** Format: int64 */
-            through_seq: number;
-        };
-        /**
-         * NewTask
-         * @example {
-         *       "input": {
-         *         "month": "May"
-         *       },
-         *       "tool": "build_report"
-         *     }
-         */
-        NewTask: {
-            /** @description Write only if no caller has written after this seq. */
-            expected_seq?: number | null;
-            tool: string;
-            input?: unknown;
-            run_id?: string | null;
         };
         /** NextTool */
         NextTool: {
@@ -2474,6 +2449,21 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        /**
+         * ObservationRequest
+         * @example {
+         *       "text": "Ann prefers window seats."
+         *     }
+         */
+        ObservationRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            text: string;
+            /** @default active */
+            status?: components["schemas"]["ObservationStatus"];
+            /** @description The events that it stands for. While it is active, their messages leave the window. */
+            sources?: components["schemas"]["SourceInput"][] | null;
+        };
         /** ObservationSource */
         ObservationSource: {
             thread: string;
@@ -2536,6 +2526,11 @@ export interface components {
             tool_call: unknown;
             /** @description Null until it is decided. */
             approved: boolean | null;
+        };
+        /** PendingCallInput */
+        PendingCallInput: {
+            id: string;
+            tool_call: unknown;
         };
         /** PlannedItem */
         PlannedItem: {
@@ -2742,6 +2737,19 @@ export interface components {
             seq: number;
         };
         /**
+         * ReflectionRequest
+         * @example {
+         *       "text": "Ann travels often, and plans ahead."
+         *     }
+         */
+        ReflectionRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            text: string;
+            /** @description The seqs of observations and reflections of this stream. */
+            replaces?: number[] | null;
+        };
+        /**
          * Reset
          * @enum {string}
          */
@@ -2799,6 +2807,26 @@ export interface components {
              */
             to_seq: number;
         };
+        /**
+         * RollbackRequest
+         * @description Give one of `to_seq` and `to_time`.
+         * @example {
+         *       "to_seq": 0
+         *     }
+         */
+        RollbackRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /** @description The last event to keep. 0 keeps none. */
+            to_seq?: number | null;
+            /** @description Keep the events whose `recorded_at` is no later than this. */
+            to_time?: string | null;
+        };
+        /**
+         * Scope
+         * @enum {string}
+         */
+        Scope: "read" | "write" | "erase";
         /** ScopeCleared */
         ScopeCleared: {
             /**
@@ -2885,6 +2913,14 @@ export interface components {
             /** @description Why the embedder gave no vector for the query, so that only keywords were used. */
             fallback: string | null;
         };
+        /** SourceInput */
+        SourceInput: {
+            thread: string;
+            /** Format: int64 */
+            from_seq: number;
+            /** Format: int64 */
+            through_seq: number;
+        };
         /**
          * StateChange
          * @description The first four replace what is there; null clears one. The lists are added to.
@@ -2966,9 +3002,7 @@ export interface components {
              * @description Messages that were written together share it.
              */
             turn: number;
-            message: {
-                [key: string]: unknown;
-            };
+            message: components["schemas"]["Message"];
         };
         /**
          * StreamChange
@@ -3044,6 +3078,22 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        /**
+         * TaskRequest
+         * @example {
+         *       "input": {
+         *         "month": "May"
+         *       },
+         *       "tool": "build_report"
+         *     }
+         */
+        TaskRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            tool: string;
+            input?: unknown;
+            run_id?: string | null;
+        };
         /** TaskState */
         TaskState: {
             /** Format: int64 */
@@ -3117,9 +3167,7 @@ export interface components {
          */
         TokenCountRequest: {
             text?: string | null;
-            messages?: {
-                [key: string]: unknown;
-            }[] | null;
+            messages?: components["schemas"]["Message"][] | null;
             /** @description All formats count alike. */
             format?: components["schemas"]["FormatName"] | null;
             system?: string | null;
@@ -3144,9 +3192,7 @@ export interface components {
             /** @description Write only if no caller has written after this seq. */
             expected_seq?: number | null;
             /** @description As the provider takes or gives them. Each comes back exactly as it is sent. */
-            messages: {
-                [key: string]: unknown;
-            }[];
+            messages: components["schemas"]["Message"][];
             /** @description Left out, it is told from the messages. */
             format?: components["schemas"]["FormatName"] | null;
             /** @description The resource that the thread belongs to. It is set once. */
@@ -3673,6 +3719,10 @@ export interface operations {
                 after?: string;
                 /** @description The size of the page. */
                 limit?: number;
+                /** @description With `thread`: only those built up to this seq. */
+                as_of?: number;
+                /** @description Start at the newest, and page towards the oldest. */
+                newest_first?: boolean;
             };
             header?: never;
             path: {
@@ -6587,7 +6637,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewObservation"];
+                "application/json": components["schemas"]["ObservationRequest"];
             };
         };
         responses: {
@@ -6819,7 +6869,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewObservation"];
+                "application/json": components["schemas"]["ObservationRequest"];
             };
         };
         responses: {
@@ -7319,7 +7369,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewReflection"];
+                "application/json": components["schemas"]["ReflectionRequest"];
             };
         };
         responses: {
@@ -7549,7 +7599,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewReflection"];
+                "application/json": components["schemas"]["ReflectionRequest"];
             };
         };
         responses: {
@@ -8349,7 +8399,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewRollback"];
+                "application/json": components["schemas"]["RollbackRequest"];
             };
         };
         responses: {
@@ -8483,7 +8533,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewFork"];
+                "application/json": components["schemas"]["ForkRequest"];
             };
         };
         responses: {
@@ -8715,7 +8765,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewCheckpoint"];
+                "application/json": components["schemas"]["CheckpointRequest"];
             };
         };
         responses: {
@@ -9034,7 +9084,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewDecisions"];
+                "application/json": components["schemas"]["DecisionsRequest"];
             };
         };
         responses: {
@@ -9169,7 +9219,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewClaim"];
+                "application/json": components["schemas"]["ClaimRequest"];
             };
         };
         responses: {
@@ -9537,7 +9587,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewTask"];
+                "application/json": components["schemas"]["TaskRequest"];
             };
         };
         responses: {
@@ -12323,6 +12373,75 @@ export interface operations {
             };
         };
     };
+    get_access: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Access"];
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_health: {
         parameters: {
             query?: never;
@@ -12359,6 +12478,75 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
                 };
             };
             /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */

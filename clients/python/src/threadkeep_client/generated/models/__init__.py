@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .access import Access
     from .activity_data import ActivityData
     from .activity_logged import ActivityLogged
     from .agent_checkpoint_page import AgentCheckpointPage
@@ -24,10 +25,12 @@ if TYPE_CHECKING:
     from .cell_upserted import CellUpserted
     from .cells_summarized import CellsSummarized
     from .checkpoint_page import CheckpointPage
+    from .checkpoint_request import CheckpointRequest
     from .checkpoint_view import CheckpointView
     from .checkpoint_view_status import CheckpointViewStatus
     from .claim_move import ClaimMove
     from .claim_move_status import ClaimMoveStatus
+    from .claim_request import ClaimRequest
     from .compaction_attempt import CompactionAttempt
     from .compaction_plan import CompactionPlan
     from .compaction_request import CompactionRequest
@@ -44,6 +47,8 @@ if TYPE_CHECKING:
     from .correlation import Correlation
     from .correlation_cell_counts import CorrelationCellCounts
     from .correlation_seqs import CorrelationSeqs
+    from .decision_input import DecisionInput
+    from .decisions_request import DecisionsRequest
     from .document_note import DocumentNote
     from .document_text import DocumentText
     from .document_view import DocumentView
@@ -58,6 +63,7 @@ if TYPE_CHECKING:
     from .fault import Fault
     from .finding import Finding
     from .fork import Fork
+    from .fork_request import ForkRequest
     from .format_name import FormatName
     from .gate import Gate
     from .handover_view import HandoverView
@@ -79,17 +85,6 @@ if TYPE_CHECKING:
     from .message_page import MessagePage
     from .message_retracted import MessageRetracted
     from .messages_cleared import MessagesCleared
-    from .new_checkpoint import NewCheckpoint
-    from .new_claim import NewClaim
-    from .new_decision import NewDecision
-    from .new_decisions import NewDecisions
-    from .new_fork import NewFork
-    from .new_observation import NewObservation
-    from .new_pending_call import NewPendingCall
-    from .new_reflection import NewReflection
-    from .new_rollback import NewRollback
-    from .new_source import NewSource
-    from .new_task import NewTask
     from .next_tool import NextTool
     from .no_data import NoData
     from .note_added import NoteAdded
@@ -97,12 +92,14 @@ if TYPE_CHECKING:
     from .observation_added import ObservationAdded
     from .observation_move import ObservationMove
     from .observation_page import ObservationPage
+    from .observation_request import ObservationRequest
     from .observation_source import ObservationSource
     from .observation_state import ObservationState
     from .observation_status import ObservationStatus
     from .omission import Omission
     from .part import Part
     from .pending_call import PendingCall
+    from .pending_call_input import PendingCallInput
     from .planned_item import PlannedItem
     from .policy import Policy
     from .policy_change import PolicyChange
@@ -113,18 +110,22 @@ if TYPE_CHECKING:
     from .reflection import Reflection
     from .reflection_added import ReflectionAdded
     from .reflection_page import ReflectionPage
+    from .reflection_request import ReflectionRequest
     from .reset import Reset
     from .resolution_data import ResolutionData
     from .resume_request import ResumeRequest
     from .resumption import Resumption
     from .retraction_data import RetractionData
     from .rollback import Rollback
+    from .rollback_request import RollbackRequest
+    from .scope import Scope
     from .scope_cleared import ScopeCleared
     from .scope_data import ScopeData
     from .search_hit import SearchHit
     from .search_request import SearchRequest
     from .search_result import SearchResult
     from .search_result_mode import SearchResultMode
+    from .source_input import SourceInput
     from .state_change import StateChange
     from .state_item import StateItem
     from .stored_artifact import StoredArtifact
@@ -137,6 +138,7 @@ if TYPE_CHECKING:
     from .task_move import TaskMove
     from .task_move_status import TaskMoveStatus
     from .task_page import TaskPage
+    from .task_request import TaskRequest
     from .task_state import TaskState
     from .task_view import TaskView
     from .task_view_status import TaskViewStatus
@@ -151,6 +153,7 @@ if TYPE_CHECKING:
     from .working_memory_scopes import WorkingMemoryScopes
 else:
     _MODULES = {
+        "Access": ".access",
         "ActivityData": ".activity_data",
         "ActivityLogged": ".activity_logged",
         "AgentCheckpointPage": ".agent_checkpoint_page",
@@ -170,10 +173,12 @@ else:
         "CellUpserted": ".cell_upserted",
         "CellsSummarized": ".cells_summarized",
         "CheckpointPage": ".checkpoint_page",
+        "CheckpointRequest": ".checkpoint_request",
         "CheckpointView": ".checkpoint_view",
         "CheckpointViewStatus": ".checkpoint_view_status",
         "ClaimMove": ".claim_move",
         "ClaimMoveStatus": ".claim_move_status",
+        "ClaimRequest": ".claim_request",
         "CompactionAttempt": ".compaction_attempt",
         "CompactionPlan": ".compaction_plan",
         "CompactionRequest": ".compaction_request",
@@ -190,6 +195,8 @@ else:
         "Correlation": ".correlation",
         "CorrelationCellCounts": ".correlation_cell_counts",
         "CorrelationSeqs": ".correlation_seqs",
+        "DecisionInput": ".decision_input",
+        "DecisionsRequest": ".decisions_request",
         "DocumentNote": ".document_note",
         "DocumentText": ".document_text",
         "DocumentView": ".document_view",
@@ -204,6 +211,7 @@ else:
         "Fault": ".fault",
         "Finding": ".finding",
         "Fork": ".fork",
+        "ForkRequest": ".fork_request",
         "FormatName": ".format_name",
         "Gate": ".gate",
         "HandoverView": ".handover_view",
@@ -225,17 +233,6 @@ else:
         "MessagePage": ".message_page",
         "MessageRetracted": ".message_retracted",
         "MessagesCleared": ".messages_cleared",
-        "NewCheckpoint": ".new_checkpoint",
-        "NewClaim": ".new_claim",
-        "NewDecision": ".new_decision",
-        "NewDecisions": ".new_decisions",
-        "NewFork": ".new_fork",
-        "NewObservation": ".new_observation",
-        "NewPendingCall": ".new_pending_call",
-        "NewReflection": ".new_reflection",
-        "NewRollback": ".new_rollback",
-        "NewSource": ".new_source",
-        "NewTask": ".new_task",
         "NextTool": ".next_tool",
         "NoData": ".no_data",
         "NoteAdded": ".note_added",
@@ -243,12 +240,14 @@ else:
         "ObservationAdded": ".observation_added",
         "ObservationMove": ".observation_move",
         "ObservationPage": ".observation_page",
+        "ObservationRequest": ".observation_request",
         "ObservationSource": ".observation_source",
         "ObservationState": ".observation_state",
         "ObservationStatus": ".observation_status",
         "Omission": ".omission",
         "Part": ".part",
         "PendingCall": ".pending_call",
+        "PendingCallInput": ".pending_call_input",
         "PlannedItem": ".planned_item",
         "Policy": ".policy",
         "PolicyChange": ".policy_change",
@@ -259,18 +258,22 @@ else:
         "Reflection": ".reflection",
         "ReflectionAdded": ".reflection_added",
         "ReflectionPage": ".reflection_page",
+        "ReflectionRequest": ".reflection_request",
         "Reset": ".reset",
         "ResolutionData": ".resolution_data",
         "ResumeRequest": ".resume_request",
         "Resumption": ".resumption",
         "RetractionData": ".retraction_data",
         "Rollback": ".rollback",
+        "RollbackRequest": ".rollback_request",
+        "Scope": ".scope",
         "ScopeCleared": ".scope_cleared",
         "ScopeData": ".scope_data",
         "SearchHit": ".search_hit",
         "SearchRequest": ".search_request",
         "SearchResult": ".search_result",
         "SearchResultMode": ".search_result_mode",
+        "SourceInput": ".source_input",
         "StateChange": ".state_change",
         "StateItem": ".state_item",
         "StoredArtifact": ".stored_artifact",
@@ -283,6 +286,7 @@ else:
         "TaskMove": ".task_move",
         "TaskMoveStatus": ".task_move_status",
         "TaskPage": ".task_page",
+        "TaskRequest": ".task_request",
         "TaskState": ".task_state",
         "TaskView": ".task_view",
         "TaskViewStatus": ".task_view_status",
@@ -305,6 +309,7 @@ else:
 
 
 __all__ = (
+    "Access",
     "ActivityData",
     "ActivityLogged",
     "AgentCheckpointPage",
@@ -324,10 +329,12 @@ __all__ = (
     "CellUnpinned",
     "CellUpserted",
     "CheckpointPage",
+    "CheckpointRequest",
     "CheckpointView",
     "CheckpointViewStatus",
     "ClaimMove",
     "ClaimMoveStatus",
+    "ClaimRequest",
     "CompactionAttempt",
     "CompactionPlan",
     "CompactionRequest",
@@ -344,6 +351,8 @@ __all__ = (
     "Correlation",
     "CorrelationCellCounts",
     "CorrelationSeqs",
+    "DecisionInput",
+    "DecisionsRequest",
     "DocumentNote",
     "DocumentText",
     "DocumentView",
@@ -358,6 +367,7 @@ __all__ = (
     "Fault",
     "Finding",
     "Fork",
+    "ForkRequest",
     "FormatName",
     "Gate",
     "HandoverView",
@@ -379,17 +389,6 @@ __all__ = (
     "MessagePage",
     "MessageRetracted",
     "MessagesCleared",
-    "NewCheckpoint",
-    "NewClaim",
-    "NewDecision",
-    "NewDecisions",
-    "NewFork",
-    "NewObservation",
-    "NewPendingCall",
-    "NewReflection",
-    "NewRollback",
-    "NewSource",
-    "NewTask",
     "NextTool",
     "NoData",
     "NoteAdded",
@@ -397,12 +396,14 @@ __all__ = (
     "ObservationAdded",
     "ObservationMove",
     "ObservationPage",
+    "ObservationRequest",
     "ObservationSource",
     "ObservationState",
     "ObservationStatus",
     "Omission",
     "Part",
     "PendingCall",
+    "PendingCallInput",
     "PlannedItem",
     "Policy",
     "PolicyChange",
@@ -413,18 +414,22 @@ __all__ = (
     "Reflection",
     "ReflectionAdded",
     "ReflectionPage",
+    "ReflectionRequest",
     "Reset",
     "ResolutionData",
     "ResumeRequest",
     "Resumption",
     "RetractionData",
     "Rollback",
+    "RollbackRequest",
+    "Scope",
     "ScopeCleared",
     "ScopeData",
     "SearchHit",
     "SearchRequest",
     "SearchResult",
     "SearchResultMode",
+    "SourceInput",
     "StateChange",
     "StateItem",
     "StoredArtifact",
@@ -437,6 +442,7 @@ __all__ = (
     "TaskMove",
     "TaskMoveStatus",
     "TaskPage",
+    "TaskRequest",
     "TaskState",
     "TaskView",
     "TaskViewStatus",

@@ -16,7 +16,7 @@ T = TypeVar("T", bound="MessageData")
 class MessageData:
     """
     Attributes:
-        message (Any):
+        message (Any): A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys.
         format (FormatName | None | Unset):
         context_id (None | str | Unset):
     """

@@ -16,7 +16,7 @@ class StoredMessage:
     Attributes:
         seq (int):
         turn (int): Messages that were written together share it.
-        message (Any):
+        message (Any): A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys.
     """
 
     seq: int

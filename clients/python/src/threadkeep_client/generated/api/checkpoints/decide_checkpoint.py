@@ -8,7 +8,7 @@ import httpx
 from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.checkpoint_view import CheckpointView
-from ...models.new_decisions import NewDecisions
+from ...models.decisions_request import DecisionsRequest
 from ...types import UNSET, Response, Unset
 
 
@@ -17,7 +17,7 @@ def _get_kwargs(
     thread: str,
     id: str,
     *,
-    body: NewDecisions,
+    body: DecisionsRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -68,7 +68,7 @@ def sync_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
-    body: NewDecisions,
+    body: DecisionsRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[CheckpointView]:
     """Approve or deny pending calls. A decision can be repeated, but not changed
@@ -80,7 +80,7 @@ def sync_detailed(
         thread (str):
         id (str):
         idempotency_key (str | Unset):
-        body (NewDecisions):
+        body (DecisionsRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -111,7 +111,7 @@ def sync(
     id: str,
     *,
     client: AuthenticatedClient,
-    body: NewDecisions,
+    body: DecisionsRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> CheckpointView | None:
     """Approve or deny pending calls. A decision can be repeated, but not changed
@@ -123,7 +123,7 @@ def sync(
         thread (str):
         id (str):
         idempotency_key (str | Unset):
-        body (NewDecisions):
+        body (DecisionsRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -149,7 +149,7 @@ async def asyncio_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
-    body: NewDecisions,
+    body: DecisionsRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[CheckpointView]:
     """Approve or deny pending calls. A decision can be repeated, but not changed
@@ -161,7 +161,7 @@ async def asyncio_detailed(
         thread (str):
         id (str):
         idempotency_key (str | Unset):
-        body (NewDecisions):
+        body (DecisionsRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -190,7 +190,7 @@ async def asyncio(
     id: str,
     *,
     client: AuthenticatedClient,
-    body: NewDecisions,
+    body: DecisionsRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> CheckpointView | None:
     """Approve or deny pending calls. A decision can be repeated, but not changed
@@ -202,7 +202,7 @@ async def asyncio(
         thread (str):
         id (str):
         idempotency_key (str | Unset):
-        body (NewDecisions):
+        body (DecisionsRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

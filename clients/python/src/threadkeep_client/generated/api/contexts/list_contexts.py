@@ -18,6 +18,8 @@ def _get_kwargs(
     thread: str | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    as_of: int | Unset = UNSET,
+    newest_first: bool | Unset = False,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
@@ -29,6 +31,10 @@ def _get_kwargs(
     params["after"] = after
 
     params["limit"] = limit
+
+    params["as_of"] = as_of
+
+    params["newest_first"] = newest_first
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -72,6 +78,8 @@ def sync_detailed(
     thread: str | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    as_of: int | Unset = UNSET,
+    newest_first: bool | Unset = False,
 ) -> Response[ContextPage]:
     """List past contexts, oldest first, without their messages
 
@@ -83,6 +91,8 @@ def sync_detailed(
         thread (str | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        as_of (int | Unset):
+        newest_first (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -98,6 +108,8 @@ def sync_detailed(
         thread=thread,
         after=after,
         limit=limit,
+        as_of=as_of,
+        newest_first=newest_first,
     )
 
     response = client.get_httpx_client().request(
@@ -115,6 +127,8 @@ def sync(
     thread: str | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    as_of: int | Unset = UNSET,
+    newest_first: bool | Unset = False,
 ) -> ContextPage | None:
     """List past contexts, oldest first, without their messages
 
@@ -126,6 +140,8 @@ def sync(
         thread (str | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        as_of (int | Unset):
+        newest_first (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -142,6 +158,8 @@ def sync(
         thread=thread,
         after=after,
         limit=limit,
+        as_of=as_of,
+        newest_first=newest_first,
     ).parsed
 
 
@@ -153,6 +171,8 @@ async def asyncio_detailed(
     thread: str | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    as_of: int | Unset = UNSET,
+    newest_first: bool | Unset = False,
 ) -> Response[ContextPage]:
     """List past contexts, oldest first, without their messages
 
@@ -164,6 +184,8 @@ async def asyncio_detailed(
         thread (str | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        as_of (int | Unset):
+        newest_first (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -179,6 +201,8 @@ async def asyncio_detailed(
         thread=thread,
         after=after,
         limit=limit,
+        as_of=as_of,
+        newest_first=newest_first,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -194,6 +218,8 @@ async def asyncio(
     thread: str | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    as_of: int | Unset = UNSET,
+    newest_first: bool | Unset = False,
 ) -> ContextPage | None:
     """List past contexts, oldest first, without their messages
 
@@ -205,6 +231,8 @@ async def asyncio(
         thread (str | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        as_of (int | Unset):
+        newest_first (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -222,5 +250,7 @@ async def asyncio(
             thread=thread,
             after=after,
             limit=limit,
+            as_of=as_of,
+            newest_first=newest_first,
         )
     ).parsed

@@ -7,8 +7,8 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
-from ...models.new_reflection import NewReflection
 from ...models.reflection_added import ReflectionAdded
+from ...models.reflection_request import ReflectionRequest
 from ...types import UNSET, Response, Unset
 
 
@@ -16,7 +16,7 @@ def _get_kwargs(
     agent: str,
     resource: str,
     *,
-    body: NewReflection,
+    body: ReflectionRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -65,7 +65,7 @@ def sync_detailed(
     resource: str,
     *,
     client: AuthenticatedClient,
-    body: NewReflection,
+    body: ReflectionRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ReflectionAdded]:
     """Add a reflection, in place of the observations and reflections that it names
@@ -76,7 +76,7 @@ def sync_detailed(
         agent (str):
         resource (str):
         idempotency_key (str | Unset):
-        body (NewReflection):
+        body (ReflectionRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -105,7 +105,7 @@ def sync(
     resource: str,
     *,
     client: AuthenticatedClient,
-    body: NewReflection,
+    body: ReflectionRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> ReflectionAdded | None:
     """Add a reflection, in place of the observations and reflections that it names
@@ -116,7 +116,7 @@ def sync(
         agent (str):
         resource (str):
         idempotency_key (str | Unset):
-        body (NewReflection):
+        body (ReflectionRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -140,7 +140,7 @@ async def asyncio_detailed(
     resource: str,
     *,
     client: AuthenticatedClient,
-    body: NewReflection,
+    body: ReflectionRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ReflectionAdded]:
     """Add a reflection, in place of the observations and reflections that it names
@@ -151,7 +151,7 @@ async def asyncio_detailed(
         agent (str):
         resource (str):
         idempotency_key (str | Unset):
-        body (NewReflection):
+        body (ReflectionRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -178,7 +178,7 @@ async def asyncio(
     resource: str,
     *,
     client: AuthenticatedClient,
-    body: NewReflection,
+    body: ReflectionRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> ReflectionAdded | None:
     """Add a reflection, in place of the observations and reflections that it names
@@ -189,7 +189,7 @@ async def asyncio(
         agent (str):
         resource (str):
         idempotency_key (str | Unset):
-        body (NewReflection):
+        body (ReflectionRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

@@ -7,8 +7,8 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
-from ...models.new_observation import NewObservation
 from ...models.observation_added import ObservationAdded
+from ...models.observation_request import ObservationRequest
 from ...types import UNSET, Response, Unset
 
 
@@ -16,7 +16,7 @@ def _get_kwargs(
     agent: str,
     thread: str,
     *,
-    body: NewObservation,
+    body: ObservationRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -65,7 +65,7 @@ def sync_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewObservation,
+    body: ObservationRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ObservationAdded]:
     """Add an observation
@@ -76,7 +76,7 @@ def sync_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewObservation):
+        body (ObservationRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -105,7 +105,7 @@ def sync(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewObservation,
+    body: ObservationRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> ObservationAdded | None:
     """Add an observation
@@ -116,7 +116,7 @@ def sync(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewObservation):
+        body (ObservationRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -140,7 +140,7 @@ async def asyncio_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewObservation,
+    body: ObservationRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ObservationAdded]:
     """Add an observation
@@ -151,7 +151,7 @@ async def asyncio_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewObservation):
+        body (ObservationRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -178,7 +178,7 @@ async def asyncio(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewObservation,
+    body: ObservationRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> ObservationAdded | None:
     """Add an observation
@@ -189,7 +189,7 @@ async def asyncio(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewObservation):
+        body (ObservationRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

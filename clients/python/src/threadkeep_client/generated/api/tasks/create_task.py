@@ -7,7 +7,7 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
-from ...models.new_task import NewTask
+from ...models.task_request import TaskRequest
 from ...models.task_view import TaskView
 from ...types import UNSET, Response, Unset
 
@@ -16,7 +16,7 @@ def _get_kwargs(
     agent: str,
     thread: str,
     *,
-    body: NewTask,
+    body: TaskRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -65,7 +65,7 @@ def sync_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewTask,
+    body: TaskRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[TaskView]:
     """Record a task, as queued. Threadkeep does not run it
@@ -76,7 +76,7 @@ def sync_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewTask):
+        body (TaskRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -105,7 +105,7 @@ def sync(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewTask,
+    body: TaskRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> TaskView | None:
     """Record a task, as queued. Threadkeep does not run it
@@ -116,7 +116,7 @@ def sync(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewTask):
+        body (TaskRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -140,7 +140,7 @@ async def asyncio_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewTask,
+    body: TaskRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[TaskView]:
     """Record a task, as queued. Threadkeep does not run it
@@ -151,7 +151,7 @@ async def asyncio_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewTask):
+        body (TaskRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -178,7 +178,7 @@ async def asyncio(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewTask,
+    body: TaskRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> TaskView | None:
     """Record a task, as queued. Threadkeep does not run it
@@ -189,7 +189,7 @@ async def asyncio(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewTask):
+        body (TaskRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

@@ -8,7 +8,7 @@ import httpx
 from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.fork import Fork
-from ...models.new_fork import NewFork
+from ...models.fork_request import ForkRequest
 from ...types import UNSET, Response, Unset
 
 
@@ -16,7 +16,7 @@ def _get_kwargs(
     agent: str,
     thread: str,
     *,
-    body: NewFork,
+    body: ForkRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -65,7 +65,7 @@ def sync_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewFork,
+    body: ForkRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Fork]:
     """Copy the thread, up to a seq, into a new one
@@ -77,7 +77,7 @@ def sync_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewFork):
+        body (ForkRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -106,7 +106,7 @@ def sync(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewFork,
+    body: ForkRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Fork | None:
     """Copy the thread, up to a seq, into a new one
@@ -118,7 +118,7 @@ def sync(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewFork):
+        body (ForkRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -142,7 +142,7 @@ async def asyncio_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewFork,
+    body: ForkRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Fork]:
     """Copy the thread, up to a seq, into a new one
@@ -154,7 +154,7 @@ async def asyncio_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewFork):
+        body (ForkRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -181,7 +181,7 @@ async def asyncio(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewFork,
+    body: ForkRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Fork | None:
     """Copy the thread, up to a seq, into a new one
@@ -193,7 +193,7 @@ async def asyncio(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewFork):
+        body (ForkRequest):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

@@ -7,8 +7,8 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
-from ...models.new_rollback import NewRollback
 from ...models.rollback import Rollback
+from ...models.rollback_request import RollbackRequest
 from ...types import UNSET, Response, Unset
 
 
@@ -16,7 +16,7 @@ def _get_kwargs(
     agent: str,
     thread: str,
     *,
-    body: NewRollback,
+    body: RollbackRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
@@ -65,7 +65,7 @@ def sync_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewRollback,
+    body: RollbackRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Rollback]:
     """Roll back to a seq or a time
@@ -78,7 +78,7 @@ def sync_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewRollback): Give one of `to_seq` and `to_time`.
+        body (RollbackRequest): Give one of `to_seq` and `to_time`.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -107,7 +107,7 @@ def sync(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewRollback,
+    body: RollbackRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Rollback | None:
     """Roll back to a seq or a time
@@ -120,7 +120,7 @@ def sync(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewRollback): Give one of `to_seq` and `to_time`.
+        body (RollbackRequest): Give one of `to_seq` and `to_time`.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -144,7 +144,7 @@ async def asyncio_detailed(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewRollback,
+    body: RollbackRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Rollback]:
     """Roll back to a seq or a time
@@ -157,7 +157,7 @@ async def asyncio_detailed(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewRollback): Give one of `to_seq` and `to_time`.
+        body (RollbackRequest): Give one of `to_seq` and `to_time`.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -184,7 +184,7 @@ async def asyncio(
     thread: str,
     *,
     client: AuthenticatedClient,
-    body: NewRollback,
+    body: RollbackRequest,
     idempotency_key: str | Unset = UNSET,
 ) -> Rollback | None:
     """Roll back to a seq or a time
@@ -197,7 +197,7 @@ async def asyncio(
         agent (str):
         thread (str):
         idempotency_key (str | Unset):
-        body (NewRollback): Give one of `to_seq` and `to_time`.
+        body (RollbackRequest): Give one of `to_seq` and `to_time`.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.

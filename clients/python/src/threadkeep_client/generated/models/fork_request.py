@@ -8,56 +8,55 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewClaim")
+T = TypeVar("T", bound="ForkRequest")
 
 
 @_attrs_define
-class NewClaim:
+class ForkRequest:
     """
     Attributes:
+        thread (str): The name of the new thread.
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        ttl_seconds (float | None | Unset): How long the claim holds from now. The default is 300.
-        claimant (None | str | Unset):
+        at_seq (int | None | Unset): The last event to copy. The default is the newest.
     """
 
+    thread: str
     expected_seq: int | None | Unset = UNSET
-    ttl_seconds: float | None | Unset = UNSET
-    claimant: None | str | Unset = UNSET
+    at_seq: int | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
+        thread = self.thread
+
         expected_seq: int | None | Unset
         if isinstance(self.expected_seq, Unset):
             expected_seq = UNSET
         else:
             expected_seq = self.expected_seq
 
-        ttl_seconds: float | None | Unset
-        if isinstance(self.ttl_seconds, Unset):
-            ttl_seconds = UNSET
+        at_seq: int | None | Unset
+        if isinstance(self.at_seq, Unset):
+            at_seq = UNSET
         else:
-            ttl_seconds = self.ttl_seconds
-
-        claimant: None | str | Unset
-        if isinstance(self.claimant, Unset):
-            claimant = UNSET
-        else:
-            claimant = self.claimant
+            at_seq = self.at_seq
 
         field_dict: dict[str, Any] = {}
 
-        field_dict.update({})
+        field_dict.update(
+            {
+                "thread": thread,
+            }
+        )
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if ttl_seconds is not UNSET:
-            field_dict["ttl_seconds"] = ttl_seconds
-        if claimant is not UNSET:
-            field_dict["claimant"] = claimant
+        if at_seq is not UNSET:
+            field_dict["at_seq"] = at_seq
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
+        thread = d.pop("thread")
 
         def _parse_expected_seq(data: object) -> int | None | Unset:
             if data is None:
@@ -68,28 +67,19 @@ class NewClaim:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        def _parse_ttl_seconds(data: object) -> float | None | Unset:
+        def _parse_at_seq(data: object) -> int | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
                 return data
-            return cast(float | None | Unset, data)
+            return cast(int | None | Unset, data)
 
-        ttl_seconds = _parse_ttl_seconds(d.pop("ttl_seconds", UNSET))
+        at_seq = _parse_at_seq(d.pop("at_seq", UNSET))
 
-        def _parse_claimant(data: object) -> None | str | Unset:
-            if data is None:
-                return data
-            if isinstance(data, Unset):
-                return data
-            return cast(None | str | Unset, data)
-
-        claimant = _parse_claimant(d.pop("claimant", UNSET))
-
-        new_claim = cls(
+        fork_request = cls(
+            thread=thread,
             expected_seq=expected_seq,
-            ttl_seconds=ttl_seconds,
-            claimant=claimant,
+            at_seq=at_seq,
         )
 
-        return new_claim
+        return fork_request

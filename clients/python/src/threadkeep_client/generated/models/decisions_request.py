@@ -2,32 +2,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewTask")
+if TYPE_CHECKING:
+    from ..models.decision_input import DecisionInput
+
+
+T = TypeVar("T", bound="DecisionsRequest")
 
 
 @_attrs_define
-class NewTask:
+class DecisionsRequest:
     """
     Attributes:
-        tool (str):
+        decisions (list[DecisionInput]):
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        input (Any | Unset):
-        run_id (None | str | Unset):
+        actor (None | str | Unset):
     """
 
-    tool: str
+    decisions: list[DecisionInput]
     expected_seq: int | None | Unset = UNSET
-    input: Any | Unset = UNSET
-    run_id: None | str | Unset = UNSET
+    actor: None | str | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        tool = self.tool
+        decisions = []
+        for decisions_item_data in self.decisions:
+            decisions_item = decisions_item_data.to_dict()
+            decisions.append(decisions_item)
 
         expected_seq: int | None | Unset
         if isinstance(self.expected_seq, Unset):
@@ -35,34 +40,37 @@ class NewTask:
         else:
             expected_seq = self.expected_seq
 
-        input = self.input
-
-        run_id: None | str | Unset
-        if isinstance(self.run_id, Unset):
-            run_id = UNSET
+        actor: None | str | Unset
+        if isinstance(self.actor, Unset):
+            actor = UNSET
         else:
-            run_id = self.run_id
+            actor = self.actor
 
         field_dict: dict[str, Any] = {}
 
         field_dict.update(
             {
-                "tool": tool,
+                "decisions": decisions,
             }
         )
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if input is not UNSET:
-            field_dict["input"] = input
-        if run_id is not UNSET:
-            field_dict["run_id"] = run_id
+        if actor is not UNSET:
+            field_dict["actor"] = actor
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.decision_input import DecisionInput  # noqa: PLC0415
+
         d = dict(src_dict)
-        tool = d.pop("tool")
+        decisions = []
+        _decisions = d.pop("decisions")
+        for decisions_item_data in _decisions:
+            decisions_item = DecisionInput.from_dict(decisions_item_data)
+
+            decisions.append(decisions_item)
 
         def _parse_expected_seq(data: object) -> int | None | Unset:
             if data is None:
@@ -73,22 +81,19 @@ class NewTask:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        input = d.pop("input", UNSET)
-
-        def _parse_run_id(data: object) -> None | str | Unset:
+        def _parse_actor(data: object) -> None | str | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
                 return data
             return cast(None | str | Unset, data)
 
-        run_id = _parse_run_id(d.pop("run_id", UNSET))
+        actor = _parse_actor(d.pop("actor", UNSET))
 
-        new_task = cls(
-            tool=tool,
+        decisions_request = cls(
+            decisions=decisions,
             expected_seq=expected_seq,
-            input=input,
-            run_id=run_id,
+            actor=actor,
         )
 
-        return new_task
+        return decisions_request

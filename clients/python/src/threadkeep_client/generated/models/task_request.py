@@ -2,36 +2,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-if TYPE_CHECKING:
-    from ..models.new_pending_call import NewPendingCall
-
-
-T = TypeVar("T", bound="NewCheckpoint")
+T = TypeVar("T", bound="TaskRequest")
 
 
 @_attrs_define
-class NewCheckpoint:
+class TaskRequest:
     """
     Attributes:
-        state (Any): Whatever the run needs to go on. It comes back exactly.
+        tool (str):
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        pending (list[NewPendingCall] | Unset):
+        input (Any | Unset):
         run_id (None | str | Unset):
     """
 
-    state: Any
+    tool: str
     expected_seq: int | None | Unset = UNSET
-    pending: list[NewPendingCall] | Unset = UNSET
+    input: Any | Unset = UNSET
     run_id: None | str | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        state = self.state
+        tool = self.tool
 
         expected_seq: int | None | Unset
         if isinstance(self.expected_seq, Unset):
@@ -39,12 +35,7 @@ class NewCheckpoint:
         else:
             expected_seq = self.expected_seq
 
-        pending: list[dict[str, Any]] | Unset = UNSET
-        if not isinstance(self.pending, Unset):
-            pending = []
-            for pending_item_data in self.pending:
-                pending_item = pending_item_data.to_dict()
-                pending.append(pending_item)
+        input = self.input
 
         run_id: None | str | Unset
         if isinstance(self.run_id, Unset):
@@ -56,13 +47,13 @@ class NewCheckpoint:
 
         field_dict.update(
             {
-                "state": state,
+                "tool": tool,
             }
         )
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if pending is not UNSET:
-            field_dict["pending"] = pending
+        if input is not UNSET:
+            field_dict["input"] = input
         if run_id is not UNSET:
             field_dict["run_id"] = run_id
 
@@ -70,10 +61,8 @@ class NewCheckpoint:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.new_pending_call import NewPendingCall  # noqa: PLC0415
-
         d = dict(src_dict)
-        state = d.pop("state")
+        tool = d.pop("tool")
 
         def _parse_expected_seq(data: object) -> int | None | Unset:
             if data is None:
@@ -84,14 +73,7 @@ class NewCheckpoint:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        _pending = d.pop("pending", UNSET)
-        pending: list[NewPendingCall] | Unset = UNSET
-        if _pending is not UNSET:
-            pending = []
-            for pending_item_data in _pending:
-                pending_item = NewPendingCall.from_dict(pending_item_data)
-
-                pending.append(pending_item)
+        input = d.pop("input", UNSET)
 
         def _parse_run_id(data: object) -> None | str | Unset:
             if data is None:
@@ -102,11 +84,11 @@ class NewCheckpoint:
 
         run_id = _parse_run_id(d.pop("run_id", UNSET))
 
-        new_checkpoint = cls(
-            state=state,
+        task_request = cls(
+            tool=tool,
             expected_seq=expected_seq,
-            pending=pending,
+            input=input,
             run_id=run_id,
         )
 
-        return new_checkpoint
+        return task_request

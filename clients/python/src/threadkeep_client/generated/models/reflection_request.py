@@ -8,11 +8,11 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewReflection")
+T = TypeVar("T", bound="ReflectionRequest")
 
 
 @_attrs_define
-class NewReflection:
+class ReflectionRequest:
     """
     Attributes:
         text (str):
@@ -87,10 +87,10 @@ class NewReflection:
 
         replaces = _parse_replaces(d.pop("replaces", UNSET))
 
-        new_reflection = cls(
+        reflection_request = cls(
             text=text,
             expected_seq=expected_seq,
             replaces=replaces,
         )
 
-        return new_reflection
+        return reflection_request

@@ -8,11 +8,11 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewDecision")
+T = TypeVar("T", bound="DecisionInput")
 
 
 @_attrs_define
-class NewDecision:
+class DecisionInput:
     """
     Attributes:
         id (str):
@@ -64,10 +64,10 @@ class NewDecision:
 
         reason = _parse_reason(d.pop("reason", UNSET))
 
-        new_decision = cls(
+        decision_input = cls(
             id=id,
             approved=approved,
             reason=reason,
         )
 
-        return new_decision
+        return decision_input

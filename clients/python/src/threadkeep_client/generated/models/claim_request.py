@@ -8,55 +8,56 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewFork")
+T = TypeVar("T", bound="ClaimRequest")
 
 
 @_attrs_define
-class NewFork:
+class ClaimRequest:
     """
     Attributes:
-        thread (str): The name of the new thread.
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        at_seq (int | None | Unset): The last event to copy. The default is the newest.
+        ttl_seconds (float | None | Unset): How long the claim holds from now. The default is 300.
+        claimant (None | str | Unset):
     """
 
-    thread: str
     expected_seq: int | None | Unset = UNSET
-    at_seq: int | None | Unset = UNSET
+    ttl_seconds: float | None | Unset = UNSET
+    claimant: None | str | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
-        thread = self.thread
-
         expected_seq: int | None | Unset
         if isinstance(self.expected_seq, Unset):
             expected_seq = UNSET
         else:
             expected_seq = self.expected_seq
 
-        at_seq: int | None | Unset
-        if isinstance(self.at_seq, Unset):
-            at_seq = UNSET
+        ttl_seconds: float | None | Unset
+        if isinstance(self.ttl_seconds, Unset):
+            ttl_seconds = UNSET
         else:
-            at_seq = self.at_seq
+            ttl_seconds = self.ttl_seconds
+
+        claimant: None | str | Unset
+        if isinstance(self.claimant, Unset):
+            claimant = UNSET
+        else:
+            claimant = self.claimant
 
         field_dict: dict[str, Any] = {}
 
-        field_dict.update(
-            {
-                "thread": thread,
-            }
-        )
+        field_dict.update({})
         if expected_seq is not UNSET:
             field_dict["expected_seq"] = expected_seq
-        if at_seq is not UNSET:
-            field_dict["at_seq"] = at_seq
+        if ttl_seconds is not UNSET:
+            field_dict["ttl_seconds"] = ttl_seconds
+        if claimant is not UNSET:
+            field_dict["claimant"] = claimant
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
-        thread = d.pop("thread")
 
         def _parse_expected_seq(data: object) -> int | None | Unset:
             if data is None:
@@ -67,19 +68,28 @@ class NewFork:
 
         expected_seq = _parse_expected_seq(d.pop("expected_seq", UNSET))
 
-        def _parse_at_seq(data: object) -> int | None | Unset:
+        def _parse_ttl_seconds(data: object) -> float | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
                 return data
-            return cast(int | None | Unset, data)
+            return cast(float | None | Unset, data)
 
-        at_seq = _parse_at_seq(d.pop("at_seq", UNSET))
+        ttl_seconds = _parse_ttl_seconds(d.pop("ttl_seconds", UNSET))
 
-        new_fork = cls(
-            thread=thread,
+        def _parse_claimant(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        claimant = _parse_claimant(d.pop("claimant", UNSET))
+
+        claim_request = cls(
             expected_seq=expected_seq,
-            at_seq=at_seq,
+            ttl_seconds=ttl_seconds,
+            claimant=claimant,
         )
 
-        return new_fork
+        return claim_request

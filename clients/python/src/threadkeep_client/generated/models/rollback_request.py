@@ -9,11 +9,11 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="NewRollback")
+T = TypeVar("T", bound="RollbackRequest")
 
 
 @_attrs_define
-class NewRollback:
+class RollbackRequest:
     """Give one of `to_seq` and `to_time`.
 
     Attributes:
@@ -98,10 +98,10 @@ class NewRollback:
 
         to_time = _parse_to_time(d.pop("to_time", UNSET))
 
-        new_rollback = cls(
+        rollback_request = cls(
             expected_seq=expected_seq,
             to_seq=to_seq,
             to_time=to_time,
         )
 
-        return new_rollback
+        return rollback_request

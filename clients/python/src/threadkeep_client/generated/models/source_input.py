@@ -6,11 +6,11 @@ from typing import Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 
-T = TypeVar("T", bound="NewSource")
+T = TypeVar("T", bound="SourceInput")
 
 
 @_attrs_define
-class NewSource:
+class SourceInput:
     """
     Attributes:
         thread (str):
@@ -50,10 +50,10 @@ class NewSource:
 
         through_seq = d.pop("through_seq")
 
-        new_source = cls(
+        source_input = cls(
             thread=thread,
             from_seq=from_seq,
             through_seq=through_seq,
         )
 
-        return new_source
+        return source_input

@@ -6,11 +6,11 @@ from typing import Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 
-T = TypeVar("T", bound="NewPendingCall")
+T = TypeVar("T", bound="PendingCallInput")
 
 
 @_attrs_define
-class NewPendingCall:
+class PendingCallInput:
     """
     Attributes:
         id (str):
@@ -43,9 +43,9 @@ class NewPendingCall:
 
         tool_call = d.pop("tool_call")
 
-        new_pending_call = cls(
+        pending_call_input = cls(
             id=id,
             tool_call=tool_call,
         )
 
-        return new_pending_call
+        return pending_call_input

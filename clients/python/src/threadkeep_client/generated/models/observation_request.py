@@ -10,27 +10,27 @@ from ..models.observation_status import ObservationStatus, check_observation_sta
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.new_source import NewSource
+    from ..models.source_input import SourceInput
 
 
-T = TypeVar("T", bound="NewObservation")
+T = TypeVar("T", bound="ObservationRequest")
 
 
 @_attrs_define
-class NewObservation:
+class ObservationRequest:
     """
     Attributes:
         text (str):
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
         status (ObservationStatus | Unset):
-        sources (list[NewSource] | None | Unset): The events that it stands for. While it is active, their messages
+        sources (list[SourceInput] | None | Unset): The events that it stands for. While it is active, their messages
             leave the window.
     """
 
     text: str
     expected_seq: int | None | Unset = UNSET
     status: ObservationStatus | Unset = UNSET
-    sources: list[NewSource] | None | Unset = UNSET
+    sources: list[SourceInput] | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
         text = self.text
@@ -75,7 +75,7 @@ class NewObservation:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.new_source import NewSource  # noqa: PLC0415
+        from ..models.source_input import SourceInput  # noqa: PLC0415
 
         d = dict(src_dict)
         text = d.pop("text")
@@ -96,7 +96,7 @@ class NewObservation:
         else:
             status = check_observation_status(_status)
 
-        def _parse_sources(data: object) -> list[NewSource] | None | Unset:
+        def _parse_sources(data: object) -> list[SourceInput] | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -107,22 +107,22 @@ class NewObservation:
                 sources_type_0 = []
                 _sources_type_0 = data
                 for sources_type_0_item_data in _sources_type_0:
-                    sources_type_0_item = NewSource.from_dict(sources_type_0_item_data)
+                    sources_type_0_item = SourceInput.from_dict(sources_type_0_item_data)
 
                     sources_type_0.append(sources_type_0_item)
 
                 return sources_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(list[NewSource] | None | Unset, data)
+            return cast(list[SourceInput] | None | Unset, data)
 
         sources = _parse_sources(d.pop("sources", UNSET))
 
-        new_observation = cls(
+        observation_request = cls(
             text=text,
             expected_seq=expected_seq,
             status=status,
             sources=sources,
         )
 
-        return new_observation
+        return observation_request
