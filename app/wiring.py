@@ -1,6 +1,7 @@
 """Builds the objects that the settings describe."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -155,6 +156,8 @@ def application(settings: Settings | None = None) -> FastAPI:
                 background.append(asyncio.create_task(worker.run(rt)))
             if rt.embedder:
                 background.append(asyncio.create_task(rt.embedder.prepare()))
+            # What exists by now stays for good, and every full collection would stall requests to walk it.
+            gc.freeze()
             try:
                 yield rt
             finally:
