@@ -1,5 +1,6 @@
 import subprocess
 import threading
+import uuid
 from contextlib import contextmanager
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_worker_without_its_lease_commits_nothing_and_a_stopped_one_hands_its_
         worker(database, model, lease_seconds=600, stderr=subprocess.PIPE) as process,
     ):
         eventually(lambda: model.requests)
-        database.sql("UPDATE jobs SET lease = gen_random_uuid()")
+        database.sql("UPDATE jobs SET lease = $1", uuid.uuid4())
         answer.set()
         assert any(b"taken the job over" in line for line in process.stderr)
         assert outcomes(thread.every("/compactions")) == ["queued"]
