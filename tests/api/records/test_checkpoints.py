@@ -20,9 +20,10 @@ def decide(thread, route, **approvals):
 
 
 def stale_claim(thread, route):
-    claim = thread.post(f"{route}/claims", ttl_seconds=0.01)
+    thread.post(f"{route}/claims", ttl_seconds=0.01)
     time.sleep(0.02)
-    return f"{route}/claims/{claim['claim_id']}"
+    # On a slow database it has expired before it is answered, and the answer then has no id.
+    return f"{route}/claims/{thread.every('/events')[-1]['data']['claim_id']}"
 
 
 def illegal(response):
