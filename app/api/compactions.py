@@ -16,7 +16,7 @@ from app.domain.compaction import verdict
 from app.domain.compaction.validator import Finding
 from app.domain.errors import Code, Refusal
 from app.domain.fields import Count, JsonObject, Positive, Strict
-from app.domain.visibility import Why
+from app.domain.visibility import HiddenReason
 from app.services import offloading
 from app.services.compaction import delegated, handovers
 from app.services.log import Window
@@ -90,14 +90,14 @@ class CompactionAttempt(Answer):
     tokens_before: int | None = None
     tokens_after: int | None = None
     summary: str | None = None
-    findings: list[problems.Finding] = Field(default_factory=list)
+    findings: list[problems.CompactionFinding] = Field(default_factory=list)
     missing_items: list[int] = Field(default_factory=list)
-    void: Why | None
+    void: HiddenReason | None
     """Why it no longer counts."""
     recorded_at: datetime
 
 
-class AttemptPage(Answer):
+class CompactionAttemptPage(Answer):
     items: list[CompactionAttempt]
     next: int | None
     seq: int
@@ -109,7 +109,7 @@ class PlannedItem(Answer):
     text: str
 
 
-class Prompt(Answer):
+class CompactionPrompt(Answer):
     system: str
     user: str
 
@@ -123,7 +123,7 @@ class CompactionPlan(Answer):
     remaining_tokens: int = 0
     """Of the history past the range, what is kept raw included."""
     protected: list[PlannedItem]
-    prompt: Prompt | None = None
+    prompt: CompactionPrompt | None = None
     schema_: JsonObject = Field(default_factory=lambda: proposals.SCHEMA, alias="schema")
     """The JSON Schema of a candidate, for structured output."""
 
@@ -154,7 +154,7 @@ async def get_compaction_plan(
             through_seq=work.brief.plan.through_seq,
             remaining_tokens=work.brief.remaining_tokens,
             protected=[PlannedItem(**vars(item)) for item in work.brief.protected],
-            prompt=Prompt(**vars(work.prompt)),
+            prompt=CompactionPrompt(**vars(work.prompt)),
         )
     return Json(plan.model_dump(by_alias=True))
 
@@ -205,7 +205,7 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
 @routes.thread("GET", "/compactions")
 async def list_compactions(
     call: Call, after: AfterSeq = 0, before: BeforeSeq = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
-) -> AttemptPage:
+) -> CompactionAttemptPage:
     """List the attempts, oldest first: queued, accepted and rejected."""
     page, void = await handovers.attempts(call.rt, call.ref, Window(limit, after, before, as_of))
     items = [
@@ -218,7 +218,7 @@ async def list_compactions(
         )
         for event in page.events
     ]
-    return AttemptPage(items=items, next=page.next, seq=page.seq)
+    return CompactionAttemptPage(items=items, next=page.next, seq=page.seq)
 
 
 @routes.thread("GET", "/handover")

@@ -47,14 +47,14 @@ class CellData(ScopeData):
     cell: Label
 
 
-class UpsertData(CellData):
+class CellUpsertData(CellData):
     text: str
     pinned: bool | None = None
     """Left out, the cell keeps its pin."""
     refs: JsonObject | None = None
 
 
-class SummaryData(CellData):
+class CellSummaryData(CellData):
     replaces: Annotated[list[Label], Field(fail_fast=True)]
     text: str
     pinned: bool | None = None
@@ -83,13 +83,13 @@ class RetractionData(Strict):
     seq: Positive
 
 
-class NoData(Strict):
+class EmptyData(Strict):
     pass
 
 
 class CellUpserted(_Event):
     type: Literal["cell.upserted"]
-    data: UpsertData
+    data: CellUpsertData
 
 
 class CellRemoved(_Event):
@@ -109,7 +109,7 @@ class CellUnpinned(_Event):
 
 class CellsSummarized(_Event):
     type: Literal["cells.summarized"]
-    data: SummaryData
+    data: CellSummaryData
 
 
 class ScopeCleared(_Event):
@@ -141,7 +141,7 @@ class MessageRetracted(_Event):
 
 class MessagesCleared(_Event):
     type: Literal["messages.cleared"]
-    data: NoData = Field(default_factory=NoData)
+    data: EmptyData = Field(default_factory=EmptyData)
 
 
 NewEvent = Annotated[

@@ -22,7 +22,7 @@ routes = Routes("observations")
 _SOURCES = 100
 
 
-class SourceInput(Strict):
+class ObservationSourceInput(Strict):
     thread: Name
     from_seq: Positive
     through_seq: Positive
@@ -39,7 +39,7 @@ class ObservationRequest(Write):
 
     text: Text
     status: ObservationStatus = ObservationStatus.ACTIVE
-    sources: Annotated[list[SourceInput], Field(max_length=_SOURCES)] | None = None
+    sources: Annotated[list[ObservationSourceInput], Field(max_length=_SOURCES)] | None = None
     """The events that it stands for. While it is active, their messages leave the window."""
 
 

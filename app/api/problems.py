@@ -49,12 +49,12 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _LISTED_FAULTS = 20
 
 
-class Fault(Answer):
+class FieldFault(Answer):
     field: str
     detail: str
 
 
-class Finding(Answer):
+class CompactionFinding(Answer):
     rule: str
     seq: int | None
     """The protected item concerned."""
@@ -73,7 +73,7 @@ class Problem(BaseModel):
     detail: str
     field: str | None = None
     """The field, parameter or header at fault."""
-    errors: list[Fault] | None = None
+    errors: list[FieldFault] | None = None
     """Every fault of an invalid request."""
     limit: str | None = None
     """The name of the limit that was exceeded."""
@@ -91,7 +91,7 @@ class Problem(BaseModel):
     """The smallest `max_tokens` that works."""
     required: list[Inclusion] | None = None
     """What takes those tokens."""
-    findings: list[Finding] | None = None
+    findings: list[CompactionFinding] | None = None
     missing_items: list[int] | None = None
     retry_after: int | None = None
     """Seconds until the key may make another request."""
@@ -131,7 +131,7 @@ def install(app: FastAPI) -> None:
 def invalid_request(errors: Sequence[Any]) -> Refusal:
     """Names each field at fault, and never repeats its value. A misspelt field comes before the one it misses."""
     errors = sorted(errors[:1000], key=lambda error: error["type"] != "extra_forbidden")[:_LISTED_FAULTS]
-    faults = [Fault(field=_field(error), detail=_detail(error)) for error in errors]
+    faults = [FieldFault(field=_field(error), detail=_detail(error)) for error in errors]
     detail = "; ".join(f"{fault.field}: {fault.detail}" for fault in faults[:3]) + "."
     if limit := _limit(errors[0], faults[0].field):
         return Refusal(Code.LIMIT_EXCEEDED, detail, field=faults[0].field, errors=faults, limit=limit)

@@ -25,33 +25,33 @@ class ResumeRequest(Strict):
     """The tool that the agent is about to call."""
 
 
-class Gate(Answer):
+class ResumeGate(Answer):
     should_interrupt: bool
     """Whether to ask someone before going on. True when there is any concern."""
     concerns: list[Concern]
 
 
-class Resumption(Answer):
+class ResumePacket(Answer):
     id: str
     """Of its receipt, which `GET contexts/{id}` gives."""
     content: str
     """Markdown, to send as a user message."""
     tokens: int
     seq: int
-    gate: Gate
+    gate: ResumeGate
 
 
 @routes.thread("POST", "/resumes", status=201, errors=[Code.BUDGET_TOO_SMALL, Code.CONTEXT_GONE])
-async def resume(call: Call, body: ResumeRequest) -> Resumption:
+async def resume(call: Call, body: ResumeRequest) -> ResumePacket:
     """Get a packet to continue from: the handover, state, protected items and latest events."""
     risky_tool = body.next_tool.name if body.next_tool and body.next_tool.risky else None
     packet = await resuming.resume(call.rt, call.ref, call.attempt(), body.max_tokens, body.run_id, risky_tool)
     receipt = packet.receipt
     concerns = [Concern(ConcernCode(code), detail) for code, detail in receipt.standing.concerns]
-    return Resumption(
+    return ResumePacket(
         id=receipts.id_of(call.ref, receipt.number),
         content=packet.messages[0]["content"],
         tokens=receipt.standing.tokens,
         seq=receipt.seq,
-        gate=Gate(should_interrupt=bool(concerns), concerns=concerns),
+        gate=ResumeGate(should_interrupt=bool(concerns), concerns=concerns),
     )

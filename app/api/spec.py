@@ -32,6 +32,15 @@ _MESSAGE = {
     "type": "object",
 }
 
+# The domain's names lean on their modules. In the spec, and so in generated clients, all share one namespace.
+_PUBLISHED_NAMES = {
+    "Kind": "StreamKind",
+    "Part": "ContextPart",
+    "Reason": "OmissionReason",
+    "Reset": "ResetReason",
+    "Scope": "KeyScope",
+}
+
 _ANY = (
     Code.UNAUTHORIZED,
     Code.FORBIDDEN,
@@ -60,6 +69,8 @@ def build(app: FastAPI, operations: Sequence[Operation]) -> dict[str, Any]:
     problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
     _name_messages(schemas)
     schemas = {**problem.pop("$defs"), **schemas, "Problem": problem, "Message": _MESSAGE}
+    for name, published in _PUBLISHED_NAMES.items():
+        schemas[published] = schemas.pop(name) | {"title": published}
     spec["components"] = {
         "schemas": dict(sorted(schemas.items())),
         "securitySchemes": {
@@ -119,7 +130,10 @@ def _name_messages(schemas: dict[str, Any]) -> None:
 
 
 def _tidy(node: Any) -> None:
-    """Drops the titles of fields, which generators would turn into class names, and makes every integer 64 bits."""
+    """Drops the titles of fields, which generators would turn into class names, and makes every integer 64 bits.
+
+    References follow the published names.
+    """
     if isinstance(node, list):
         for item in node:
             _tidy(item)
@@ -128,6 +142,9 @@ def _tidy(node: Any) -> None:
         for schema in inline:
             if isinstance(schema, dict):
                 schema.pop("title", None)
+        folder, _, name = node.get("$ref", "").rpartition("/")
+        if name in _PUBLISHED_NAMES:
+            node["$ref"] = f"{folder}/{_PUBLISHED_NAMES[name]}"
         if node.get("type") == "integer":
             node["format"] = "int64"
             node.update({bound: int(node[bound]) for bound in ("minimum", "maximum") if bound in node})

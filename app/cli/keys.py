@@ -25,7 +25,7 @@ def create(
     ],
     scope: Annotated[
         list[str] | None,
-        typer.Option("--scope", "--scopes", help="read, write or erase. Repeat it, or use commas.", show_default="all"),
+        typer.Option("--scope", help="read, write or erase. Repeat it, or use commas.", show_default="all"),
     ] = None,
     agent: Annotated[str | None, typer.Option(help="Confine it to this agent.")] = None,
     resource: Annotated[str | None, typer.Option(help="Confine it to this resource of the agent.")] = None,

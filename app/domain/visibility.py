@@ -11,7 +11,7 @@ from app.domain.events import Event, Facet
 NEVER_REWOUND = frozenset({Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.CONTROL})
 
 
-class Why(StrEnum):
+class HiddenReason(StrEnum):
     RETRACTED = auto()
     CLEARED = auto()
     ROLLED_BACK = auto()
@@ -23,7 +23,7 @@ class Change:
     """The control event at `seq` touched the events from `first` through `last`."""
 
     seq: int
-    why: Why
+    why: HiddenReason
     first: int
     last: int
 
@@ -58,26 +58,28 @@ class Visibility:
 
     def __init__(self, controls: Sequence[Event] = ()) -> None:
         self.changes = _in_force(controls)
-        self._spans = {why: Spans(c for c in self.changes if c.why is why) for why in Why}
-        self._hidden_messages = Spans(c for c in self.changes if c.why is not Why.ERASED)
+        self._spans = {why: Spans(c for c in self.changes if c.why is why) for why in HiddenReason}
+        self._hidden_messages = Spans(c for c in self.changes if c.why is not HiddenReason.ERASED)
 
     def hidden(self, facets: Sequence[str]) -> Spans:
         """The seqs at which no event of any of these facets is visible."""
         if NEVER_REWOUND.intersection(facets):
             return Spans(())
-        return self._hidden_messages if set(facets) == {Facet.MESSAGES} else self._spans[Why.ROLLED_BACK]
+        return self._hidden_messages if set(facets) == {Facet.MESSAGES} else self._spans[HiddenReason.ROLLED_BACK]
 
     def shows(self, event: Event) -> bool:
         return not self.changes or self.why_hidden(event.seq, event.facet, event.source) is None
 
-    def why_hidden(self, seq: int, facet: str, source: tuple[int, int] | None = None) -> Why | None:
-        if facet not in NEVER_REWOUND and seq in self._spans[Why.ROLLED_BACK]:
-            return Why.ROLLED_BACK
+    def why_hidden(self, seq: int, facet: str, source: tuple[int, int] | None = None) -> HiddenReason | None:
+        if facet not in NEVER_REWOUND and seq in self._spans[HiddenReason.ROLLED_BACK]:
+            return HiddenReason.ROLLED_BACK
         if facet == Facet.MESSAGES:
-            return next((why for why in (Why.RETRACTED, Why.CLEARED) if seq in self._spans[why]), None)
+            return next(
+                (why for why in (HiddenReason.RETRACTED, HiddenReason.CLEARED) if seq in self._spans[why]), None
+            )
         return self.why_void(source, since=seq) if source else None
 
-    def why_void(self, source: tuple[int, int], *, since: int) -> Why | None:
+    def why_void(self, source: tuple[int, int], *, since: int) -> HiddenReason | None:
         """Why something made at `since`, from the events in `source`, no longer holds."""
         first, last = source
         return next((c.why for c in self.changes if c.seq > since and c.first <= last and first <= c.last), None)
@@ -97,14 +99,14 @@ def _in_force(controls: Sequence[Event]) -> list[Change]:
     kept_through = controls[-1].seq if controls else 0
     for event in reversed(controls):
         if event.type == "events.erased":
-            changes += [Change(event.seq, Why.ERASED, first, last) for first, last in event.data["ranges"]]
+            changes += [Change(event.seq, HiddenReason.ERASED, first, last) for first, last in event.data["ranges"]]
         elif event.seq > kept_through:
             continue
         elif event.type == "message.retracted":
-            changes.append(Change(event.seq, Why.RETRACTED, event.data["seq"], event.data["seq"]))
+            changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
         elif event.type == "messages.cleared":
-            changes.append(Change(event.seq, Why.CLEARED, 1, event.seq))
+            changes.append(Change(event.seq, HiddenReason.CLEARED, 1, event.seq))
         elif event.type == "thread.rolled_back":
             kept_through = event.data["to_seq"]
-            changes.append(Change(event.seq, Why.ROLLED_BACK, kept_through + 1, event.seq))
+            changes.append(Change(event.seq, HiddenReason.ROLLED_BACK, kept_through + 1, event.seq))
     return changes

@@ -15,7 +15,7 @@ from app.domain.events import Draft, Event, Facet
 from app.domain.fields import JsonObject
 from app.domain.items import Items
 from app.domain.streams import StreamRef
-from app.domain.visibility import Why
+from app.domain.visibility import HiddenReason
 from app.services import log, memory, offloading, streams, writing
 from app.services.compaction import planning
 from app.services.log import EventPage, Window
@@ -107,7 +107,7 @@ async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> Outcome:
     return Outcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
 
 
-async def attempts(rt: Runtime, thread: StreamRef, window: Window) -> tuple[EventPage, dict[int, Why | None]]:
+async def attempts(rt: Runtime, thread: StreamRef, window: Window) -> tuple[EventPage, dict[int, HiddenReason | None]]:
     """Every queued, accepted and rejected attempt, and why each no longer counts, if it does not."""
     page = await log.list_events(rt, thread, window, facets=[Facet.COMPACTIONS])
     async with reading(rt, thread, page.seq) as view:

@@ -8,7 +8,7 @@ export const NONE = 1;
 /** Events were added. */
 export const GREW = 2;
 /** Earlier events were hidden or erased. */
-export const REWRITTEN = 3;
+const REWRITTEN = 3;
 /** The view is about something else now, such as another point in time. */
 export const MOVED = 4;
 

@@ -9,7 +9,7 @@ import { feed } from "./feed.js";
 import { chip, named, time } from "./layout.js";
 import { empty } from "./states.js";
 
-export const metadataText = (metadata) =>
+const metadataText = (metadata) =>
   oneLine(
     Object.entries(metadata)
       .map(([key, value]) => `${key}: ${asText(value, 0)}`)

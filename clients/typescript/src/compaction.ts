@@ -6,7 +6,7 @@ const ROUTE = "/v1/agents/{agent}/threads/{thread}";
 const FINDINGS_SHOWN = 8;
 
 /** What a model needs to write a summary. `schema` is the JSON Schema of a candidate. */
-export type CompactionPrompt = Schemas["Prompt"] & Pick<Schemas["CompactionPlan"], "schema" | "protected">;
+export type CompactionPrompt = Schemas["CompactionPrompt"] & Pick<Schemas["CompactionPlan"], "schema" | "protected">;
 
 /** Your call to a model. It gives the raw reply, or a candidate. */
 export type Model = (prompt: CompactionPrompt, options: CallOptions) => Reply | Promise<Reply>;
@@ -52,7 +52,7 @@ export async function compact(
 }
 
 /** A finding may quote stored text, so each is kept to one line, where it cannot pose as a heading. */
-function describe(findings: Schemas["Finding"][]): string {
+function describe(findings: Schemas["CompactionFinding"][]): string {
   const lines = findings.slice(0, FINDINGS_SHOWN).map(({ rule, detail }) => `- ${rule}: ${detail.replace(/\s+/g, " ")}`);
   return `\n\n## Your last reply was refused\n${lines.join("\n")}\nReply again, in full.`;
 }
