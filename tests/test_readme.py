@@ -8,8 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import typer
 
 from app.api.problems import PROBLEMS
+from app.cli import cli
+from app.domain.policy import Policy
+from app.settings import PREFIX, Settings
 from tests.support.servers import Server
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +23,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+
+
+def doc(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def anchors(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def json_values(text):
@@ -44,11 +58,26 @@ def test_the_curl_loop_gives_the_answer_shown(empty_database):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}) |" not in README] == []
 
 
 def test_every_problem_is_documented_with_its_status():
-    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [code for code, (status, _) in PROBLEMS.items() if f"| {status} | `{code}` |" not in text] == []
+    assert [code for code, (status, _) in PROBLEMS.items() if f"| {status} | `{code}` |" not in doc("api.md")] == []
+
+
+def test_every_setting_is_documented():
+    variables = [PREFIX + name.upper() for name in Settings.model_fields if name != "policy"]
+    assert [name for name in (*variables, *Policy.model_fields) if f"| `{name}` |" not in doc("configuration.md")] == []
+
+
+def test_every_command_is_documented():
+    documented = re.findall(r"(?:^\||,) `(?:threadkeep )?(\w+)", doc("configuration.md") + doc("cli.md"), re.MULTILINE)
+    assert set(typer.main.get_group(cli).commands) - set(documented) == set()
