@@ -31,8 +31,8 @@ class Settings(BaseSettings):
     migration_url: SecretStr | None = None
     no_migrate: bool = False
     pool_size: int = Field(10, ge=2)
-    prepare: bool | None = None
-    max_requests: int = Field(512, ge=1)
+    prepared_statements: bool | None = None
+    max_in_flight: int = Field(512, ge=1)
     log_format: logs.Format = "auto"
     log_level: Annotated[logs.Level, BeforeValidator(str.lower)] = "info"
     otel: bool = False

@@ -57,7 +57,7 @@ def _urls(settings: Settings, serve: bool) -> Iterator[Urls]:
 @asynccontextmanager
 async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
     async with (
-        Database.open(url, size=settings.pool_size, prepare=settings.prepare) as db,
+        Database.open(url, size=settings.pool_size, prepare=settings.prepared_statements) as db,
         _model(settings) as model,
         _embedder(settings) as embedder,
         _honcho(settings) as honcho,
@@ -165,4 +165,4 @@ def application(settings: Settings | None = None) -> FastAPI:
                     task.cancel()
                 await asyncio.gather(*background, return_exceptions=True)
 
-    return api.create(serving, max_requests=settings.max_requests, traced=settings.otel)
+    return api.create(serving, max_in_flight=settings.max_in_flight, traced=settings.otel)

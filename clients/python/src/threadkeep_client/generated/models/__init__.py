@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from .agent_info import AgentInfo
     from .agent_page import AgentPage
     from .appended import Appended
-    from .attempt_page import AttemptPage
     from .band import Band
     from .call_decision import CallDecision
     from .candidate import Candidate
@@ -21,7 +20,9 @@ if TYPE_CHECKING:
     from .cell_data import CellData
     from .cell_pinned import CellPinned
     from .cell_removed import CellRemoved
+    from .cell_summary_data import CellSummaryData
     from .cell_unpinned import CellUnpinned
+    from .cell_upsert_data import CellUpsertData
     from .cell_upserted import CellUpserted
     from .cells_summarized import CellsSummarized
     from .checkpoint_page import CheckpointPage
@@ -32,7 +33,10 @@ if TYPE_CHECKING:
     from .claim_move_status import ClaimMoveStatus
     from .claim_request import ClaimRequest
     from .compaction_attempt import CompactionAttempt
+    from .compaction_attempt_page import CompactionAttemptPage
+    from .compaction_finding import CompactionFinding
     from .compaction_plan import CompactionPlan
+    from .compaction_prompt import CompactionPrompt
     from .compaction_request import CompactionRequest
     from .compaction_request_compactor_type_0 import CompactionRequestCompactorType0
     from .compaction_result import CompactionResult
@@ -41,6 +45,7 @@ if TYPE_CHECKING:
     from .concern_code import ConcernCode
     from .context import Context
     from .context_page import ContextPage
+    from .context_part import ContextPart
     from .context_receipt import ContextReceipt
     from .context_request import ContextRequest
     from .context_summary import ContextSummary
@@ -52,6 +57,7 @@ if TYPE_CHECKING:
     from .document_note import DocumentNote
     from .document_text import DocumentText
     from .document_view import DocumentView
+    from .empty_data import EmptyData
     from .erasure_page import ErasurePage
     from .erasure_record import ErasureRecord
     from .erasure_request import ErasureRequest
@@ -60,14 +66,13 @@ if TYPE_CHECKING:
     from .event_ref import EventRef
     from .eviction import Eviction
     from .eviction_reason import EvictionReason
-    from .fault import Fault
-    from .finding import Finding
+    from .field_fault import FieldFault
     from .fork import Fork
     from .fork_request import ForkRequest
     from .format_name import FormatName
-    from .gate import Gate
     from .handover_view import HandoverView
     from .health import Health
+    from .hidden_reason import HiddenReason
     from .hit_kind import HitKind
     from .import_result import ImportResult
     from .inclusion import Inclusion
@@ -76,7 +81,7 @@ if TYPE_CHECKING:
     from .job_info import JobInfo
     from .job_info_status import JobInfoStatus
     from .job_page import JobPage
-    from .kind import Kind
+    from .key_scope import KeyScope
     from .list_agent_checkpoints_status import ListAgentCheckpointsStatus
     from .list_checkpoints_status import ListCheckpointsStatus
     from .list_tasks_status import ListTasksStatus
@@ -86,7 +91,6 @@ if TYPE_CHECKING:
     from .message_retracted import MessageRetracted
     from .messages_cleared import MessagesCleared
     from .next_tool import NextTool
-    from .no_data import NoData
     from .note_added import NoteAdded
     from .observation import Observation
     from .observation_added import ObservationAdded
@@ -94,38 +98,36 @@ if TYPE_CHECKING:
     from .observation_page import ObservationPage
     from .observation_request import ObservationRequest
     from .observation_source import ObservationSource
+    from .observation_source_input import ObservationSourceInput
     from .observation_state import ObservationState
     from .observation_status import ObservationStatus
     from .omission import Omission
-    from .part import Part
+    from .omission_reason import OmissionReason
     from .pending_call import PendingCall
     from .pending_call_input import PendingCallInput
     from .planned_item import PlannedItem
     from .policy import Policy
     from .policy_change import PolicyChange
     from .problem import Problem
-    from .prompt import Prompt
     from .protected_item import ProtectedItem
-    from .reason import Reason
     from .reflection import Reflection
     from .reflection_added import ReflectionAdded
     from .reflection_page import ReflectionPage
     from .reflection_request import ReflectionRequest
-    from .reset import Reset
+    from .reset_reason import ResetReason
     from .resolution_data import ResolutionData
+    from .resume_gate import ResumeGate
+    from .resume_packet import ResumePacket
     from .resume_request import ResumeRequest
-    from .resumption import Resumption
     from .retraction_data import RetractionData
     from .rollback import Rollback
     from .rollback_request import RollbackRequest
-    from .scope import Scope
     from .scope_cleared import ScopeCleared
     from .scope_data import ScopeData
     from .search_hit import SearchHit
     from .search_request import SearchRequest
     from .search_result import SearchResult
     from .search_result_mode import SearchResultMode
-    from .source_input import SourceInput
     from .state_change import StateChange
     from .state_item import StateItem
     from .stored_artifact import StoredArtifact
@@ -133,8 +135,8 @@ if TYPE_CHECKING:
     from .stored_message import StoredMessage
     from .stream_change import StreamChange
     from .stream_info import StreamInfo
+    from .stream_kind import StreamKind
     from .stream_page import StreamPage
-    from .summary_data import SummaryData
     from .task_move import TaskMove
     from .task_move_status import TaskMoveStatus
     from .task_page import TaskPage
@@ -147,8 +149,6 @@ if TYPE_CHECKING:
     from .token_count import TokenCount
     from .token_count_request import TokenCountRequest
     from .turn import Turn
-    from .upsert_data import UpsertData
-    from .why import Why
     from .working_memory import WorkingMemory
     from .working_memory_scopes import WorkingMemoryScopes
 else:
@@ -160,7 +160,6 @@ else:
         "AgentInfo": ".agent_info",
         "AgentPage": ".agent_page",
         "Appended": ".appended",
-        "AttemptPage": ".attempt_page",
         "Band": ".band",
         "CallDecision": ".call_decision",
         "Candidate": ".candidate",
@@ -169,7 +168,9 @@ else:
         "CellData": ".cell_data",
         "CellPinned": ".cell_pinned",
         "CellRemoved": ".cell_removed",
+        "CellSummaryData": ".cell_summary_data",
         "CellUnpinned": ".cell_unpinned",
+        "CellUpsertData": ".cell_upsert_data",
         "CellUpserted": ".cell_upserted",
         "CellsSummarized": ".cells_summarized",
         "CheckpointPage": ".checkpoint_page",
@@ -180,7 +181,10 @@ else:
         "ClaimMoveStatus": ".claim_move_status",
         "ClaimRequest": ".claim_request",
         "CompactionAttempt": ".compaction_attempt",
+        "CompactionAttemptPage": ".compaction_attempt_page",
+        "CompactionFinding": ".compaction_finding",
         "CompactionPlan": ".compaction_plan",
+        "CompactionPrompt": ".compaction_prompt",
         "CompactionRequest": ".compaction_request",
         "CompactionRequestCompactorType0": ".compaction_request_compactor_type_0",
         "CompactionResult": ".compaction_result",
@@ -189,6 +193,7 @@ else:
         "ConcernCode": ".concern_code",
         "Context": ".context",
         "ContextPage": ".context_page",
+        "ContextPart": ".context_part",
         "ContextReceipt": ".context_receipt",
         "ContextRequest": ".context_request",
         "ContextSummary": ".context_summary",
@@ -200,6 +205,7 @@ else:
         "DocumentNote": ".document_note",
         "DocumentText": ".document_text",
         "DocumentView": ".document_view",
+        "EmptyData": ".empty_data",
         "ErasurePage": ".erasure_page",
         "ErasureRecord": ".erasure_record",
         "ErasureRequest": ".erasure_request",
@@ -208,14 +214,13 @@ else:
         "EventRef": ".event_ref",
         "Eviction": ".eviction",
         "EvictionReason": ".eviction_reason",
-        "Fault": ".fault",
-        "Finding": ".finding",
+        "FieldFault": ".field_fault",
         "Fork": ".fork",
         "ForkRequest": ".fork_request",
         "FormatName": ".format_name",
-        "Gate": ".gate",
         "HandoverView": ".handover_view",
         "Health": ".health",
+        "HiddenReason": ".hidden_reason",
         "HitKind": ".hit_kind",
         "ImportResult": ".import_result",
         "Inclusion": ".inclusion",
@@ -224,7 +229,7 @@ else:
         "JobInfo": ".job_info",
         "JobInfoStatus": ".job_info_status",
         "JobPage": ".job_page",
-        "Kind": ".kind",
+        "KeyScope": ".key_scope",
         "ListAgentCheckpointsStatus": ".list_agent_checkpoints_status",
         "ListCheckpointsStatus": ".list_checkpoints_status",
         "ListTasksStatus": ".list_tasks_status",
@@ -234,7 +239,6 @@ else:
         "MessageRetracted": ".message_retracted",
         "MessagesCleared": ".messages_cleared",
         "NextTool": ".next_tool",
-        "NoData": ".no_data",
         "NoteAdded": ".note_added",
         "Observation": ".observation",
         "ObservationAdded": ".observation_added",
@@ -242,38 +246,36 @@ else:
         "ObservationPage": ".observation_page",
         "ObservationRequest": ".observation_request",
         "ObservationSource": ".observation_source",
+        "ObservationSourceInput": ".observation_source_input",
         "ObservationState": ".observation_state",
         "ObservationStatus": ".observation_status",
         "Omission": ".omission",
-        "Part": ".part",
+        "OmissionReason": ".omission_reason",
         "PendingCall": ".pending_call",
         "PendingCallInput": ".pending_call_input",
         "PlannedItem": ".planned_item",
         "Policy": ".policy",
         "PolicyChange": ".policy_change",
         "Problem": ".problem",
-        "Prompt": ".prompt",
         "ProtectedItem": ".protected_item",
-        "Reason": ".reason",
         "Reflection": ".reflection",
         "ReflectionAdded": ".reflection_added",
         "ReflectionPage": ".reflection_page",
         "ReflectionRequest": ".reflection_request",
-        "Reset": ".reset",
+        "ResetReason": ".reset_reason",
         "ResolutionData": ".resolution_data",
+        "ResumeGate": ".resume_gate",
+        "ResumePacket": ".resume_packet",
         "ResumeRequest": ".resume_request",
-        "Resumption": ".resumption",
         "RetractionData": ".retraction_data",
         "Rollback": ".rollback",
         "RollbackRequest": ".rollback_request",
-        "Scope": ".scope",
         "ScopeCleared": ".scope_cleared",
         "ScopeData": ".scope_data",
         "SearchHit": ".search_hit",
         "SearchRequest": ".search_request",
         "SearchResult": ".search_result",
         "SearchResultMode": ".search_result_mode",
-        "SourceInput": ".source_input",
         "StateChange": ".state_change",
         "StateItem": ".state_item",
         "StoredArtifact": ".stored_artifact",
@@ -281,8 +283,8 @@ else:
         "StoredMessage": ".stored_message",
         "StreamChange": ".stream_change",
         "StreamInfo": ".stream_info",
+        "StreamKind": ".stream_kind",
         "StreamPage": ".stream_page",
-        "SummaryData": ".summary_data",
         "TaskMove": ".task_move",
         "TaskMoveStatus": ".task_move_status",
         "TaskPage": ".task_page",
@@ -295,8 +297,6 @@ else:
         "TokenCount": ".token_count",
         "TokenCountRequest": ".token_count_request",
         "Turn": ".turn",
-        "UpsertData": ".upsert_data",
-        "Why": ".why",
         "WorkingMemory": ".working_memory",
         "WorkingMemoryScopes": ".working_memory_scopes",
     }
@@ -316,7 +316,6 @@ __all__ = (
     "AgentInfo",
     "AgentPage",
     "Appended",
-    "AttemptPage",
     "Band",
     "CallDecision",
     "Candidate",
@@ -326,7 +325,9 @@ __all__ = (
     "CellPinned",
     "CellRemoved",
     "CellsSummarized",
+    "CellSummaryData",
     "CellUnpinned",
+    "CellUpsertData",
     "CellUpserted",
     "CheckpointPage",
     "CheckpointRequest",
@@ -336,7 +337,10 @@ __all__ = (
     "ClaimMoveStatus",
     "ClaimRequest",
     "CompactionAttempt",
+    "CompactionAttemptPage",
+    "CompactionFinding",
     "CompactionPlan",
+    "CompactionPrompt",
     "CompactionRequest",
     "CompactionRequestCompactorType0",
     "CompactionResult",
@@ -345,6 +349,7 @@ __all__ = (
     "ConcernCode",
     "Context",
     "ContextPage",
+    "ContextPart",
     "ContextReceipt",
     "ContextRequest",
     "ContextSummary",
@@ -356,6 +361,7 @@ __all__ = (
     "DocumentNote",
     "DocumentText",
     "DocumentView",
+    "EmptyData",
     "ErasurePage",
     "ErasureRecord",
     "ErasureRequest",
@@ -364,14 +370,13 @@ __all__ = (
     "EventRef",
     "Eviction",
     "EvictionReason",
-    "Fault",
-    "Finding",
+    "FieldFault",
     "Fork",
     "ForkRequest",
     "FormatName",
-    "Gate",
     "HandoverView",
     "Health",
+    "HiddenReason",
     "HitKind",
     "ImportResult",
     "Inclusion",
@@ -380,7 +385,7 @@ __all__ = (
     "JobInfo",
     "JobInfoStatus",
     "JobPage",
-    "Kind",
+    "KeyScope",
     "ListAgentCheckpointsStatus",
     "ListCheckpointsStatus",
     "ListTasksStatus",
@@ -390,7 +395,6 @@ __all__ = (
     "MessageRetracted",
     "MessagesCleared",
     "NextTool",
-    "NoData",
     "NoteAdded",
     "Observation",
     "ObservationAdded",
@@ -398,38 +402,36 @@ __all__ = (
     "ObservationPage",
     "ObservationRequest",
     "ObservationSource",
+    "ObservationSourceInput",
     "ObservationState",
     "ObservationStatus",
     "Omission",
-    "Part",
+    "OmissionReason",
     "PendingCall",
     "PendingCallInput",
     "PlannedItem",
     "Policy",
     "PolicyChange",
     "Problem",
-    "Prompt",
     "ProtectedItem",
-    "Reason",
     "Reflection",
     "ReflectionAdded",
     "ReflectionPage",
     "ReflectionRequest",
-    "Reset",
+    "ResetReason",
     "ResolutionData",
+    "ResumeGate",
+    "ResumePacket",
     "ResumeRequest",
-    "Resumption",
     "RetractionData",
     "Rollback",
     "RollbackRequest",
-    "Scope",
     "ScopeCleared",
     "ScopeData",
     "SearchHit",
     "SearchRequest",
     "SearchResult",
     "SearchResultMode",
-    "SourceInput",
     "StateChange",
     "StateItem",
     "StoredArtifact",
@@ -437,8 +439,8 @@ __all__ = (
     "StoredMessage",
     "StreamChange",
     "StreamInfo",
+    "StreamKind",
     "StreamPage",
-    "SummaryData",
     "TaskMove",
     "TaskMoveStatus",
     "TaskPage",
@@ -451,8 +453,6 @@ __all__ = (
     "TokenCount",
     "TokenCountRequest",
     "Turn",
-    "UpsertData",
-    "Why",
     "WorkingMemory",
     "WorkingMemoryScopes",
 )

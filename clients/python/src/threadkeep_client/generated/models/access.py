@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.scope import Scope, check_scope
+from ..models.key_scope import KeyScope, check_key_scope
 
 T = TypeVar("T", bound="Access")
 
@@ -18,14 +18,14 @@ class Access:
     Attributes:
         tenant (str):
         key_id (None | str): Null while the service needs no key.
-        scopes (list[Scope]):
+        scopes (list[KeyScope]):
         agent (None | str): The agent that the key is confined to.
         resource (None | str): The resource that the key is confined to, with its threads.
     """
 
     tenant: str
     key_id: None | str
-    scopes: list[Scope]
+    scopes: list[KeyScope]
     agent: None | str
     resource: None | str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -76,7 +76,7 @@ class Access:
         scopes = []
         _scopes = d.pop("scopes")
         for scopes_item_data in _scopes:
-            scopes_item = check_scope(scopes_item_data)
+            scopes_item = check_key_scope(scopes_item_data)
 
             scopes.append(scopes_item)
 

@@ -17,7 +17,7 @@ from attrs import define as _attrs_define
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.upsert_data import UpsertData
+    from ..models.cell_upsert_data import CellUpsertData
 
 
 T = TypeVar("T", bound="CellUpserted")
@@ -28,7 +28,7 @@ class CellUpserted:
     """
     Attributes:
         type (Literal['cell.upserted']):
-        data (UpsertData):
+        data (CellUpsertData):
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
         run_id (None | str | Unset):
         actor (None | str | Unset):
@@ -40,7 +40,7 @@ class CellUpserted:
     """
 
     type: Literal["cell.upserted"]
-    data: UpsertData
+    data: CellUpsertData
     id: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
     actor: None | str | Unset = UNSET
@@ -125,14 +125,14 @@ class CellUpserted:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.upsert_data import UpsertData  # noqa: PLC0415
+        from ..models.cell_upsert_data import CellUpsertData  # noqa: PLC0415
 
         d = dict(src_dict)
         type = cast(Literal["cell.upserted"], d.pop("type"))
         if type != "cell.upserted":
             raise ValueError(f"type must match const 'cell.upserted', got '{type}'")
 
-        data = UpsertData.from_dict(d.pop("data"))
+        data = CellUpsertData.from_dict(d.pop("data"))
 
         def _parse_id(data: object) -> None | str | Unset:
             if data is None:

@@ -17,7 +17,7 @@ from attrs import define as _attrs_define
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.summary_data import SummaryData
+    from ..models.cell_summary_data import CellSummaryData
 
 
 T = TypeVar("T", bound="CellsSummarized")
@@ -28,7 +28,7 @@ class CellsSummarized:
     """
     Attributes:
         type (Literal['cells.summarized']):
-        data (SummaryData):
+        data (CellSummaryData):
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
         run_id (None | str | Unset):
         actor (None | str | Unset):
@@ -40,7 +40,7 @@ class CellsSummarized:
     """
 
     type: Literal["cells.summarized"]
-    data: SummaryData
+    data: CellSummaryData
     id: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
     actor: None | str | Unset = UNSET
@@ -125,14 +125,14 @@ class CellsSummarized:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.summary_data import SummaryData  # noqa: PLC0415
+        from ..models.cell_summary_data import CellSummaryData  # noqa: PLC0415
 
         d = dict(src_dict)
         type = cast(Literal["cells.summarized"], d.pop("type"))
         if type != "cells.summarized":
             raise ValueError(f"type must match const 'cells.summarized', got '{type}'")
 
-        data = SummaryData.from_dict(d.pop("data"))
+        data = CellSummaryData.from_dict(d.pop("data"))
 
         def _parse_id(data: object) -> None | str | Unset:
             if data is None:

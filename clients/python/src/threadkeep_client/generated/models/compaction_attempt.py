@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.why import Why, check_why
+from ..models.hidden_reason import HiddenReason, check_hidden_reason
 
 if TYPE_CHECKING:
-    from ..models.finding import Finding
+    from ..models.compaction_finding import CompactionFinding
 
 
 T = TypeVar("T", bound="CompactionAttempt")
@@ -30,9 +30,9 @@ class CompactionAttempt:
         tokens_before (int | None):
         tokens_after (int | None):
         summary (None | str):
-        findings (list[Finding]):
+        findings (list[CompactionFinding]):
         missing_items (list[int]):
-        void (None | Why): Why it no longer counts.
+        void (HiddenReason | None): Why it no longer counts.
         recorded_at (datetime.datetime):
     """
 
@@ -44,9 +44,9 @@ class CompactionAttempt:
     tokens_before: int | None
     tokens_after: int | None
     summary: None | str
-    findings: list[Finding]
+    findings: list[CompactionFinding]
     missing_items: list[int]
-    void: None | Why
+    void: HiddenReason | None
     recorded_at: datetime.datetime
     purpose: str = "handover"
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -115,7 +115,7 @@ class CompactionAttempt:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.finding import Finding  # noqa: PLC0415
+        from ..models.compaction_finding import CompactionFinding  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -169,24 +169,24 @@ class CompactionAttempt:
         findings = []
         _findings = d.pop("findings")
         for findings_item_data in _findings:
-            findings_item = Finding.from_dict(findings_item_data)
+            findings_item = CompactionFinding.from_dict(findings_item_data)
 
             findings.append(findings_item)
 
         missing_items = cast(list[int], d.pop("missing_items"))
 
-        def _parse_void(data: object) -> None | Why:
+        def _parse_void(data: object) -> HiddenReason | None:
             if data is None:
                 return data
             try:
                 if not isinstance(data, str):
                     raise TypeError()
-                void_type_0 = check_why(data)
+                void_type_0 = check_hidden_reason(data)
 
                 return void_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | Why, data)
+            return cast(HiddenReason | None, data)
 
         void = _parse_void(d.pop("void"))
 

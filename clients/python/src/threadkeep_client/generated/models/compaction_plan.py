@@ -8,8 +8,8 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 if TYPE_CHECKING:
+    from ..models.compaction_prompt import CompactionPrompt
     from ..models.planned_item import PlannedItem
-    from ..models.prompt import Prompt
 
 
 T = TypeVar("T", bound="CompactionPlan")
@@ -25,7 +25,7 @@ class CompactionPlan:
         through_seq (int | None):
         remaining_tokens (int): Of the history past the range, what is kept raw included. Default: 0.
         protected (list[PlannedItem]):
-        prompt (None | Prompt):
+        prompt (CompactionPrompt | None):
         schema (Any): The JSON Schema of a candidate, for structured output.
     """
 
@@ -34,13 +34,13 @@ class CompactionPlan:
     from_seq: int | None
     through_seq: int | None
     protected: list[PlannedItem]
-    prompt: None | Prompt
+    prompt: CompactionPrompt | None
     schema: Any
     remaining_tokens: int = 0
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        from ..models.prompt import Prompt  # noqa: PLC0415
+        from ..models.compaction_prompt import CompactionPrompt  # noqa: PLC0415
 
         plan: None | str
         plan = self.plan
@@ -61,7 +61,7 @@ class CompactionPlan:
             protected.append(protected_item)
 
         prompt: dict[str, Any] | None
-        if isinstance(self.prompt, Prompt):
+        if isinstance(self.prompt, CompactionPrompt):
             prompt = self.prompt.to_dict()
         else:
             prompt = self.prompt
@@ -87,8 +87,8 @@ class CompactionPlan:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.compaction_prompt import CompactionPrompt  # noqa: PLC0415
         from ..models.planned_item import PlannedItem  # noqa: PLC0415
-        from ..models.prompt import Prompt  # noqa: PLC0415
 
         d = dict(src_dict)
 
@@ -124,18 +124,18 @@ class CompactionPlan:
 
             protected.append(protected_item)
 
-        def _parse_prompt(data: object) -> None | Prompt:
+        def _parse_prompt(data: object) -> CompactionPrompt | None:
             if data is None:
                 return data
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                prompt_type_0 = Prompt.from_dict(data)
+                prompt_type_0 = CompactionPrompt.from_dict(data)
 
                 return prompt_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | Prompt, data)
+            return cast(CompactionPrompt | None, data)
 
         prompt = _parse_prompt(d.pop("prompt"))
 

@@ -10,7 +10,7 @@ from attrs import field as _attrs_field
 
 from ..models.band import Band, check_band
 from ..models.format_name import FormatName, check_format_name
-from ..models.reset import Reset, check_reset
+from ..models.reset_reason import ResetReason, check_reset_reason
 
 if TYPE_CHECKING:
     from ..models.correlation import Correlation
@@ -32,7 +32,7 @@ class ContextReceipt:
         max_tokens (int):
         seq (int):
         band (Band):
-        reset (None | Reset): Null when the context extends its parent.
+        reset (None | ResetReason): Null when the context extends its parent.
         open_tool_calls (list[str]): The ids of calls at the end of the thread that have no result yet.
         run_id (None | str):
         correlation (Correlation): A small record to put in logs and traces. It holds no stored text.
@@ -50,7 +50,7 @@ class ContextReceipt:
     max_tokens: int
     seq: int
     band: Band
-    reset: None | Reset
+    reset: None | ResetReason
     open_tool_calls: list[str]
     run_id: None | str
     correlation: Correlation
@@ -152,18 +152,18 @@ class ContextReceipt:
 
         band = check_band(d.pop("band"))
 
-        def _parse_reset(data: object) -> None | Reset:
+        def _parse_reset(data: object) -> None | ResetReason:
             if data is None:
                 return data
             try:
                 if not isinstance(data, str):
                     raise TypeError()
-                reset_type_0 = check_reset(data)
+                reset_type_0 = check_reset_reason(data)
 
                 return reset_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | Reset, data)
+            return cast(None | ResetReason, data)
 
         reset = _parse_reset(d.pop("reset"))
 

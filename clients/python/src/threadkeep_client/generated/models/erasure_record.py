@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.kind import Kind, check_kind
+from ..models.stream_kind import StreamKind, check_stream_kind
 
 T = TypeVar("T", bound="ErasureRecord")
 
@@ -18,7 +18,7 @@ class ErasureRecord:
     """
     Attributes:
         id (str):
-        kind (Kind):
+        kind (StreamKind):
         reason (str): `request` or `retention`.
         key_id (None | str): The API key that asked for it.
         streams (int):
@@ -27,7 +27,7 @@ class ErasureRecord:
     """
 
     id: str
-    kind: Kind
+    kind: StreamKind
     reason: str
     key_id: None | str
     streams: int
@@ -76,7 +76,7 @@ class ErasureRecord:
         d = dict(src_dict)
         id = d.pop("id")
 
-        kind = check_kind(d.pop("kind"))
+        kind = check_stream_kind(d.pop("kind"))
 
         reason = d.pop("reason")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.kind import Kind, check_kind
+from ..models.stream_kind import StreamKind, check_stream_kind
 
 if TYPE_CHECKING:
     from ..models.policy import Policy
@@ -22,7 +22,7 @@ class Fork:
     """
     Attributes:
         name (str):
-        kind (Kind):
+        kind (StreamKind):
         agent (str):
         seq (int):
         resource (None | str):
@@ -37,7 +37,7 @@ class Fork:
     """
 
     name: str
-    kind: Kind
+    kind: StreamKind
     agent: str
     seq: int
     resource: None | str
@@ -117,7 +117,7 @@ class Fork:
         d = dict(src_dict)
         name = d.pop("name")
 
-        kind = check_kind(d.pop("kind"))
+        kind = check_stream_kind(d.pop("kind"))
 
         agent = d.pop("agent")
 

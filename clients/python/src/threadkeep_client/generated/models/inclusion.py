@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.part import Part, check_part
+from ..models.context_part import ContextPart, check_context_part
 
 T = TypeVar("T", bound="Inclusion")
 
@@ -16,13 +16,13 @@ T = TypeVar("T", bound="Inclusion")
 class Inclusion:
     """
     Attributes:
-        part (Part):
+        part (ContextPart):
         stream (str):
         seqs (list[int]):
         tokens (int):
     """
 
-    part: Part
+    part: ContextPart
     stream: str
     seqs: list[int]
     tokens: int
@@ -53,7 +53,7 @@ class Inclusion:
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
-        part = check_part(d.pop("part"))
+        part = check_context_part(d.pop("part"))
 
         stream = d.pop("stream")
 

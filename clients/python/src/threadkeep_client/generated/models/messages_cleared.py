@@ -17,7 +17,7 @@ from attrs import define as _attrs_define
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.no_data import NoData
+    from ..models.empty_data import EmptyData
 
 
 T = TypeVar("T", bound="MessagesCleared")
@@ -28,7 +28,7 @@ class MessagesCleared:
     """
     Attributes:
         type (Literal['messages.cleared']):
-        data (NoData | Unset):
+        data (EmptyData | Unset):
         id (None | str | Unset): Unique in the stream. A batch whose ids are stored already is a repeat.
         run_id (None | str | Unset):
         actor (None | str | Unset):
@@ -40,7 +40,7 @@ class MessagesCleared:
     """
 
     type: Literal["messages.cleared"]
-    data: NoData | Unset = UNSET
+    data: EmptyData | Unset = UNSET
     id: None | str | Unset = UNSET
     run_id: None | str | Unset = UNSET
     actor: None | str | Unset = UNSET
@@ -128,7 +128,7 @@ class MessagesCleared:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.no_data import NoData  # noqa: PLC0415
+        from ..models.empty_data import EmptyData  # noqa: PLC0415
 
         d = dict(src_dict)
         type = cast(Literal["messages.cleared"], d.pop("type"))
@@ -136,11 +136,11 @@ class MessagesCleared:
             raise ValueError(f"type must match const 'messages.cleared', got '{type}'")
 
         _data = d.pop("data", UNSET)
-        data: NoData | Unset
+        data: EmptyData | Unset
         if isinstance(_data, Unset):
             data = UNSET
         else:
-            data = NoData.from_dict(_data)
+            data = EmptyData.from_dict(_data)
 
         def _parse_id(data: object) -> None | str | Unset:
             if data is None:

@@ -10,7 +10,7 @@ from ..models.observation_status import ObservationStatus, check_observation_sta
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.source_input import SourceInput
+    from ..models.observation_source_input import ObservationSourceInput
 
 
 T = TypeVar("T", bound="ObservationRequest")
@@ -23,14 +23,14 @@ class ObservationRequest:
         text (str):
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
         status (ObservationStatus | Unset):
-        sources (list[SourceInput] | None | Unset): The events that it stands for. While it is active, their messages
-            leave the window.
+        sources (list[ObservationSourceInput] | None | Unset): The events that it stands for. While it is active, their
+            messages leave the window.
     """
 
     text: str
     expected_seq: int | None | Unset = UNSET
     status: ObservationStatus | Unset = UNSET
-    sources: list[SourceInput] | None | Unset = UNSET
+    sources: list[ObservationSourceInput] | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
         text = self.text
@@ -75,7 +75,7 @@ class ObservationRequest:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.source_input import SourceInput  # noqa: PLC0415
+        from ..models.observation_source_input import ObservationSourceInput  # noqa: PLC0415
 
         d = dict(src_dict)
         text = d.pop("text")
@@ -96,7 +96,7 @@ class ObservationRequest:
         else:
             status = check_observation_status(_status)
 
-        def _parse_sources(data: object) -> list[SourceInput] | None | Unset:
+        def _parse_sources(data: object) -> list[ObservationSourceInput] | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -107,14 +107,14 @@ class ObservationRequest:
                 sources_type_0 = []
                 _sources_type_0 = data
                 for sources_type_0_item_data in _sources_type_0:
-                    sources_type_0_item = SourceInput.from_dict(sources_type_0_item_data)
+                    sources_type_0_item = ObservationSourceInput.from_dict(sources_type_0_item_data)
 
                     sources_type_0.append(sources_type_0_item)
 
                 return sources_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(list[SourceInput] | None | Unset, data)
+            return cast(list[ObservationSourceInput] | None | Unset, data)
 
         sources = _parse_sources(d.pop("sources", UNSET))
 

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-from ..models.part import Part, check_part
-from ..models.reason import Reason, check_reason
+from ..models.context_part import ContextPart, check_context_part
+from ..models.omission_reason import OmissionReason, check_omission_reason
 
 T = TypeVar("T", bound="Omission")
 
@@ -17,16 +17,16 @@ T = TypeVar("T", bound="Omission")
 class Omission:
     """
     Attributes:
-        part (Part):
+        part (ContextPart):
         stream (str):
         seqs (list[int]):
-        reason (Reason):
+        reason (OmissionReason):
     """
 
-    part: Part
+    part: ContextPart
     stream: str
     seqs: list[int]
-    reason: Reason
+    reason: OmissionReason
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,13 +54,13 @@ class Omission:
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
-        part = check_part(d.pop("part"))
+        part = check_context_part(d.pop("part"))
 
         stream = d.pop("stream")
 
         seqs = cast(list[int], d.pop("seqs"))
 
-        reason = check_reason(d.pop("reason"))
+        reason = check_omission_reason(d.pop("reason"))
 
         omission = cls(
             part=part,

@@ -10,8 +10,8 @@ from attrs import field as _attrs_field
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.fault import Fault
-    from ..models.finding import Finding
+    from ..models.compaction_finding import CompactionFinding
+    from ..models.field_fault import FieldFault
     from ..models.inclusion import Inclusion
 
 
@@ -29,7 +29,7 @@ class Problem:
         code (str):
         detail (str):
         field (None | str | Unset): The field, parameter or header at fault.
-        errors (list[Fault] | None | Unset): Every fault of an invalid request.
+        errors (list[FieldFault] | None | Unset): Every fault of an invalid request.
         limit (None | str | Unset): The name of the limit that was exceeded.
         expected (int | None | Unset):
         actual (int | None | Unset): The stream's seq or the document's revision, in a conflict.
@@ -39,7 +39,7 @@ class Problem:
         line (int | None | Unset): The line of an import that is at fault.
         needed (int | None | Unset): The smallest `max_tokens` that works.
         required (list[Inclusion] | None | Unset): What takes those tokens.
-        findings (list[Finding] | None | Unset):
+        findings (list[CompactionFinding] | None | Unset):
         missing_items (list[int] | None | Unset):
         retry_after (int | None | Unset): Seconds until the key may make another request.
     """
@@ -50,7 +50,7 @@ class Problem:
     code: str
     detail: str
     field: None | str | Unset = UNSET
-    errors: list[Fault] | None | Unset = UNSET
+    errors: list[FieldFault] | None | Unset = UNSET
     limit: None | str | Unset = UNSET
     expected: int | None | Unset = UNSET
     actual: int | None | Unset = UNSET
@@ -60,7 +60,7 @@ class Problem:
     line: int | None | Unset = UNSET
     needed: int | None | Unset = UNSET
     required: list[Inclusion] | None | Unset = UNSET
-    findings: list[Finding] | None | Unset = UNSET
+    findings: list[CompactionFinding] | None | Unset = UNSET
     missing_items: list[int] | None | Unset = UNSET
     retry_after: int | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -225,8 +225,8 @@ class Problem:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.fault import Fault  # noqa: PLC0415
-        from ..models.finding import Finding  # noqa: PLC0415
+        from ..models.compaction_finding import CompactionFinding  # noqa: PLC0415
+        from ..models.field_fault import FieldFault  # noqa: PLC0415
         from ..models.inclusion import Inclusion  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -249,7 +249,7 @@ class Problem:
 
         field = _parse_field(d.pop("field", UNSET))
 
-        def _parse_errors(data: object) -> list[Fault] | None | Unset:
+        def _parse_errors(data: object) -> list[FieldFault] | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -260,14 +260,14 @@ class Problem:
                 errors_type_0 = []
                 _errors_type_0 = data
                 for errors_type_0_item_data in _errors_type_0:
-                    errors_type_0_item = Fault.from_dict(errors_type_0_item_data)
+                    errors_type_0_item = FieldFault.from_dict(errors_type_0_item_data)
 
                     errors_type_0.append(errors_type_0_item)
 
                 return errors_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(list[Fault] | None | Unset, data)
+            return cast(list[FieldFault] | None | Unset, data)
 
         errors = _parse_errors(d.pop("errors", UNSET))
 
@@ -365,7 +365,7 @@ class Problem:
 
         required = _parse_required(d.pop("required", UNSET))
 
-        def _parse_findings(data: object) -> list[Finding] | None | Unset:
+        def _parse_findings(data: object) -> list[CompactionFinding] | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -376,14 +376,14 @@ class Problem:
                 findings_type_0 = []
                 _findings_type_0 = data
                 for findings_type_0_item_data in _findings_type_0:
-                    findings_type_0_item = Finding.from_dict(findings_type_0_item_data)
+                    findings_type_0_item = CompactionFinding.from_dict(findings_type_0_item_data)
 
                     findings_type_0.append(findings_type_0_item)
 
                 return findings_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(list[Finding] | None | Unset, data)
+            return cast(list[CompactionFinding] | None | Unset, data)
 
         findings = _parse_findings(d.pop("findings", UNSET))
 

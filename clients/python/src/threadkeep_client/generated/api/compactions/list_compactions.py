@@ -7,7 +7,7 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
-from ...models.attempt_page import AttemptPage
+from ...models.compaction_attempt_page import CompactionAttemptPage
 from ...types import UNSET, Response, Unset
 
 
@@ -45,9 +45,9 @@ def _get_kwargs(
     return _kwargs
 
 
-def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> AttemptPage | None:
+def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> CompactionAttemptPage | None:
     if response.status_code == 200:
-        response_200 = AttemptPage.from_dict(response.json())
+        response_200 = CompactionAttemptPage.from_dict(response.json())
 
         return response_200
 
@@ -57,7 +57,9 @@ def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Res
         return None
 
 
-def _build_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> Response[AttemptPage]:
+def _build_response(
+    *, client: AuthenticatedClient | Client, response: httpx.Response
+) -> Response[CompactionAttemptPage]:
     return Response(
         status_code=HTTPStatus(response.status_code),
         content=response.content,
@@ -75,7 +77,7 @@ def sync_detailed(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
-) -> Response[AttemptPage]:
+) -> Response[CompactionAttemptPage]:
     """List the attempts, oldest first: queued, accepted and rejected
 
      List the attempts, oldest first: queued, accepted and rejected.
@@ -93,7 +95,7 @@ def sync_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[AttemptPage]
+        Response[CompactionAttemptPage]
     """
 
     kwargs = _get_kwargs(
@@ -121,7 +123,7 @@ def sync(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
-) -> AttemptPage | None:
+) -> CompactionAttemptPage | None:
     """List the attempts, oldest first: queued, accepted and rejected
 
      List the attempts, oldest first: queued, accepted and rejected.
@@ -139,7 +141,7 @@ def sync(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        AttemptPage
+        CompactionAttemptPage
     """
 
     return sync_detailed(
@@ -162,7 +164,7 @@ async def asyncio_detailed(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
-) -> Response[AttemptPage]:
+) -> Response[CompactionAttemptPage]:
     """List the attempts, oldest first: queued, accepted and rejected
 
      List the attempts, oldest first: queued, accepted and rejected.
@@ -180,7 +182,7 @@ async def asyncio_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[AttemptPage]
+        Response[CompactionAttemptPage]
     """
 
     kwargs = _get_kwargs(
@@ -206,7 +208,7 @@ async def asyncio(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
-) -> AttemptPage | None:
+) -> CompactionAttemptPage | None:
     """List the attempts, oldest first: queued, accepted and rejected
 
      List the attempts, oldest first: queued, accepted and rejected.
@@ -224,7 +226,7 @@ async def asyncio(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        AttemptPage
+        CompactionAttemptPage
     """
 
     return (

@@ -7,8 +7,8 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
+from ...models.resume_packet import ResumePacket
 from ...models.resume_request import ResumeRequest
-from ...models.resumption import Resumption
 from ...types import UNSET, Response, Unset
 
 
@@ -39,9 +39,9 @@ def _get_kwargs(
     return _kwargs
 
 
-def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> Resumption | None:
+def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> ResumePacket | None:
     if response.status_code == 201:
-        response_201 = Resumption.from_dict(response.json())
+        response_201 = ResumePacket.from_dict(response.json())
 
         return response_201
 
@@ -51,7 +51,7 @@ def _parse_response(*, client: AuthenticatedClient | Client, response: httpx.Res
         return None
 
 
-def _build_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> Response[Resumption]:
+def _build_response(*, client: AuthenticatedClient | Client, response: httpx.Response) -> Response[ResumePacket]:
     return Response(
         status_code=HTTPStatus(response.status_code),
         content=response.content,
@@ -67,7 +67,7 @@ def sync_detailed(
     client: AuthenticatedClient,
     body: ResumeRequest,
     idempotency_key: str | Unset = UNSET,
-) -> Response[Resumption]:
+) -> Response[ResumePacket]:
     """Get a packet to continue from: the handover, state, protected items and latest events
 
      Get a packet to continue from: the handover, state, protected items and latest events.
@@ -83,7 +83,7 @@ def sync_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[Resumption]
+        Response[ResumePacket]
     """
 
     kwargs = _get_kwargs(
@@ -107,7 +107,7 @@ def sync(
     client: AuthenticatedClient,
     body: ResumeRequest,
     idempotency_key: str | Unset = UNSET,
-) -> Resumption | None:
+) -> ResumePacket | None:
     """Get a packet to continue from: the handover, state, protected items and latest events
 
      Get a packet to continue from: the handover, state, protected items and latest events.
@@ -123,7 +123,7 @@ def sync(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Resumption
+        ResumePacket
     """
 
     return sync_detailed(
@@ -142,7 +142,7 @@ async def asyncio_detailed(
     client: AuthenticatedClient,
     body: ResumeRequest,
     idempotency_key: str | Unset = UNSET,
-) -> Response[Resumption]:
+) -> Response[ResumePacket]:
     """Get a packet to continue from: the handover, state, protected items and latest events
 
      Get a packet to continue from: the handover, state, protected items and latest events.
@@ -158,7 +158,7 @@ async def asyncio_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[Resumption]
+        Response[ResumePacket]
     """
 
     kwargs = _get_kwargs(
@@ -180,7 +180,7 @@ async def asyncio(
     client: AuthenticatedClient,
     body: ResumeRequest,
     idempotency_key: str | Unset = UNSET,
-) -> Resumption | None:
+) -> ResumePacket | None:
     """Get a packet to continue from: the handover, state, protected items and latest events
 
      Get a packet to continue from: the handover, state, protected items and latest events.
@@ -196,7 +196,7 @@ async def asyncio(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Resumption
+        ResumePacket
     """
 
     return (

@@ -6,11 +6,11 @@ from typing import Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 
-T = TypeVar("T", bound="SourceInput")
+T = TypeVar("T", bound="ObservationSourceInput")
 
 
 @_attrs_define
-class SourceInput:
+class ObservationSourceInput:
     """
     Attributes:
         thread (str):
@@ -50,10 +50,10 @@ class SourceInput:
 
         through_seq = d.pop("through_seq")
 
-        source_input = cls(
+        observation_source_input = cls(
             thread=thread,
             from_seq=from_seq,
             through_seq=through_seq,
         )
 
-        return source_input
+        return observation_source_input

@@ -2,44 +2,43 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-if TYPE_CHECKING:
-    from ..models.concern import Concern
-
-
-T = TypeVar("T", bound="Gate")
+T = TypeVar("T", bound="CompactionFinding")
 
 
 @_attrs_define
-class Gate:
+class CompactionFinding:
     """
     Attributes:
-        should_interrupt (bool): Whether to ask someone before going on. True when there is any concern.
-        concerns (list[Concern]):
+        rule (str):
+        seq (int | None): The protected item concerned.
+        detail (str):
     """
 
-    should_interrupt: bool
-    concerns: list[Concern]
+    rule: str
+    seq: int | None
+    detail: str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        should_interrupt = self.should_interrupt
+        rule = self.rule
 
-        concerns = []
-        for concerns_item_data in self.concerns:
-            concerns_item = concerns_item_data.to_dict()
-            concerns.append(concerns_item)
+        seq: int | None
+        seq = self.seq
+
+        detail = self.detail
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
-                "should_interrupt": should_interrupt,
-                "concerns": concerns,
+                "rule": rule,
+                "seq": seq,
+                "detail": detail,
             }
         )
 
@@ -47,25 +46,26 @@ class Gate:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.concern import Concern  # noqa: PLC0415
-
         d = dict(src_dict)
-        should_interrupt = d.pop("should_interrupt")
+        rule = d.pop("rule")
 
-        concerns = []
-        _concerns = d.pop("concerns")
-        for concerns_item_data in _concerns:
-            concerns_item = Concern.from_dict(concerns_item_data)
+        def _parse_seq(data: object) -> int | None:
+            if data is None:
+                return data
+            return cast(int | None, data)
 
-            concerns.append(concerns_item)
+        seq = _parse_seq(d.pop("seq"))
 
-        gate = cls(
-            should_interrupt=should_interrupt,
-            concerns=concerns,
+        detail = d.pop("detail")
+
+        compaction_finding = cls(
+            rule=rule,
+            seq=seq,
+            detail=detail,
         )
 
-        gate.additional_properties = d
-        return gate
+        compaction_finding.additional_properties = d
+        return compaction_finding
 
     @property
     def additional_keys(self) -> list[str]:

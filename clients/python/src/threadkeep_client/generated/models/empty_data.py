@@ -6,11 +6,11 @@ from typing import Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 
-T = TypeVar("T", bound="NoData")
+T = TypeVar("T", bound="EmptyData")
 
 
 @_attrs_define
-class NoData:
+class EmptyData:
     def to_dict(self) -> dict[str, Any]:
 
         field_dict: dict[str, Any] = {}
@@ -19,6 +19,6 @@ class NoData:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        no_data = cls()
+        empty_data = cls()
 
-        return no_data
+        return empty_data

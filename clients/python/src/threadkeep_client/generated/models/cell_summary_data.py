@@ -8,11 +8,11 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="SummaryData")
+T = TypeVar("T", bound="CellSummaryData")
 
 
 @_attrs_define
-class SummaryData:
+class CellSummaryData:
     """
     Attributes:
         scope (str):
@@ -78,7 +78,7 @@ class SummaryData:
 
         pinned = _parse_pinned(d.pop("pinned", UNSET))
 
-        summary_data = cls(
+        cell_summary_data = cls(
             scope=scope,
             cell=cell,
             replaces=replaces,
@@ -86,4 +86,4 @@ class SummaryData:
             pinned=pinned,
         )
 
-        return summary_data
+        return cell_summary_data

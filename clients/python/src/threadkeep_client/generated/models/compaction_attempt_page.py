@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from ..models.compaction_attempt import CompactionAttempt
 
 
-T = TypeVar("T", bound="AttemptPage")
+T = TypeVar("T", bound="CompactionAttemptPage")
 
 
 @_attrs_define
-class AttemptPage:
+class CompactionAttemptPage:
     """
     Attributes:
         items (list[CompactionAttempt]):
@@ -72,14 +72,14 @@ class AttemptPage:
 
         seq = d.pop("seq")
 
-        attempt_page = cls(
+        compaction_attempt_page = cls(
             items=items,
             next=next,
             seq=seq,
         )
 
-        attempt_page.additional_properties = d
-        return attempt_page
+        compaction_attempt_page.additional_properties = d
+        return compaction_attempt_page
 
     @property
     def additional_keys(self) -> list[str]:

@@ -7,32 +7,32 @@ from typing import Any, Self, TypeVar
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-T = TypeVar("T", bound="Fault")
+T = TypeVar("T", bound="CompactionPrompt")
 
 
 @_attrs_define
-class Fault:
+class CompactionPrompt:
     """
     Attributes:
-        field (str):
-        detail (str):
+        system (str):
+        user (str):
     """
 
-    field: str
-    detail: str
+    system: str
+    user: str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        field = self.field
+        system = self.system
 
-        detail = self.detail
+        user = self.user
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
-                "field": field,
-                "detail": detail,
+                "system": system,
+                "user": user,
             }
         )
 
@@ -41,17 +41,17 @@ class Fault:
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         d = dict(src_dict)
-        field = d.pop("field")
+        system = d.pop("system")
 
-        detail = d.pop("detail")
+        user = d.pop("user")
 
-        fault = cls(
-            field=field,
-            detail=detail,
+        compaction_prompt = cls(
+            system=system,
+            user=user,
         )
 
-        fault.additional_properties = d
-        return fault
+        compaction_prompt.additional_properties = d
+        return compaction_prompt
 
     @property
     def additional_keys(self) -> list[str]:

@@ -2,56 +2,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-if TYPE_CHECKING:
-    from ..models.gate import Gate
-
-
-T = TypeVar("T", bound="Resumption")
+T = TypeVar("T", bound="FieldFault")
 
 
 @_attrs_define
-class Resumption:
+class FieldFault:
     """
     Attributes:
-        id (str): Of its receipt, which `GET contexts/{id}` gives.
-        content (str): Markdown, to send as a user message.
-        tokens (int):
-        seq (int):
-        gate (Gate):
+        field (str):
+        detail (str):
     """
 
-    id: str
-    content: str
-    tokens: int
-    seq: int
-    gate: Gate
+    field: str
+    detail: str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        id = self.id
+        field = self.field
 
-        content = self.content
-
-        tokens = self.tokens
-
-        seq = self.seq
-
-        gate = self.gate.to_dict()
+        detail = self.detail
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
-                "id": id,
-                "content": content,
-                "tokens": tokens,
-                "seq": seq,
-                "gate": gate,
+                "field": field,
+                "detail": detail,
             }
         )
 
@@ -59,29 +40,18 @@ class Resumption:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
-        from ..models.gate import Gate  # noqa: PLC0415
-
         d = dict(src_dict)
-        id = d.pop("id")
+        field = d.pop("field")
 
-        content = d.pop("content")
+        detail = d.pop("detail")
 
-        tokens = d.pop("tokens")
-
-        seq = d.pop("seq")
-
-        gate = Gate.from_dict(d.pop("gate"))
-
-        resumption = cls(
-            id=id,
-            content=content,
-            tokens=tokens,
-            seq=seq,
-            gate=gate,
+        field_fault = cls(
+            field=field,
+            detail=detail,
         )
 
-        resumption.additional_properties = d
-        return resumption
+        field_fault.additional_properties = d
+        return field_fault
 
     @property
     def additional_keys(self) -> list[str]:

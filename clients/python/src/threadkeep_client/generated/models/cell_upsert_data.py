@@ -8,11 +8,11 @@ from attrs import define as _attrs_define
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="UpsertData")
+T = TypeVar("T", bound="CellUpsertData")
 
 
 @_attrs_define
-class UpsertData:
+class CellUpsertData:
     """
     Attributes:
         scope (str):
@@ -90,7 +90,7 @@ class UpsertData:
 
         refs = _parse_refs(d.pop("refs", UNSET))
 
-        upsert_data = cls(
+        cell_upsert_data = cls(
             scope=scope,
             cell=cell,
             text=text,
@@ -98,4 +98,4 @@ class UpsertData:
             refs=refs,
         )
 
-        return upsert_data
+        return cell_upsert_data

@@ -2,43 +2,56 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
-T = TypeVar("T", bound="Finding")
+if TYPE_CHECKING:
+    from ..models.resume_gate import ResumeGate
+
+
+T = TypeVar("T", bound="ResumePacket")
 
 
 @_attrs_define
-class Finding:
+class ResumePacket:
     """
     Attributes:
-        rule (str):
-        seq (int | None): The protected item concerned.
-        detail (str):
+        id (str): Of its receipt, which `GET contexts/{id}` gives.
+        content (str): Markdown, to send as a user message.
+        tokens (int):
+        seq (int):
+        gate (ResumeGate):
     """
 
-    rule: str
-    seq: int | None
-    detail: str
+    id: str
+    content: str
+    tokens: int
+    seq: int
+    gate: ResumeGate
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        rule = self.rule
+        id = self.id
 
-        seq: int | None
+        content = self.content
+
+        tokens = self.tokens
+
         seq = self.seq
 
-        detail = self.detail
+        gate = self.gate.to_dict()
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
             {
-                "rule": rule,
+                "id": id,
+                "content": content,
+                "tokens": tokens,
                 "seq": seq,
-                "detail": detail,
+                "gate": gate,
             }
         )
 
@@ -46,26 +59,29 @@ class Finding:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.resume_gate import ResumeGate  # noqa: PLC0415
+
         d = dict(src_dict)
-        rule = d.pop("rule")
+        id = d.pop("id")
 
-        def _parse_seq(data: object) -> int | None:
-            if data is None:
-                return data
-            return cast(int | None, data)
+        content = d.pop("content")
 
-        seq = _parse_seq(d.pop("seq"))
+        tokens = d.pop("tokens")
 
-        detail = d.pop("detail")
+        seq = d.pop("seq")
 
-        finding = cls(
-            rule=rule,
+        gate = ResumeGate.from_dict(d.pop("gate"))
+
+        resume_packet = cls(
+            id=id,
+            content=content,
+            tokens=tokens,
             seq=seq,
-            detail=detail,
+            gate=gate,
         )
 
-        finding.additional_properties = d
-        return finding
+        resume_packet.additional_properties = d
+        return resume_packet
 
     @property
     def additional_keys(self) -> list[str]:
