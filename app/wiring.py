@@ -1,7 +1,6 @@
 """Builds the objects that the settings describe."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -9,10 +8,7 @@ from datetime import timedelta
 
 import httpx
 import platformdirs
-from fastapi import FastAPI
 
-from app.api import app as api
-from app.domain import tokens
 from app.domain.redaction.custom import Pattern
 from app.providers.chat import ChatModel
 from app.providers.embedders import Embedder, Endpoint
@@ -20,13 +16,11 @@ from app.providers.function import Function
 from app.providers.honcho import Honcho
 from app.providers.models import Model
 from app.providers.onnx import LocalModel
-from app.services.background import worker
 from app.services.runtime import Runtime
 from app.settings import Settings
 from app.store import embedded, installation, schema, sharding, vectors
 from app.store.appending import Appender
 from app.store.database import Database, DatabaseProblem, Url
-from app.telemetry import logs
 
 
 @dataclass(frozen=True)
@@ -139,30 +133,3 @@ async def _honcho(settings: Settings) -> AsyncIterator[Honcho | None]:
             )
     else:
         yield None
-
-
-def application(settings: Settings | None = None) -> FastAPI:
-    """Uvicorn calls this in each worker, which gets its settings through the environment."""
-    settings = settings or Settings()
-
-    @asynccontextmanager
-    async def serving() -> AsyncIterator[Runtime]:
-        assert settings.database_url, "`serve` sets it, for the embedded database too"
-        logs.configure(settings.log_format, settings.log_level)
-        async with runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
-            # The vocabulary takes half a second to load, which the first append should not have to wait for.
-            background: list[asyncio.Task[object]] = [asyncio.create_task(asyncio.to_thread(tokens.count, ""))]
-            if not settings.no_worker:
-                background.append(asyncio.create_task(worker.run(rt)))
-            if rt.embedder:
-                background.append(asyncio.create_task(rt.embedder.prepare()))
-            # What exists by now stays for good, and every full collection would stall requests to walk it.
-            gc.freeze()
-            try:
-                yield rt
-            finally:
-                for task in background:
-                    task.cancel()
-                await asyncio.gather(*background, return_exceptions=True)
-
-    return api.create(serving, max_in_flight=settings.max_in_flight, traced=settings.otel)

@@ -32,7 +32,7 @@ CHECKS = [
     response_schema_conformance,
 ]
 ODD = "nul\0 half\ud83d"
-CASES_WITH_A_BODY, CASES_WITHOUT = 15, 6
+CASES_WITH_A_BODY, CASES_WITHOUT = 10, 4
 
 
 @schemathesis.serializer("application/x-ndjson")

@@ -1,7 +1,9 @@
 """The `threadkeep` command."""
 
+import gc
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import typer
@@ -40,13 +42,23 @@ _PANELS = {
 _PLACES = {name: (panel, place) for panel, places in _PANELS.items() for name, place in places.items()}
 
 
+def _load(module: str) -> ModuleType:
+    """What an import makes stays for good, so collecting garbage among it would only cost time."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _Commands(Mapping[str, Any]):
     """Imports a command when it is asked for. A harness runs one at every step, and must not load the server."""
 
     def __getitem__(self, name: str) -> Any:
         panel, place = _PLACES[name]
         module, attribute = place.split(":")
-        target = getattr(import_module(f"{__name__}.{module}"), attribute)
+        target = getattr(_load(f"{__name__}.{module}"), attribute)
         parent = typer.Typer()
         if isinstance(target, typer.Typer):
             parent.add_typer(target, name=name, rich_help_panel=panel)

@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app import wiring
+from app import serving
 from app.api import http1
 from app.api.auth import is_loopback
 from app.cli.demo import load as load_demo
@@ -92,7 +92,7 @@ def _worker() -> FastAPI:
             signal.raise_signal(signal.SIGTERM)
 
         threading.Thread(target=stop_with_parent, daemon=True).start()
-    return wiring.application()
+    return serving.application()
 
 
 def _listen(settings: Settings, notice: str | None) -> None:
@@ -137,4 +137,4 @@ def _listen(settings: Settings, notice: str | None) -> None:
 
 def openapi() -> None:
     """Print the OpenAPI document."""
-    typer.echo(json.dumps(wiring.application(Settings.model_construct()).openapi(), indent=2))
+    typer.echo(json.dumps(serving.application(Settings.model_construct()).openapi(), indent=2))

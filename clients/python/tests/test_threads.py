@@ -69,7 +69,8 @@ def test_sdk_objects_are_stored_with_only_what_the_provider_sent(memory):
     whole = {"role": "assistant", "content": [block], "stop_reason": "end_turn", "id": "m"}
     claude.add(user("Hi"), parsed, user("Hi"), Message.construct(**whole), format="anthropic")
     assert claude.messages()[1::2] == [{"role": "assistant", "content": [block]}, whole]
-    assert claude.context(500, format="anthropic").messages[1::2] == [{"role": "assistant", "content": [block]}] * 2
+    replies = claude.context(500, format="anthropic").messages[1::2]
+    assert replies == [{"role": "assistant", "content": [block]}, {"role": "assistant", "content": "Hello."}]
 
 
 @pytest.mark.parametrize("name", ["a/b", "100%", "%2F", "%2e%2e", "a b ", "?x#y", "../x", "...", "a/", "日本"])

@@ -1434,7 +1434,7 @@ export interface components {
             tenant: string;
             /** @description Null while the service needs no key. */
             key_id: string | null;
-            scopes: components["schemas"]["Scope"][];
+            scopes: components["schemas"]["KeyScope"][];
             /** @description The agent that the key is confined to. */
             agent: string | null;
             /** @description The resource that the key is confined to, with its threads. */
@@ -1493,13 +1493,6 @@ export interface components {
              */
             seq: number;
             events: components["schemas"]["EventRef"][];
-        };
-        /** AttemptPage */
-        AttemptPage: {
-            items: components["schemas"]["CompactionAttempt"][];
-            next: number | null;
-            /** Format: int64 */
-            seq: number;
         };
         /**
          * Band
@@ -1589,6 +1582,14 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /** CellSummaryData */
+        CellSummaryData: {
+            scope: string;
+            cell: string;
+            replaces: string[];
+            text: string;
+            pinned?: boolean | null;
+        };
         /** CellUnpinned */
         CellUnpinned: {
             /**
@@ -1609,6 +1610,17 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /** CellUpsertData */
+        CellUpsertData: {
+            scope: string;
+            cell: string;
+            text: string;
+            /** @description Left out, the cell keeps its pin. */
+            pinned?: boolean | null;
+            refs?: {
+                [key: string]: unknown;
+            } | null;
+        };
         /** CellUpserted */
         CellUpserted: {
             /**
@@ -1616,7 +1628,7 @@ export interface components {
              * @enum {string}
              */
             type: "cell.upserted";
-            data: components["schemas"]["UpsertData"];
+            data: components["schemas"]["CellUpsertData"];
             /** @description Unique in the stream. A batch whose ids are stored already is a repeat. */
             id?: string | null;
             run_id?: string | null;
@@ -1636,7 +1648,7 @@ export interface components {
              * @enum {string}
              */
             type: "cells.summarized";
-            data: components["schemas"]["SummaryData"];
+            data: components["schemas"]["CellSummaryData"];
             /** @description Unique in the stream. A batch whose ids are stored already is a repeat. */
             id?: string | null;
             run_id?: string | null;
@@ -1755,12 +1767,26 @@ export interface components {
             tokens_before: number | null;
             tokens_after: number | null;
             summary: string | null;
-            findings: components["schemas"]["Finding"][];
+            findings: components["schemas"]["CompactionFinding"][];
             missing_items: number[];
             /** @description Why it no longer counts. */
-            void: components["schemas"]["Why"] | null;
+            void: components["schemas"]["HiddenReason"] | null;
             /** Format: date-time */
             recorded_at: string;
+        };
+        /** CompactionAttemptPage */
+        CompactionAttemptPage: {
+            items: components["schemas"]["CompactionAttempt"][];
+            next: number | null;
+            /** Format: int64 */
+            seq: number;
+        };
+        /** CompactionFinding */
+        CompactionFinding: {
+            rule: string;
+            /** @description The protected item concerned. */
+            seq: number | null;
+            detail: string;
         };
         /** CompactionPlan */
         CompactionPlan: {
@@ -1777,11 +1803,16 @@ export interface components {
              */
             remaining_tokens: number;
             protected: components["schemas"]["PlannedItem"][];
-            prompt: components["schemas"]["Prompt"] | null;
+            prompt: components["schemas"]["CompactionPrompt"] | null;
             /** @description The JSON Schema of a candidate, for structured output. */
             schema: {
                 [key: string]: unknown;
             };
+        };
+        /** CompactionPrompt */
+        CompactionPrompt: {
+            system: string;
+            user: string;
         };
         /**
          * CompactionRequest
@@ -1846,7 +1877,7 @@ export interface components {
             seq: number;
             band: components["schemas"]["Band"];
             /** @description Null when the context extends its parent. */
-            reset: components["schemas"]["Reset"] | null;
+            reset: components["schemas"]["ResetReason"] | null;
             /** @description The ids of calls at the end of the thread that have no result yet. */
             open_tool_calls: string[];
             run_id: string | null;
@@ -1863,6 +1894,11 @@ export interface components {
             items: components["schemas"]["ContextSummary"][];
             next: string | null;
         };
+        /**
+         * ContextPart
+         * @enum {string}
+         */
+        ContextPart: "tools" | "system" | "document" | "cells" | "state" | "protected" | "handover" | "reflections" | "observations" | "task" | "digest" | "messages" | "recall" | "honcho" | "framing";
         /** ContextReceipt */
         ContextReceipt: {
             id: string;
@@ -1876,7 +1912,7 @@ export interface components {
             seq: number;
             band: components["schemas"]["Band"];
             /** @description Null when the context extends its parent. */
-            reset: components["schemas"]["Reset"] | null;
+            reset: components["schemas"]["ResetReason"] | null;
             /** @description The ids of calls at the end of the thread that have no result yet. */
             open_tool_calls: string[];
             run_id: string | null;
@@ -1953,7 +1989,7 @@ export interface components {
             seq: number;
             band: components["schemas"]["Band"];
             /** @description Null when the context extends its parent. */
-            reset: components["schemas"]["Reset"] | null;
+            reset: components["schemas"]["ResetReason"] | null;
             /** @description The ids of calls at the end of the thread that have no result yet. */
             open_tool_calls: string[];
             run_id: string | null;
@@ -2042,6 +2078,8 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        /** EmptyData */
+        EmptyData: Record<string, unknown>;
         /** ErasurePage */
         ErasurePage: {
             items: components["schemas"]["ErasureRecord"][];
@@ -2051,7 +2089,7 @@ export interface components {
         ErasureRecord: {
             id: string;
             /** @description Of the stream that it began at. */
-            kind: components["schemas"]["Kind"];
+            kind: components["schemas"]["StreamKind"];
             /** @description `request` or `retention`. */
             reason: string;
             /** @description The API key that asked for it. */
@@ -2137,22 +2175,15 @@ export interface components {
          * @enum {string}
          */
         EvictionReason: "oversized" | "max_cells" | "max_tokens";
-        /** Fault */
-        Fault: {
+        /** FieldFault */
+        FieldFault: {
             field: string;
-            detail: string;
-        };
-        /** Finding */
-        Finding: {
-            rule: string;
-            /** @description The protected item concerned. */
-            seq: number | null;
             detail: string;
         };
         /** Fork */
         Fork: {
             name: string;
-            kind: components["schemas"]["Kind"];
+            kind: components["schemas"]["StreamKind"];
             agent: string;
             /** Format: int64 */
             seq: number;
@@ -2194,12 +2225,6 @@ export interface components {
          * @enum {string}
          */
         FormatName: "openai-chat" | "openai-responses" | "anthropic";
-        /** Gate */
-        Gate: {
-            /** @description Whether to ask someone before going on. True when there is any concern. */
-            should_interrupt: boolean;
-            concerns: components["schemas"]["Concern"][];
-        };
         /** HandoverView */
         HandoverView: {
             /** @description Markdown with four sections: Goal, Summary, Protected items and Next step. Empty before the first compaction. */
@@ -2214,6 +2239,11 @@ export interface components {
             /** @default ok */
             status: string;
         };
+        /**
+         * HiddenReason
+         * @enum {string}
+         */
+        HiddenReason: "retracted" | "cleared" | "rolled_back" | "erased";
         /**
          * HitKind
          * @description The index stores a kind as its position here, so new ones go at the end.
@@ -2245,7 +2275,7 @@ export interface components {
         };
         /** Inclusion */
         Inclusion: {
-            part: components["schemas"]["Part"];
+            part: components["schemas"]["ContextPart"];
             stream: string;
             seqs: number[];
             /** Format: int64 */
@@ -2297,10 +2327,10 @@ export interface components {
             next: string | null;
         };
         /**
-         * Kind
+         * KeyScope
          * @enum {string}
          */
-        Kind: "thread" | "resource";
+        KeyScope: "read" | "write" | "erase";
         /** @description A provider's message. Keep it as raw JSON, or in a map that keeps the order of its keys. */
         Message: Record<string, unknown>;
         /** MessageAdded */
@@ -2363,7 +2393,7 @@ export interface components {
              * @enum {string}
              */
             type: "messages.cleared";
-            data?: components["schemas"]["NoData"];
+            data?: components["schemas"]["EmptyData"];
             /** @description Unique in the stream. A batch whose ids are stored already is a repeat. */
             id?: string | null;
             run_id?: string | null;
@@ -2382,8 +2412,6 @@ export interface components {
             /** @default false */
             risky?: boolean;
         };
-        /** NoData */
-        NoData: Record<string, unknown>;
         /** NoteAdded */
         NoteAdded: {
             /** Format: int64 */
@@ -2462,10 +2490,18 @@ export interface components {
             /** @default active */
             status?: components["schemas"]["ObservationStatus"];
             /** @description The events that it stands for. While it is active, their messages leave the window. */
-            sources?: components["schemas"]["SourceInput"][] | null;
+            sources?: components["schemas"]["ObservationSourceInput"][] | null;
         };
         /** ObservationSource */
         ObservationSource: {
+            thread: string;
+            /** Format: int64 */
+            from_seq: number;
+            /** Format: int64 */
+            through_seq: number;
+        };
+        /** ObservationSourceInput */
+        ObservationSourceInput: {
             thread: string;
             /** Format: int64 */
             from_seq: number;
@@ -2510,16 +2546,16 @@ export interface components {
         ObservationStatus: "buffered" | "active";
         /** Omission */
         Omission: {
-            part: components["schemas"]["Part"];
+            part: components["schemas"]["ContextPart"];
             stream: string;
             seqs: number[];
-            reason: components["schemas"]["Reason"];
+            reason: components["schemas"]["OmissionReason"];
         };
         /**
-         * Part
+         * OmissionReason
          * @enum {string}
          */
-        Part: "tools" | "system" | "document" | "cells" | "state" | "protected" | "handover" | "reflections" | "observations" | "task" | "digest" | "messages" | "recall" | "honcho" | "framing";
+        OmissionReason: "outside_window" | "compacted" | "observed" | "retracted" | "cleared" | "rolled_back" | "erased" | "excerpted" | "over_budget" | "referenced" | "evicted" | "duplicate" | "empty" | "thinking_dropped" | "lone_reasoning" | "unanswered_call" | "orphan_result" | "call_id_replaced" | "not_mirrored" | "unavailable";
         /** PendingCall */
         PendingCall: {
             id: string;
@@ -2629,7 +2665,7 @@ export interface components {
              * @description Every fault of an invalid request.
              * @default null
              */
-            errors?: components["schemas"]["Fault"][] | null;
+            errors?: components["schemas"]["FieldFault"][] | null;
             /**
              * @description The name of the limit that was exceeded.
              * @default null
@@ -2670,7 +2706,7 @@ export interface components {
              */
             required?: components["schemas"]["Inclusion"][] | null;
             /** @default null */
-            findings?: components["schemas"]["Finding"][] | null;
+            findings?: components["schemas"]["CompactionFinding"][] | null;
             /** @default null */
             missing_items?: number[] | null;
             /**
@@ -2678,11 +2714,6 @@ export interface components {
              * @default null
              */
             retry_after?: number | null;
-        };
-        /** Prompt */
-        Prompt: {
-            system: string;
-            user: string;
         };
         /** ProtectedItem */
         ProtectedItem: {
@@ -2693,11 +2724,6 @@ export interface components {
             kind: string;
             text: string;
         };
-        /**
-         * Reason
-         * @enum {string}
-         */
-        Reason: "outside_window" | "compacted" | "observed" | "retracted" | "cleared" | "rolled_back" | "erased" | "excerpted" | "over_budget" | "referenced" | "evicted" | "duplicate" | "empty" | "thinking_dropped" | "lone_reasoning" | "unanswered_call" | "orphan_result" | "call_id_replaced" | "not_mirrored" | "unavailable";
         /** Reflection */
         Reflection: {
             /** Format: int64 */
@@ -2750,14 +2776,32 @@ export interface components {
             replaces?: number[] | null;
         };
         /**
-         * Reset
+         * ResetReason
          * @enum {string}
          */
-        Reset: "no_parent" | "budget_full" | "handover" | "observed" | "epoch" | "late_result" | "system_changed" | "requested";
+        ResetReason: "no_parent" | "budget_full" | "handover" | "observed" | "epoch" | "late_result" | "system_changed" | "requested";
         /** ResolutionData */
         ResolutionData: {
             seqs: number[];
             reason?: string | null;
+        };
+        /** ResumeGate */
+        ResumeGate: {
+            /** @description Whether to ask someone before going on. True when there is any concern. */
+            should_interrupt: boolean;
+            concerns: components["schemas"]["Concern"][];
+        };
+        /** ResumePacket */
+        ResumePacket: {
+            /** @description Of its receipt, which `GET contexts/{id}` gives. */
+            id: string;
+            /** @description Markdown, to send as a user message. */
+            content: string;
+            /** Format: int64 */
+            tokens: number;
+            /** Format: int64 */
+            seq: number;
+            gate: components["schemas"]["ResumeGate"];
         };
         /**
          * ResumeRequest
@@ -2775,18 +2819,6 @@ export interface components {
             run_id?: string | null;
             /** @description The tool that the agent is about to call. */
             next_tool?: components["schemas"]["NextTool"] | null;
-        };
-        /** Resumption */
-        Resumption: {
-            /** @description Of its receipt, which `GET contexts/{id}` gives. */
-            id: string;
-            /** @description Markdown, to send as a user message. */
-            content: string;
-            /** Format: int64 */
-            tokens: number;
-            /** Format: int64 */
-            seq: number;
-            gate: components["schemas"]["Gate"];
         };
         /** RetractionData */
         RetractionData: {
@@ -2822,11 +2854,6 @@ export interface components {
             /** @description Keep the events whose `recorded_at` is no later than this. */
             to_time?: string | null;
         };
-        /**
-         * Scope
-         * @enum {string}
-         */
-        Scope: "read" | "write" | "erase";
         /** ScopeCleared */
         ScopeCleared: {
             /**
@@ -2912,14 +2939,6 @@ export interface components {
             mode: "keyword" | "hybrid";
             /** @description Why the embedder gave no vector for the query, so that only keywords were used. */
             fallback: string | null;
-        };
-        /** SourceInput */
-        SourceInput: {
-            thread: string;
-            /** Format: int64 */
-            from_seq: number;
-            /** Format: int64 */
-            through_seq: number;
         };
         /**
          * StateChange
@@ -3029,7 +3048,7 @@ export interface components {
         /** StreamInfo */
         StreamInfo: {
             name: string;
-            kind: components["schemas"]["Kind"];
+            kind: components["schemas"]["StreamKind"];
             agent: string;
             /** Format: int64 */
             seq: number;
@@ -3044,18 +3063,15 @@ export interface components {
             created_at: string | null;
             updated_at: string | null;
         };
+        /**
+         * StreamKind
+         * @enum {string}
+         */
+        StreamKind: "thread" | "resource";
         /** StreamPage */
         StreamPage: {
             items: components["schemas"]["StreamInfo"][];
             next: string | null;
-        };
-        /** SummaryData */
-        SummaryData: {
-            scope: string;
-            cell: string;
-            replaces: string[];
-            text: string;
-            pinned?: boolean | null;
         };
         /**
          * TaskMove
@@ -3206,22 +3222,6 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
-        /** UpsertData */
-        UpsertData: {
-            scope: string;
-            cell: string;
-            text: string;
-            /** @description Left out, the cell keeps its pin. */
-            pinned?: boolean | null;
-            refs?: {
-                [key: string]: unknown;
-            } | null;
-        };
-        /**
-         * Why
-         * @enum {string}
-         */
-        Why: "retracted" | "cleared" | "rolled_back" | "erased";
         /** WorkingMemory */
         WorkingMemory: {
             /** Format: int64 */
@@ -7931,7 +7931,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["AttemptPage"];
+                    "application/json": components["schemas"]["CompactionAttemptPage"];
                 };
             };
             /** @description `unauthorized`: A valid API key is needed. */
@@ -8277,7 +8277,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Resumption"];
+                    "application/json": components["schemas"]["ResumePacket"];
                 };
             };
             /** @description `invalid_json`: The body is not JSON. */
