@@ -27,7 +27,7 @@ class Call(Request):
     grant: Grant
     written: Attempt | None = None
     _raw = b""
-    _parsed: Any = None
+    parsed: Any = None
 
     @property
     def rt(self) -> Runtime:
@@ -89,7 +89,7 @@ class Call(Request):
         if key is not None and (fault := label_fault(key)):
             raise _bad_label(key, f"The Idempotency-Key {fault}.", "Idempotency-Key")
         others = {name: value for name, value in self.path_params.items() if name not in ("agent", *Kind)}
-        request = [self.visit.operation, others, self._parsed if content is None else content]
+        request = [self.visit.operation, others, self.parsed if content is None else content]
         self.written = Attempt(key, request, write.expected_seq if write else None, len(self._raw))
         return self.written
 
@@ -118,19 +118,19 @@ class Call(Request):
         """Reads the body as JSON whatever its content type says. No body at all is an empty object."""
         raw = await self.read_bytes()
         if len(raw) >= LARGE:
-            self._parsed = await asyncio.to_thread(jsontext.parse, raw)
+            self.parsed = await asyncio.to_thread(jsontext.parse, raw)
         else:
-            self._parsed = jsontext.parse(raw) if raw.strip() else {}
-        if not isinstance(self._parsed, dict):
+            self.parsed = jsontext.parse(raw) if raw.strip() else {}
+        if not isinstance(self.parsed, dict):
             raise Refusal(Code.INVALID_REQUEST, "The body must be a JSON object.", field="body")
-        return self._parsed
+        return self.parsed
 
     # FastAPI reads a route's body through these two, after `read_json` has done the work.
     async def body(self) -> bytes:
         return self._raw or b"{}"
 
     async def json(self) -> Any:
-        return self._parsed
+        return self.parsed
 
 
 def _bad_label(text: str, detail: str, field: str) -> Refusal:

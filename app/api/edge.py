@@ -30,18 +30,23 @@ class Edge:
         headers = dict(scope["headers"])
         visit = scope["visit"] = Visit(headers.get(b"x-request-id", b""))
         capacity: Capacity = scope["state"]["capacity"]
-        started = False
+        status, recorded = 0, False
 
         async def watch(message: Message) -> None:
-            nonlocal started
-            if started:
+            nonlocal status, recorded
+            if not status:
+                status = message["status"]
+                # A stream goes on at its reader's pace, and takes no place meanwhile.
+                capacity.leave(visit)
+                if self._traced:
+                    visit.join_trace()
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", visit.id.encode())]
                 return await send(message)
-            started = True
-            # A stream goes on at its reader's pace, and takes no place meanwhile.
-            capacity.leave(visit)
-            message["headers"] = [*message.get("headers", ()), (b"x-request-id", visit.id.encode())]
             await send(message)
-            return visit.record(message["status"], traced=self._traced)
+            if not recorded:
+                recorded = True
+                visit.record(status)
+            return None
 
         try:
             if scope["path"] in _ALWAYS_ADMITTED or capacity.enter(visit, headers.get(b"content-length", b"")):
@@ -54,7 +59,7 @@ class Edge:
             return None
         except Exception as error:
             logs.fault(logger, error)
-            if not started:
+            if not status:
                 detail = "This is a fault in Threadkeep. Its log has the place, under this answer's X-Request-Id."
                 await problems.respond(Refusal(Code.INTERNAL_ERROR, detail))(scope, receive, watch)
         finally:

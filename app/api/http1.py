@@ -1,14 +1,56 @@
-"""HTTP/1.1 that ignores an offer to switch protocols, as the standard allows.
+"""Uvicorn's HTTP/1.1, with two changes.
 
-Java's HttpClient offers HTTP/2 on every plain-HTTP request. Uvicorn's parser then skips the body and reads it as the
-next request.
+It ignores an offer to switch protocols, as the standard allows. Java's HttpClient offers HTTP/2 on every plain-HTTP
+request, and uvicorn's parser would skip the body and read it as the next request.
+
+It sends an answer's head and body in one packet, which spares a system call here and a wake-up at the client.
 """
+
+import asyncio
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+_JOINED_BYTES = 64 * 1024
+
+
+class _Joining:
+    """A transport that holds a head back until the next write, or else the next turn of the event loop."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head = b""
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 "):
+            self._head = data
+            asyncio.get_running_loop().call_soon(self._flush)
+            return
+        if len(data) > _JOINED_BYTES:
+            self._flush()
+        data, self._head = self._head + data, b""
+        self._transport.write(data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        head, self._head = self._head, b""
+        if head and not self.is_closing():
+            self._transport.write(head)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
 
 class Protocol(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _Joining(transport))
+
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
         while True:

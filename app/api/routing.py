@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
 from app.api import auth
@@ -109,7 +110,19 @@ def mount(app: FastAPI, operation: Operation) -> None:
 
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            return functools.partial(_handle, operation, super().get_route_handler(), self.body_field is not None)
+            field = self.body_field
+
+            async def with_body_alone(call: Any) -> Response:
+                """What FastAPI would do for such a route, without its search for dependencies."""
+                assert field is not None
+                body, errors = field.validate(call.parsed, loc=("body",))
+                if errors:
+                    raise RequestValidationError(errors)
+                return await endpoint(call=call, body=body)
+
+            simple = list(inspect.signature(endpoint).parameters) == ["call", "body"]
+            handler = with_body_alone if simple else super().get_route_handler()
+            return functools.partial(_handle, operation, handler, field is not None)
 
     summary, _, description = (inspect.getdoc(operation.endpoint) or "").partition("\n")
     app.router.add_api_route(

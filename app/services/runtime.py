@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from app.domain import jsontext
@@ -38,9 +38,14 @@ class Runtime:
     """Requests a second for each key, in this process. 0 is no limit."""
     redact_patterns: Sequence[Pattern] = ()
 
-    def redactor(self, tenant: str) -> Redactor:
+    @cached_property
+    def redactor(self) -> Callable[[str], Redactor]:
         """Each tenant has a key of its own, so none can test guesses against another's placeholders."""
-        return Redactor(hmac.digest(self.secret, f"redaction {tenant}".encode(), "sha256"), self.redact_patterns)
+
+        def of_tenant(tenant: str) -> Redactor:
+            return Redactor(hmac.digest(self.secret, f"redaction {tenant}".encode(), "sha256"), self.redact_patterns)
+
+        return lru_cache(1024)(of_tenant)
 
     @cached_property
     def work_caused_by(self) -> Callable[[frozenset[str]], str]:

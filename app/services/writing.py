@@ -1,6 +1,6 @@
 """The one way into the log. A write is all or nothing, and a repeat of it writes nothing."""
 
-import secrets
+import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -70,9 +70,12 @@ async def append(
     # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
     redactor = rt.redactor(ref.tenant)
     terms, batch = await offloading.by_size(
-        attempt.size, lambda: (_terms(rt, attempt), _batch(rt, ref, drafts, redactor))
+        attempt.size,
+        lambda: (
+            _terms(rt, attempt, format=format, resource=resource, work=_work(rt, drafts)),
+            _batch(rt, ref, drafts, redactor),
+        ),
     )
-    terms = replace(terms, format=format, resource=resource, work=_work(rt, drafts))
     ordinary = not (batch.artifacts or batch.redacted or admission.refer_to_others(drafts))
     if ordinary and (head := await rt.appender.append(Append(ref.id, terms, batch.rows))) is not None:
         return _written(head, batch.rows)
@@ -105,7 +108,7 @@ async def decide(
     The decision runs inside the transaction. It may write more through the view's connection, and may change the
     view's `stream`. It does not run for a repeat, so callers fold their answer from what was written.
     """
-    terms = replace(_terms(rt, attempt), by_caller=by_caller, resource=resource)
+    terms = _terms(rt, attempt, by_caller=by_caller, resource=resource)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
         if earlier := await _by_key(connection, ref, terms):
@@ -147,8 +150,8 @@ def key_conflict() -> Refusal:
     return Refusal(Code.ID_CONFLICT, detail, field="Idempotency-Key")
 
 
-def _terms(rt: Runtime, attempt: Attempt) -> Terms:
-    return Terms(attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq)
+def _terms(rt: Runtime, attempt: Attempt, **others: Any) -> Terms:
+    return Terms(attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq, **others)
 
 
 def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
@@ -172,7 +175,7 @@ def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redac
 
 def _new_id() -> str:
     """A version 7 UUID. They rise with time, so the index on ids grows at one end."""
-    now, rest = f"{time.time_ns() // 1_000_000:012x}", secrets.token_hex(10)
+    now, rest = f"{time.time_ns() // 1_000_000:012x}", f"{random.getrandbits(80):020x}"
     return f"{now[:8]}-{now[8:]}-7{rest[:3]}-{'89ab'[int(rest[3], 16) % 4]}{rest[4:7]}-{rest[7:19]}"
 
 

@@ -60,6 +60,8 @@ class Standing:
     size: int = 0
     """`tokens` before the caller's scale."""
     band: str = "normal"
+    used: int = 0
+    """The thread's tokens, from which the band follows."""
     reset: str | None = None
     resource: str | None = None
     resource_seq: int = 0

@@ -68,4 +68,6 @@ def of_batch(batch: Mapping[str, JsonObject]) -> str | None:
 
 
 def _claimed(message: Message) -> str | None:
+    if len(message) == 2 and message.get("role") in SPEAKING_ROLES and isinstance(message.get("content"), str):
+        return None
     return next((name for name, format_ in FORMATS.items() if format_.claims(message)), None)

@@ -5,10 +5,10 @@ they were added, and kept in blocks. A block's postings are spread over buckets 
 buckets of its terms, and only in its scope, however much else the database holds.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -41,6 +41,7 @@ CHUNK = np.dtype(
 POSTING = np.dtype([("term", "<u4"), ("chunk", "<u2"), ("count", "u1")])
 Records: TypeAlias = NDArray[np.void]
 
+_TERM_BITS = 8 * terms.TERM_BYTES
 KIND_CODES = {kind: code for code, kind in enumerate(HitKind)}
 
 
@@ -77,7 +78,7 @@ class Growth:
 def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_message: int) -> Growth:
     """`first` is the number of the next chunk, and `last_message` that of the stream's newest message chunk."""
     records: list[tuple[int, ...]] = []
-    counted: list[Counter[int]] = []
+    occurrences: list[list[int]] = []
     for event, text in texts:
         kind = chunks.KINDS[event.type]
         speaker = next(map(key_of, terms.of_query(chunks.speaker_of(event))), 0)
@@ -89,17 +90,20 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
             records.append(
                 (time, event.seq, slot, previous, start, speaker, end - start, length, KIND_CODES[kind], True)
             )
-            counted.append(Counter(found))
-    return Growth(first, np.array(records, CHUNK), _postings(counted, first), last_message)
+            occurrences.append(found)
+    return Growth(first, np.array(records, CHUNK), _postings(occurrences, first), last_message)
 
 
-def _postings(counted: Sequence[Counter[int]], first: int) -> dict[tuple[int, int], bytes]:
-    found = np.fromiter((term for counts in counted for term in counts), np.int64)
-    numbers = np.repeat(np.arange(first, first + len(counted)), [len(counts) for counts in counted])
+def _postings(occurrences: Sequence[list[int]], first: int) -> dict[tuple[int, int], bytes]:
+    """`occurrences` are the terms of each new chunk."""
+    every = np.fromiter(chain.from_iterable(occurrences), np.int64)
+    places = np.repeat(np.arange(len(occurrences)), [len(found) for found in occurrences])
+    pairs, counts = np.unique(places << _TERM_BITS | every, return_counts=True)
+    found, numbers = pairs & (1 << _TERM_BITS) - 1, first + (pairs >> _TERM_BITS)
     postings = np.empty(len(found), POSTING)
     postings["term"] = found & 0xFFFF_FFFF
     postings["chunk"] = numbers % BLOCK
-    postings["count"] = np.fromiter((min(n, 255) for counts in counted for n in counts.values()), np.uint8)
+    postings["count"] = np.minimum(counts, 255)
     rows = numbers // BLOCK * BUCKETS + (found >> 32) % BUCKETS
     order = np.argsort(rows, kind="stable")
     names, starts = np.unique(rows[order], return_index=True)

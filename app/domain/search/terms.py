@@ -66,6 +66,8 @@ _stemmers = _Stemmers()
 
 
 def without_base64(text: str) -> str:
+    if len(text) <= _PIECE_CHARACTERS and max(map(len, text.split()), default=0) < 76:
+        return text
     return "".join(_BASE64.sub("…", piece) for piece in _pieces(text))
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -29,6 +30,10 @@ HANDLERS: dict[Work, Handler] = {
 }
 _PATIENCE = {Work.INDEX: timedelta(seconds=2), Work.ERASE: timedelta(seconds=3)}
 """Indexing gains from gathering first, and an erasure is normally finished by its own request."""
+_PATIENCE_WHILE_BUSY = _PATIENCE | {Work.INDEX: timedelta(seconds=15)}
+"""Indexing would take the processor from requests, and a search does not depend on it."""
+_BUSY = 0.3
+"""The share of its time that the event loop works."""
 _POLL_SECONDS = 0.5
 _AT_ONCE = 4
 """Of each kind, so that a slow model holds up no other work."""
@@ -64,18 +69,22 @@ async def _keep_house(rt: Runtime) -> None:
 
 async def _lane(rt: Runtime, kind: Work) -> None:
     running: set[asyncio.Task[None]] = set()
+    patience = _PATIENCE
     async with asyncio.TaskGroup() as tasks:
         while True:
             free = _AT_ONCE - len(running)
             claimed = []
             with _surviving():
                 async with rt.db.connection() as connection:
-                    claimed = await jobs.claim(connection, kind, free, rt.lease, _PATIENCE.get(kind, timedelta(0)))
+                    claimed = await jobs.claim(connection, kind, free, rt.lease, patience.get(kind, timedelta(0)))
             running |= {tasks.create_task(_attend(rt, job)) for job in claimed}
             if len(running) == _AT_ONCE:
                 await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             else:
+                began = time.thread_time()
                 await asyncio.sleep(_POLL_SECONDS)
+                if not running:
+                    patience = _PATIENCE_WHILE_BUSY if time.thread_time() - began > _BUSY * _POLL_SECONDS else _PATIENCE
             running = {task for task in running if not task.done()}
 
 

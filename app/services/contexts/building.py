@@ -178,6 +178,8 @@ async def _extend(
 
     standing, changes = replace(was, reset=None), list[Note]()
     only_messages = sum(event.seq > parent.seq for event in new) == thread.seq - parent.seq
+    if only_messages:
+        sitting.used = was.used + sum(event.tokens for event in new if event.seq > parent.seq)
     if not only_messages or (sitting.resource and sitting.resource.seq != was.resource_seq):
         handover = await thread.fold(Handover)
         if handover.seq != was.handover_seq:

@@ -37,6 +37,8 @@ class Sitting:
     """The thread's events that have been read."""
     quoted: list[Stream] = field(default_factory=list)
     """Any further streams that text was taken from, as they stood when it was read."""
+    used: int | None = None
+    """The thread's tokens, if they are known without a fold."""
 
     @property
     def views(self) -> list[View]:
@@ -48,7 +50,8 @@ class Sitting:
     async def complete(self, standing: Standing) -> None:
         """Fills in what every receipt says about its streams."""
         thread, head = self.thread, self.stored.get(self.thread.seq)
-        standing.band = usage.band((await thread.fold(Usage)).tokens, self.rt.policy(thread.stream).window_tokens)
+        standing.used = (await thread.fold(Usage)).tokens if self.used is None else self.used
+        standing.band = usage.band(standing.used, self.rt.policy(thread.stream).window_tokens)
         standing.last_event_id = head.id if head else await thread.last_event_id()
         if self.resource:
             standing.resource = self.resource.ref.name
