@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import uuid
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -15,7 +16,7 @@ import httpx
 from app.store.embedded.binaries import binary
 from benchmarks.speed import bare, load
 from benchmarks.speed.rig import compare, conversation
-from benchmarks.timing import medians, settle
+from benchmarks.timing import medians, milliseconds, settle
 
 CONNECTIONS = 32
 SECONDS = 5
@@ -62,12 +63,13 @@ def concurrent(rig):
                 [load.post(threads[n % count], "/messages", messages=[message]) for message in conversation(50)]
                 for n in range(CONNECTIONS)
             ]
-            ours, theirs = _taking_turns(
+            _compare(
+                f"On {count} streams, and the bare route",
+                "at least 0.7",
                 threads,
                 lambda connections=connections: load.rate(rig.server.url, connections, SECONDS),
                 lambda connections=connections: load.rate(bare_url, connections, SECONDS),
             )
-            compare(f"On {count} streams, and the bare route", ours, theirs, "a second", ours / theirs, "at least 0.7")
 
 
 def batches(rig):
@@ -92,15 +94,17 @@ def batches(rig):
         return float(re.search(r"tps = ([\d.]+)", done.stdout)[1])
 
     request = load.post(thread, "/messages", messages=messages)
-    ours, theirs = _taking_turns([thread], lambda: load.rate(rig.server.url, [[request]], SECONDS), pgbench)
-    compare("Batches of 100 on one connection, and pgbench", ours, theirs, "a second", ours / theirs, "at least 0.2")
+    ours = partial(load.rate, rig.server.url, [[request]], SECONDS)
+    _compare("Batches of 100 on one connection, and pgbench", "at least 0.2", [thread], ours, pgbench)
 
 
-def _taking_turns(threads, ours, theirs):
-    """Indexing runs during our turn, and what is left of it is finished before theirs."""
+def _compare(what, target, threads, ours, theirs):
+    """Indexing waits for a burst to end, so a second figure counts the time until all is indexed."""
     samples = []
     for _ in range(ROUNDS):
         rate = ours()
-        settle(*threads)
-        samples.append((rate, theirs()))
-    return map(statistics.median, zip(*samples, strict=True))
+        indexing = milliseconds(partial(settle, *threads)) / 1000
+        samples.append((rate, rate * SECONDS / (SECONDS + indexing), theirs()))
+    burst, indexed, other = map(statistics.median, zip(*samples, strict=True))
+    compare(what, burst, other, "a second", burst / other, target)
+    compare("  until all is indexed", indexed, other, "a second", indexed / other, target)
