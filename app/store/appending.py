@@ -13,7 +13,8 @@ from app.store.events import Append
 
 _SMALL_CHARACTERS = 16 * 1024
 """A larger append goes alone, so that the others need not wait for it."""
-_GROUP = 64
+_GROUP = 16
+"""Small enough that Postgres commits one group while the service answers another."""
 
 _Waiting = dict[asyncio.Future[int | None], Append]
 
