@@ -28,7 +28,7 @@ def application(settings: Settings | None = None) -> FastAPI:
         async with wiring.runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
             # The vocabulary takes half a second to load, which the first append should not have to wait for.
             background: list[asyncio.Task[object]] = [asyncio.create_task(asyncio.to_thread(tokens.count, ""))]
-            if not settings.no_worker:
+            if not settings.no_background:
                 background.append(asyncio.create_task(worker.run(rt)))
             if rt.embedder:
                 background.append(asyncio.create_task(rt.embedder.prepare()))

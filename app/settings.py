@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     key_file: Path | None = None
     secret: SecretStr | None = None
     policy: Policy = Policy()
-    no_worker: bool = False
+    no_background: bool = False
     demo: bool = False
     lease_seconds: float = Field(15, ge=1)
     model_name: str | None = None

@@ -112,7 +112,7 @@ def report_search(title, agent, prose, resource, rounds):
 def report_indexing(agent, postgres, prose, rounds):
     """Against a second server that has no worker, and whose thread marks no indexing work."""
     database = postgres.sibling()
-    with Server("--no-worker", **database.settings) as server:
+    with Server("--no-background", **database.settings) as server:
         unindexed = Agent(server.http).thread()
         works = {"indexed": appending(agent.thread(), prose), "unindexed": appending(unindexed, prose)}
         # `append_events` looks up each kind of work in the policy. The API offers no switch for this one.

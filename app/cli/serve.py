@@ -42,7 +42,7 @@ def serve(
     database_url: DatabaseUrl = None,
     workers: Annotated[int | None, typer.Option(help="Service processes.", show_default="1")] = None,
     no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Only check the schema.")] = False,
-    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave background work to `worker`.")] = False,
+    no_background: Annotated[bool, typer.Option("--no-background", help="Leave jobs to `threadkeep worker`.")] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Load an invented run to look at in the inspector.")] = False,
 ) -> None:
     """Run the service."""
@@ -53,7 +53,7 @@ def serve(
         database_url=database_url,
         workers=workers,
         no_migrate=no_migrate or None,
-        no_worker=no_worker or None,
+        no_background=no_background or None,
         demo=demo or None,
     )
     # Uvicorn raises the signal again once it has drained. This lets the embedded database stop in order.

@@ -20,7 +20,7 @@ def worker(
     database_url: DatabaseUrl = None,
     metrics_port: Annotated[int | None, typer.Option(help="Serve this worker's metrics here, with no key.")] = None,
 ) -> None:
-    """Do the background work alone, for servers that run with --no-worker."""
+    """Do the background work alone, for servers that run with --no-background."""
     settings = settings_with(data_dir=data_dir, database_url=database_url, metrics_port=metrics_port)
     logs.configure(settings.log_format, settings.log_level)
     if settings.metrics_port:

@@ -33,7 +33,7 @@ def seqs(events, count):
 @pytest.fixture(scope="module")
 def other(database):
     """A second process on the same database, with the smallest pool."""
-    with Server(**database.settings, pool_size=2, no_worker=True) as running:
+    with Server(**database.settings, pool_size=2, no_background=True) as running:
         yield running
 
 

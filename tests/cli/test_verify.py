@@ -17,7 +17,7 @@ TEXT = "confidential"
 def served(postgres):
     """No worker, so that damage stays as it was planted."""
     database = postgres.sibling()
-    with Server(**database.settings, no_worker=True) as server:
+    with Server(**database.settings, no_background=True) as server:
         yield database, Agent(server.http)
 
 
@@ -98,7 +98,7 @@ def test_each_kind_of_damage_is_found_in_its_stream_and_no_content_is_printed(em
         ("snapshot", "UPDATE snapshots SET state = left(state, -3) WHERE stream_id = $1"),
         ("unfinished_erasure", "UPDATE streams SET name = NULL, erased_at = now() WHERE id = $1"),
     ]
-    with Server(**empty_database.settings, no_worker=True) as server:
+    with Server(**empty_database.settings, no_background=True) as server:
         agent = Agent(server.http)
         damaged = [fill(agent.thread()) for _ in plants]
         sound, rewound, cut_short = (fill(agent.thread()) for _ in range(3))

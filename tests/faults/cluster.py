@@ -119,7 +119,7 @@ def running(folder):
             stack.callback(started.stop)
             return started
 
-        serve = ["serve", "--host", "127.0.0.1", "--port", "0", "--no-worker"]
+        serve = ["serve", "--host", "127.0.0.1", "--port", "0", "--no-background"]
         services = [node(f"service-{n}", serve, r"serving at http://127\.0\.0\.1:(\d+)\n") for n in (1, 2)]
         worker = node("worker", ["worker"], "The worker is running")
         cluster = Cluster(database, Postgres(folder, database), services, worker)

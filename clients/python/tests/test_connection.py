@@ -44,7 +44,7 @@ def test_the_async_client_retries_alike(agent, gateway, thread):
 def test_a_write_that_was_given_up_can_be_repeated_with_its_key(agent, gateway, thread, pauses):
     gateway.script = ["drop", "drop"]
     with pytest.raises(Unreachable, match="Check base_url") as lost:
-        Threadkeep(agent, gateway.url, retries=1).thread(thread.name).add(HELLO)
+        Threadkeep(agent, gateway.url, max_retries=1).thread(thread.name).add(HELLO)
     thread.add(HELLO, idempotency_key=lost.value.idempotency_key)
     assert thread.messages() == [HELLO]
 
@@ -57,7 +57,7 @@ def test_retry_after_is_kept_to(agent, gateway, pauses, status):
 
 
 def test_retries_are_bounded_in_number_and_in_wait(agent, gateway, pauses):
-    thread = Threadkeep(agent, gateway.url, retries=2).thread("t")
+    thread = Threadkeep(agent, gateway.url, max_retries=2).thread("t")
     gateway.script = [BAD_GATEWAY] * 3 + [(429, {"Retry-After": "3600"}, b"")]
     with pytest.raises(Unavailable):
         thread.messages()

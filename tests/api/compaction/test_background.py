@@ -18,7 +18,10 @@ def database(postgres):
 
 @pytest.fixture(scope="module")
 def server(database):
-    with Model() as unused, Server("--no-worker", **database.settings, model_name="m", model_url=unused.url) as running:
+    with (
+        Model() as unused,
+        Server("--no-background", **database.settings, model_name="m", model_url=unused.url) as running,
+    ):
         yield running
 
 

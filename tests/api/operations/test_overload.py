@@ -14,7 +14,7 @@ from tests.support.servers import Server, eventually
 
 @pytest.fixture(scope="module")
 def small(database):
-    with Server(**database.settings, max_in_flight=4, pool_size=2, no_worker=True) as server:
+    with Server(**database.settings, max_in_flight=4, pool_size=2, no_background=True) as server:
         yield server
 
 

@@ -32,7 +32,7 @@ def logged(server, request_id):
 
 
 def test_metrics_count_requests_resets_compactions_and_waiting_jobs(empty_database):
-    with Server(**empty_database.settings, no_worker=True) as server:
+    with Server(**empty_database.settings, no_background=True) as server:
         thread = Agent(server.http, "agent-name").thread("thread-name")
         thread.say(*chatter(60))
         for fresh in (False, False, True):

@@ -19,7 +19,7 @@ def quiet_database(postgres):
 
 @pytest.fixture(scope="module")
 def workerless(quiet_database):
-    with Server("--no-worker", **quiet_database.settings) as server:
+    with Server("--no-background", **quiet_database.settings) as server:
         yield server
         assert "ERROR" not in server.log, server.log
 

@@ -24,12 +24,12 @@ class _Agent(Generic[Http]):
         api_key: str | None = None,
         *,
         timeout: float = 60,
-        retries: int = 4,
+        max_retries: int = 4,
     ) -> None:
         """`base_url` and `api_key` default to THREADKEEP_URL and THREADKEEP_API_KEY. `timeout` is for each try."""
         self.agent = agent
         self._http: Http = self._connect(**settings(base_url, api_key, timeout))
-        self._http.retries = retries
+        self._http.max_retries = max_retries
         self._routes = Routes(self._http, "/v1").below("agents", agent)
 
     @Operation

@@ -45,14 +45,14 @@ def settings(base_url: str | None, api_key: str | None, timeout: float) -> dict[
 
 
 class Connection(httpx.Client):
-    retries = 0
+    max_retries = 0
 
     def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
         return run(_exchange(self, sleep, method, url, options))
 
 
 class AsyncConnection(httpx.AsyncClient):
-    retries = 0
+    max_retries = 0
 
     async def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
         return await run_async(_exchange(self, asyncio.sleep, method, url, options))
@@ -67,7 +67,7 @@ def _exchange(
 ) -> Flow[httpx.Response]:
     request = _request(http, method.upper(), url, options)
     # A body that is read from a file is spent by the first try.
-    retries = http.retries if isinstance(request.stream, httpx.ByteStream) else 0
+    retries = http.max_retries if isinstance(request.stream, httpx.ByteStream) else 0
     failures = 0
     while True:
         error: APIError | Unreachable
