@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from app.store import embedded
-from tests.support import citus, pgbouncer
+from tests.support import citus, forks, pgbouncer, servers
 from tests.support.api import Agent
 from tests.support.databases import Database
 from tests.support.servers import Server
@@ -23,6 +23,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+servers.quick_start = forks.Fork
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import json
 import random
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
@@ -127,7 +127,7 @@ def test_other_requests_complete_while_a_30_mb_message_is_worked_on(empty_databa
 
         def beside_others(work, *arguments, **options):
             running, completed = pool.submit(work, *arguments, **options), 0
-            while not running.done():
+            while not wait([running], 0.1 if completed >= 2 else 0).done:
                 other.append(cell("a", "x"))
                 completed += not running.done()
             assert completed >= 2

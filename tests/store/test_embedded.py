@@ -105,7 +105,9 @@ def gone(*processes: psutil.Process) -> bool:
 
 
 def postmaster(data: Path) -> psutil.Process:
-    return psutil.Process(int((data / "postgres" / "postmaster.pid").read_bytes().split()[0]))
+    if not (fields := (data / "postgres" / "postmaster.pid").read_bytes().split()):
+        raise FileNotFoundError("Postgres has made its pid file, and not yet written it")
+    return psutil.Process(int(fields[0]))
 
 
 def remember(url: str) -> None:

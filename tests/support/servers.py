@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx
 
 COMMAND = [str(Path(sys.executable).with_name("threadkeep"))]
+quick_start = subprocess.Popen
+"""The tests set this to `forks.Fork`. The benchmarks leave it, since they measure the process."""
 
 
 def environment(**settings):
@@ -19,12 +21,23 @@ def environment(**settings):
     return inherited | {f"THREADKEEP_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def _is_plain(arguments, settings):
+    """Whether the command is one process, beside a database that already runs."""
+    return "database_url" in settings and "workers" not in settings and "--workers" not in arguments
+
+
 def threadkeep(*arguments, stdin=None, **settings):
     """Runs a command to its end."""
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(
-        command, env=environment(**settings), input=stdin, capture_output=True, text=True, timeout=120
-    )
+    command, env = [*COMMAND, *map(str, arguments)], environment(**settings)
+    if stdin is not None or not _is_plain(arguments, settings):
+        return subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=120)
+    with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
+        process = quick_start(command, env=env, stdout=stdout, stderr=stderr)
+        try:
+            code = process.wait(120)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(command, code, Path(stdout.name).read_text(), Path(stderr.name).read_text())
 
 
 def eventually(check, seconds=30):
@@ -42,7 +55,8 @@ class Server:
     def __init__(self, *arguments, variables=(), **settings):
         self.settings = {"port": 0, **settings}
         self._log = tempfile.NamedTemporaryFile(prefix="threadkeep-log-")  # noqa: SIM115
-        self.process = subprocess.Popen(
+        start = quick_start if _is_plain(arguments, settings) and not variables else subprocess.Popen
+        self.process = start(
             [*COMMAND, "serve", *map(str, arguments)],
             env=environment(**self.settings) | dict(variables),
             stdout=self._log,
