@@ -26,6 +26,11 @@ settings.load_profile("seeded")
 servers.quick_start = forks.Fork
 
 
+def pytest_collection_modifyitems(items):
+    """The fuzzers go first. Last, they would keep one worker busy long after the others had finished."""
+    items.sort(key=lambda item: "fuzzing" not in item.path.name)
+
+
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with ExitStack() as stack:

@@ -4,12 +4,12 @@ import json
 import re
 from contextlib import suppress
 from itertools import filterfalse
+from unittest import SkipTest
 from urllib.parse import quote
 
 import pytest
 import schemathesis
 from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -32,7 +32,7 @@ CHECKS = [
     response_schema_conformance,
 ]
 ODD = "nul\0 half\ud83d"
-CASES_WITH_A_BODY, CASES_WITHOUT = 10, 4
+CASES_WITH_A_BODY, CASES_WITHOUT, CASES_WITH_ANY_PATH = 8, 3, 2
 
 
 @schemathesis.serializer("application/x-ndjson")
@@ -122,18 +122,17 @@ def fuzz(operation, mode, stored):
     statuses = []
     cases = CASES_WITH_A_BODY if "requestBody" in operation.definition.raw else CASES_WITHOUT
 
-    @settings(max_examples=cases, phases=[Phase.generate])
-    @given(operation.as_strategy(generation_mode=mode), st.integers(0, 4))
-    def check(case, aim):
-        if aim < 4:
-            case.path_parameters = {**(case.path_parameters or {}), **stored}
+    def check(case):
         if case.query and "wait" in case.query:
             case.query["wait"] = 0
         statuses.append(case.call_and_validate(checks=CHECKS, timeout=60).status_code)
 
-    # An operation that takes no input has no invalid one.
-    with suppress(*([Unsatisfiable] if mode is GenerationMode.NEGATIVE else [])):
-        check()
+    # Most cases aim at what is stored. The rest make up their path too, which is slow when it must be invalid.
+    for count, fixed in ((cases, {"path_parameters": stored}), (CASES_WITH_ANY_PATH, {})):
+        strategy = operation.as_strategy(generation_mode=mode, **fixed)
+        # An operation that takes no input has no invalid one.
+        with suppress(*([Unsatisfiable, SkipTest] if mode is GenerationMode.NEGATIVE else [])):
+            settings(max_examples=count, phases=[Phase.generate])(given(strategy)(check))()
     return statuses
 
 

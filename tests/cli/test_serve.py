@@ -95,7 +95,7 @@ def test_neither_kill_nor_sigterm_loses_a_write_or_leaves_a_process(tmp_path):
         eventually(lambda: gone(processes))
         assert Agent(second.http, "a").thread("t").messages() == [user("kept")]
         processes = family(second)
-    assert second.process.returncode == 0
+    assert second.process.poll() == 0
     assert gone(processes)
     assert "Traceback" not in second.log
 

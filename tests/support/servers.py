@@ -21,15 +21,15 @@ def environment(**settings):
     return inherited | {f"THREADKEEP_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def _is_plain(arguments, settings):
-    """Whether the command is one process, beside a database that already runs."""
-    return "database_url" in settings and "workers" not in settings and "--workers" not in arguments
+def _can_fork(arguments, settings):
+    """Workers need a parent that was started afresh, and a client's commands must work without the server's modules."""
+    return "--workers" not in arguments and not {"workers", "url"} & settings.keys()
 
 
 def threadkeep(*arguments, stdin=None, **settings):
     """Runs a command to its end."""
     command, env = [*COMMAND, *map(str, arguments)], environment(**settings)
-    if stdin is not None or not _is_plain(arguments, settings):
+    if stdin is not None or not _can_fork(arguments, settings):
         return subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=120)
     with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
         process = quick_start(command, env=env, stdout=stdout, stderr=stderr)
@@ -55,7 +55,7 @@ class Server:
     def __init__(self, *arguments, variables=(), **settings):
         self.settings = {"port": 0, **settings}
         self._log = tempfile.NamedTemporaryFile(prefix="threadkeep-log-")  # noqa: SIM115
-        start = quick_start if _is_plain(arguments, settings) and not variables else subprocess.Popen
+        start = quick_start if _can_fork(arguments, settings) and not variables else subprocess.Popen
         self.process = start(
             [*COMMAND, "serve", *map(str, arguments)],
             env=environment(**self.settings) | dict(variables),
