@@ -1,12 +1,15 @@
 """`threadkeep serve` with nothing else set up."""
 
 import socket
+import subprocess
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from tests.support import servers
 from tests.support.api import Agent, refused, user
+from tests.support.processes import gone, postmaster
 from tests.support.servers import Server, eventually, threadkeep
 
 
@@ -14,16 +17,12 @@ def family(server):
     return psutil.Process(server.process.pid).children(recursive=True)
 
 
-def gone(processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                return False
-    return True
-
-
-def postmaster(folder):
-    return psutil.Process(int((folder / "postgres" / "postmaster.pid").read_text().split()[0]))
+@pytest.fixture(scope="module", autouse=True)
+def real_processes():
+    """Signals and exit codes are under test here, and a fork does not end as the program does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(servers, "quick_start", subprocess.Popen)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -92,11 +91,11 @@ def test_neither_kill_nor_sigterm_loses_a_write_or_leaves_a_process(tmp_path):
         processes = family(first)
         first.kill()
     with Server(data_dir=tmp_path) as second:
-        eventually(lambda: gone(processes))
+        eventually(lambda: gone(*processes))
         assert Agent(second.http, "a").thread("t").messages() == [user("kept")]
         processes = family(second)
-    assert second.process.poll() == 0
-    assert gone(processes)
+    assert second.process.returncode == 0
+    assert gone(*processes)
     assert "Traceback" not in second.log
 
 
@@ -108,7 +107,7 @@ def test_workers_end_with_their_parent(empty_database, end):
         assert sum("--multiprocessing-fork" in process.cmdline() for process in processes) == 2
         end(server)
         try:
-            eventually(lambda: gone(processes))
+            eventually(lambda: gone(*processes))
         finally:
             for process in processes:
                 with suppress(psutil.NoSuchProcess):

@@ -10,6 +10,7 @@ import psutil
 
 from app.store import embedded
 from tests.support.databases import Database
+from tests.support.processes import postmaster
 from tests.support.servers import COMMAND, environment, eventually, threadkeep
 
 
@@ -63,7 +64,7 @@ class Postgres:
     """The embedded server, whose supervisor starts it again."""
 
     def __init__(self, folder, database):
-        self._pid_file, self._database = folder / "postgres" / "postmaster.pid", database
+        self._folder, self._database = folder, database
 
     def is_up(self):
         try:
@@ -73,9 +74,9 @@ class Postgres:
 
     def kill(self):
         """The postmaster and all its children, so that nothing is flushed or finished."""
-        postmaster = psutil.Process(int(self._pid_file.read_text().split()[0]))
-        assert os.getpid() in [parent.pid for parent in postmaster.parents()], "it must be the one started here"
-        for process in [postmaster, *postmaster.children()]:
+        server = postmaster(self._folder)
+        assert os.getpid() in [parent.pid for parent in server.parents()], "it must be the one started here"
+        for process in [server, *server.children()]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 

@@ -23,6 +23,7 @@ from app.store.embedded.endpoint import OWNER, SERVING_ROLE, Endpoint
 from app.store.embedded.folder import Folder
 from app.store.embedded.log import MAX_BYTES, Log
 from app.store.embedded.tether import supervised
+from tests.support.processes import gone, postmaster
 
 if sys.platform == "win32":
     pytest.skip("These tests use POSIX signals and modes", allow_module_level=True)
@@ -98,16 +99,6 @@ def eventually(condition: Callable[[], object]) -> None:
                 return
         time.sleep(0.01)
     pytest.fail("It never happened")
-
-
-def gone(*processes: psutil.Process) -> bool:
-    return all(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in processes)
-
-
-def postmaster(data: Path) -> psutil.Process:
-    if not (fields := (data / "postgres" / "postmaster.pid").read_bytes().split()):
-        raise FileNotFoundError("Postgres has made its pid file, and not yet written it")
-    return psutil.Process(int(fields[0]))
 
 
 def remember(url: str) -> None:
