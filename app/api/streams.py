@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated
+from uuid import UUID
 
 from fastapi import Query
 
@@ -98,6 +99,23 @@ async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAUL
     """List the agents that have a thread or a resource."""
     names, next_ = paged(await surveys.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
     return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
+
+
+@routes.root("GET", "/v1/threads", confines=True)
+async def find_threads(
+    call: Call,
+    run_id: Annotated[Label, Query(description="The run to look for.")],
+    after: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="The `next` of the page before.")] = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> StreamPage:
+    """Find the threads of a run, in any agent.
+
+    A thread is listed if one of its events or contexts has the run id. The order is fixed, and has no meaning.
+    """
+    start = UUID(after) if after else UUID(int=0)
+    found = await surveys.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
+    items, next_ = paged(found, limit, lambda thread: thread.ref.id.hex)
+    return StreamPage(items=[describe(call, thread) for thread in items], next=next_)
 
 
 @routes.agent("GET", "/threads", confines=True)

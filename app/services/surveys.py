@@ -1,4 +1,4 @@
-"""Reads that span an agent's streams, narrowed to what a key reaches."""
+"""Reads that span many streams, narrowed to what a key reaches."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from app.services.erasure import erasing
 from app.services.records import Found, Listing
 from app.services.runtime import Runtime
 from app.services.search import finding
-from app.store import events
+from app.store import events, runs
 from app.store import streams as stream_rows
 
 
@@ -42,6 +42,13 @@ async def stream_page(
     return await streams.page(
         rt, grant.tenant, agent, kind, resource=grant.narrowed(resource), after=after, limit=limit
     )
+
+
+async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID, limit: int) -> list[Stream]:
+    async with rt.db.connection() as connection:
+        return await runs.threads(
+            connection, grant.tenant, run_id, agent=grant.agent, resource=grant.resource, after=after, limit=limit
+        )
 
 
 async def search(rt: Runtime, grant: Grant, question: finding.Question) -> finding.Found:

@@ -41,7 +41,7 @@ table = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
     sa.Index("events_by_id", "stream_id", "id", unique=True),
     sa.Index("events_by_facet", "stream_id", "facet", "seq"),
-    sa.Index("events_by_run", "stream_id", "run_id", "seq", postgresql_where=sa.text("run_id IS NOT NULL")),
+    sa.Index("events_by_run", "run_id", "stream_id", "seq", postgresql_where=sa.text("run_id IS NOT NULL")),
 )
 
 

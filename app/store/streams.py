@@ -40,7 +40,7 @@ table = sa.Table(
 )
 
 _this = table.c.id == arg("id")
-_exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
+exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
 _GET = Query(sa.select(table).where(_this))
 _GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
@@ -78,18 +78,18 @@ _own_days = sa.cast(table.c.policy, postgresql.JSONB).op("->>")(sa.literal_colum
 _days = sa.func.coalesce(sa.cast(_own_days, sa.Double), arg("default", sa.Double))
 _IDLE = Query(
     sa.select(table)
-    .where(table.c.kind == Kind.THREAD, _exists, _days > 0)
+    .where(table.c.kind == Kind.THREAD, exists, _days > 0)
     .where(sa.extract("epoch", sa.func.now() - table.c.updated_at) > _days * 86_400)
     .limit(arg("limit", sa.Integer))
 )
 _NEXT_AGENT = Query(
     sa.select(table.c.agent)
-    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
+    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), exists)
     .order_by(table.c.agent)
     .limit(sa.literal_column("1"))
 )
 _chosen = sa.and_(
-    _exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
+    exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
 )
 _EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(table.c.head), 0)).where(_chosen))
 _TOP_LEVEL = Query(
@@ -118,17 +118,17 @@ async def get(connection: Connection, ref: StreamRef) -> Stream:
 async def find(connection: Connection, stream_id: UUID) -> Stream | None:
     """The stream with this id, unless it was erased whole and so has no name."""
     row = await _GET.row(connection, id=stream_id)
-    return _stream(_ref(row), row) if row and row["name"] is not None else None
+    return from_row(row) if row and row["name"] is not None else None
 
 
 async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, Stream]:
     rows = await _GET_ALL.rows(connection, ids=ids) if ids else []
-    return {row["id"]: _stream(_ref(row), row) for row in rows if row["name"] is not None}
+    return {row["id"]: from_row(row) for row in rows if row["name"] is not None}
 
 
 async def idle_threads(connection: Connection, default_days: float, *, limit: int) -> list[Stream]:
     """Threads whose last event is older than their policy's `retention_days`."""
-    return [_stream(_ref(row), row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
+    return [from_row(row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
 
 
 async def heads(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, int]:
@@ -184,7 +184,7 @@ def _page(by_resource: bool) -> Query:
     owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
     if by_resource:
         owner.append(table.c.resource == arg("resource"))
-    found = sa.select(table).where(*owner, _exists, table.c.name > arg("after"))
+    found = sa.select(table).where(*owner, exists, table.c.name > arg("after"))
     return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
 
 
@@ -194,7 +194,7 @@ async def page(
     rows = await _page(resource is not None).rows(
         connection, tenant=tenant, agent=agent, kind=kind, resource=resource, after=after, limit=limit
     )
-    return [_stream(_ref(row), row) for row in rows]
+    return [from_row(row) for row in rows]
 
 
 async def event_count(connection: Connection, tenant: str | None, agent: str | None) -> int:
@@ -207,7 +207,7 @@ async def top_level(
 ) -> list[Stream]:
     """Resources, and threads that have none, by id. None stands for every tenant, or every agent."""
     rows = await _TOP_LEVEL.rows(connection, tenant=tenant, agent=agent, after=after, limit=limit)
-    return [_stream(_ref(row), row) for row in rows]
+    return [from_row(row) for row in rows]
 
 
 async def agents(connection: Connection, tenant: str, *, after: str, limit: int) -> list[str]:
@@ -218,8 +218,8 @@ async def agents(connection: Connection, tenant: str, *, after: str, limit: int)
     return names
 
 
-def _ref(row: Row) -> StreamRef:
-    return StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"])
+def from_row(row: Row) -> Stream:
+    return _stream(StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"]), row)
 
 
 def _stream(ref: StreamRef, row: Row | None) -> Stream:

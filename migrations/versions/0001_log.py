@@ -1,7 +1,7 @@
 """The log, and what surrounds it.
 
-The stream's id leads every key of every per-stream table, and there are no foreign keys, so that the tables can be
-sharded by stream.
+The stream's id leads every unique key of every per-stream table, and there are no foreign keys, so that the tables
+can be sharded by stream.
 """
 
 from alembic import op
@@ -80,7 +80,7 @@ STATEMENTS = (
     """,
     "CREATE UNIQUE INDEX events_by_id ON events (stream_id, id)",
     "CREATE INDEX events_by_facet ON events (stream_id, facet, seq)",
-    "CREATE INDEX events_by_run ON events (stream_id, run_id, seq) WHERE run_id IS NOT NULL",
+    "CREATE INDEX events_by_run ON events (run_id, stream_id, seq) WHERE run_id IS NOT NULL",
     """
     CREATE TABLE writes (
         stream_id   uuid NOT NULL,

@@ -28,7 +28,7 @@ STATEMENTS = (
     "CREATE INDEX receipts_by_settings ON receipts (stream_id, settings, number)",
     "CREATE UNIQUE INDEX receipts_by_key ON receipts (stream_id, key) WHERE key IS NOT NULL",
     "CREATE INDEX receipts_by_agent ON receipts (tenant, agent, number)",
-    "CREATE INDEX receipts_by_run ON receipts (tenant, agent, run_id, number) WHERE run_id IS NOT NULL",
+    "CREATE INDEX receipts_by_run ON receipts (tenant, run_id, agent, number) WHERE run_id IS NOT NULL",
     """
     CREATE TABLE artifacts (
         stream_id  uuid NOT NULL,

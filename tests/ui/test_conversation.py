@@ -137,10 +137,28 @@ def test_a_long_thread_opens_at_its_end_and_pages_backwards(page, thread):
     expect(page.get_by_text("Message 351.")).to_be_in_viewport()
 
 
-def test_a_run_without_contexts_is_found_by_its_events(page, thread):
+def test_a_run_without_contexts_is_found_by_its_events_and_no_other_agent_is_asked(page, agent, thread):
+    bystander = Agent(agent.http)
+    bystander.thread().say(user("Not of this run"))
     thread.say(user("Only said"), run_id=f"run-{thread.name}")
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
     visit(page, f"/ui/runs/run-{thread.name}")
     expect(page.get_by_role("article")).to_contain_text("Only said")
+    assert not [url for url in asked if bystander.path in url]
+
+
+def test_a_run_shows_a_thread_before_its_forks_and_says_when_it_has_too_many(page, agent, thread):
+    run = f"run-{thread.name}"
+    thread.say(user("Said once"), run_id=run)
+    thread.post("/forks", thread="a fork")
+    visit(page, f"/ui/runs/{run}")
+    expect(page.get_by_role("link", name=re.compile(f"^({thread.name}|a fork)$"))).to_have_text([thread.name, "a fork"])
+
+    for number in range(99):
+        agent.thread(f"t{number}").say(user("Said again"), run_id=run)
+    visit(page, f"/ui/runs/{run}")
+    expect(page.get_by_role("main")).to_contain_text("More than 100 threads have this run id")
 
 
 def test_what_is_empty_or_missing_says_so(page, agent, thread):
@@ -155,6 +173,7 @@ def test_what_is_empty_or_missing_says_so(page, agent, thread):
         address(agent, "/resources"): "No resources",
         address(agent, "/search?q=zebrafinch"): "Nothing matches",
         address(agent, "/contexts/ctx_0"): "no context with that id",
+        f"/ui/runs/{thread.name}": "No run has this id",
         "/ui/agents/%E0": "There is no such page",
     }
     for path, words in states.items():

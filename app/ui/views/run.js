@@ -1,6 +1,6 @@
 // A run: its latest messages and its contexts, in whichever agents and threads have its id.
 
-import { END, everyItem, fanOut, get } from "../core/api.js";
+import { END, get } from "../core/api.js";
 import { follow } from "../core/changes.js";
 import { h } from "../core/dom.js";
 import { read, withExchangesFolded } from "../core/formats.js";
@@ -13,30 +13,10 @@ import { message } from "../parts/message.js";
 import { panel, together } from "../parts/panel.js";
 import { empty } from "../parts/states.js";
 
-const MOST_SCANNED = 300;
+const MOST_LISTED = 100;
 const MOST_SHOWN = 10;
 /** Each takes one of the browser's six connections. */
 const MOST_FOLLOWED = 2;
-
-async function byContexts(agents, run, signal) {
-  const found = await fanOut(agents, async ({ name }) => {
-    const page = await get(apiPath({ agent: name }, "contexts"), { run_id: run, newest_first: true }, signal);
-    return [...new Set(page.items.map((context) => context.thread))].map((threadName) => thread(name, threadName));
-  });
-  return found.flat();
-}
-
-/** Events are indexed by run only within their thread, so this asks each, up to a limit. */
-async function byEvents(agents, run, signal) {
-  const places = [];
-  for (const { name: agent } of agents) {
-    if (places.length >= MOST_SCANNED) break;
-    const page = await get(apiPath({ agent }, "threads"), { limit: MOST_SCANNED - places.length }, signal);
-    places.push(...page.items.map(({ name }) => thread(agent, name)));
-  }
-  const has = await fanOut(places, (place) => get(apiPath(place, "events"), { run_id: run, limit: 1 }, signal));
-  return { places: places.filter((_, index) => has[index].items.length), isPartial: places.length >= MOST_SCANNED };
-}
 
 function inThread(place, run, isFollowed, signal) {
   const { agent } = place;
@@ -93,17 +73,15 @@ function inThread(place, run, isFollowed, signal) {
 export function runView({ run: inPath, query, signal }) {
   const run = inPath ?? query.get("id") ?? "";
   async function load() {
-    const agents = run ? await Array.fromAsync(everyItem("/v1/agents", signal)) : [];
-    const places = await byContexts(agents, run, signal);
-    return places.length ? { places } : byEvents(agents, run, signal);
+    if (!run) return { places: [] };
+    const { items, next } = await get("/v1/threads", { run_id: run, limit: MOST_LISTED }, signal);
+    // Oldest first, so that a thread comes before its forks.
+    items.sort((one, other) => new Date(one.created_at) - new Date(other.created_at));
+    return { places: items.map(({ agent, name }) => thread(agent, name)), isPartial: next !== null };
   }
   function draw({ places, isPartial }) {
-    const where = isPartial ? `the first ${number(MOST_SCANNED)} threads` : "any thread";
     if (!places.length)
-      return empty(
-        "No run has this id",
-        `It is in no context, and in no event of ${where}. The id must match exactly.`,
-      );
+      return empty("No run has this id", "It is in no context or event of any thread. The id must match exactly.");
     const shown = places
       .slice(0, MOST_SHOWN)
       .map((place, index) => inThread(place, run, index < MOST_FOLLOWED, signal));
@@ -115,6 +93,7 @@ export function runView({ run: inPath, query, signal }) {
     return stack(
       shown,
       others.length > 0 && card("More threads with this run", null, h("ol", { class: "rows" }, others)),
+      isPartial && padded(note(`More than ${number(MOST_LISTED)} threads have this run id. These are some of them.`)),
     );
   }
   return {

@@ -155,3 +155,16 @@ def test_an_agents_key_lists_only_that_agent(owner, holding):
         owner.http.put(f"{agent.path}/threads/t", headers=owner.headers).raise_for_status()
     listed = owner.http.get("/v1/agents", headers=holding(agent=owner.name).headers).json()
     assert listed == {"items": [{"name": owner.name}], "next": None}
+
+
+def test_a_run_is_found_only_in_the_threads_that_the_key_reaches(owner, holding, ann):
+    other, rival = Agent(owner.http), holding(tenant="rival")
+    other.headers = owner.headers
+    for agent, name, resource in ((owner, "a", "ann"), (owner, "b", None), (other, "c", "ann"), (rival, "d", "ann")):
+        agent.thread(name).say(user("hi"), resource=resource, run_id=owner.name)
+
+    def found(caller):
+        page = owner.http.get("/v1/threads", params={"run_id": owner.name}, headers=caller.headers).json()
+        return "".join(sorted(thread["name"] for thread in page["items"]))
+
+    assert [found(caller) for caller in (owner, holding(agent=owner.name), ann, rival)] == ["abc", "ab", "a", "d"]

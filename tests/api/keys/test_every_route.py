@@ -38,6 +38,7 @@ def walk(spec, owner):
         "resources": "ann",
     }
     bodies = {"erase": {"thread": "t"}, "search": {"query": WORD}, "roll_back_thread": {"to_seq": observation["seq"]}}
+    queries = {"find_threads": {"run_id": WORD}}
 
     def example(operation):
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
@@ -50,7 +51,9 @@ def walk(spec, owner):
             url = re.sub(r"(\w+)/{\w+}", lambda found: f"{found[1]}/{ids.get(found[1], 1)}", path)
             for method, operation in methods.items():
                 if operation["security"] and only(method, operation):
-                    with owner.http.stream(method, url, json=example(operation), headers=caller.headers) as answer:
+                    query = queries.get(operation["operationId"])
+                    sent = {"params": query, "json": example(operation), "headers": caller.headers}
+                    with owner.http.stream(method, url, **sent) as answer:
                         answers[method, path] = finished(answer)
         assert answers
         return answers
@@ -106,8 +109,9 @@ def test_another_tenant_sees_and_changes_nothing(walk, owner, holding):
 
 def test_another_agents_key_is_refused_on_all_of_this_agent(walk, holding):
     answers = walk(holding(agent="other"))
-    assert served(answers) == {("get", "/v1/access"), ("get", "/v1/agents"), ("post", "/v1/token-counts")}
-    assert answers["get", "/v1/agents"].json()["items"] == []
+    lists = {("get", "/v1/agents"), ("get", "/v1/threads")}
+    assert served(answers) == {("get", "/v1/access"), ("post", "/v1/token-counts"), *lists}
+    assert all(answers[route].json()["items"] == [] for route in lists)
 
 
 def test_another_resources_key_sees_and_changes_nothing(walk, owner, holding):
