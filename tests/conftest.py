@@ -46,6 +46,12 @@ def postgres(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def pgvector(postgres):
+    if not postgres.sql("SELECT FROM pg_available_extensions WHERE name = 'vector'"):
+        pytest.skip("this Postgres has no pgvector")
+
+
+@pytest.fixture(scope="session")
 def database(postgres):
     """The database behind `server`."""
     return postgres.sibling()

@@ -20,9 +20,7 @@ FACTS = {"pets": "We got a puppy.", "cars": "I sold the sedan.", "drinks": "Only
 
 
 @pytest.fixture(scope="module")
-def vector_database(postgres):
-    if not postgres.sql("SELECT FROM pg_available_extensions WHERE name = 'vector'"):
-        pytest.skip("this Postgres has no pgvector")
+def vector_database(postgres, pgvector):
     return postgres.sibling()
 
 
