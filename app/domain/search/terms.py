@@ -9,6 +9,8 @@ from functools import lru_cache
 
 import Stemmer
 
+from app.domain import slicing
+
 TERM_BYTES = 5
 
 _UNSPACED = (
@@ -30,7 +32,6 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u20
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST = 200
 _SHORT_RUN = 24
-_PIECE_CHARACTERS = 100_000
 
 _COMMON = frozenset(
     "a about after all also am an and any are as at be been before being both but by can could did do does doing for "  # noqa: SIM905
@@ -66,18 +67,9 @@ _stemmers = _Stemmers()
 
 
 def without_base64(text: str) -> str:
-    if len(text) <= _PIECE_CHARACTERS and max(map(len, text.split()), default=0) < 76:
+    if len(text) <= slicing.LONGEST and max(map(len, text.split()), default=0) < 76:
         return text
-    return "".join(_BASE64.sub("…", piece) for piece in _pieces(text))
-
-
-def _pieces(text: str) -> Iterator[str]:
-    """A regular expression keeps all other threads waiting until it is through, so long text is cut after spaces."""
-    start = 0
-    while start < len(text):
-        end = text.find(" ", start + _PIECE_CHARACTERS) + 1 or len(text)
-        yield text[start:end]
-        start = end
+    return "".join(_BASE64.sub("…", part) for part in slicing.slices(text))
 
 
 def of_text(text: str) -> list[int]:

@@ -1,13 +1,14 @@
 """Lookups in the text that a candidate stands for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
 from app.domain.compaction.validator.number_words import MONTHS, ORDINALS
 from app.domain.compaction.validator.quantities import quantities
 from app.domain.compaction.validator.text import Sentence, is_spaced, normal, stem, words
+from app.domain.slicing import slices
 
 # A scan is far cheaper than an index, but one for every fact would be quadratic. After this many, indexes answer.
 _SCANS = 500
@@ -135,7 +136,7 @@ class Sources:
 
     @cached_property
     def _lined(self) -> str:
-        return self._cased.lower()
+        return "".join(part.lower() for part in slices(self._cased))
 
     @cached_property
     def _flat(self) -> str:
@@ -143,11 +144,11 @@ class Sources:
 
     @cached_property
     def _vocabulary(self) -> str:
-        return " ".join(set(self._flat.split()))
+        return " ".join(set(_found(str.split, self._flat)))
 
     @cached_property
     def _words(self) -> set[str]:
-        return set(words(self._vocabulary))
+        return set(_found(words, self._vocabulary))
 
     @cached_property
     def _stems(self) -> set[str]:
@@ -159,23 +160,31 @@ class Sources:
 
     @cached_property
     def _atoms(self) -> set[str]:
-        return set(_ATOM.findall(self._vocabulary))
+        return set(_found(_ATOM.findall, self._vocabulary))
 
     @cached_property
     def _atom_pairs(self) -> set[tuple[str, str]]:
-        return set(pairwise(_ATOM.findall(self._flat)))
+        return set(pairwise(_found(_ATOM.findall, self._flat)))
 
     @cached_property
     def _readings(self) -> set[str]:
-        found = {str(value) for name, value in ORDINALS.items() if name in self._words}
-        text = _HASH.sub(" ", self._cased)
-        for quantity in quantities(text):
-            found.update(quantity.readings)
-            spelling = text[quantity.start : quantity.end]
-            # A date, a time and a list such as "[4,17]" or "200 404" also state their parts; "1,500" does not.
-            if not spelling.isdigit() and not re.search(r"[0-9]\.[0-9]|,[0-9]{3}\b", spelling):
-                found.update(part.lstrip("0") or "0" for part in re.findall("[0-9]+", spelling))
-        return found
+        ordinals = {str(value) for name, value in ORDINALS.items() if name in self._words}
+        return ordinals.union(_found(_readings_in, self._cased))
+
+
+def _found(find: Callable[[str], Iterable[str]], text: str) -> Iterator[str]:
+    for part in slices(text):
+        yield from find(part)
+
+
+def _readings_in(text: str) -> Iterator[str]:
+    text = _HASH.sub(" ", text)
+    for quantity in quantities(text):
+        yield from quantity.readings
+        spelling = text[quantity.start : quantity.end]
+        # A date, a time and a list such as "[4,17]" or "200 404" also state their parts; "1,500" does not.
+        if not spelling.isdigit() and not re.search(r"[0-9]\.[0-9]|,[0-9]{3}\b", spelling):
+            yield from (part.lstrip("0") or "0" for part in re.findall("[0-9]+", spelling))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

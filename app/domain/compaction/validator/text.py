@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from app.domain.slicing import slices
+
 CUT = "…"
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 SPACED = rf"[^\W{_UNSPACED}]"
@@ -44,6 +46,11 @@ class Sentence:
 
 def normal(text: str) -> str:
     """One spelling for each character, and single spaces. Case and line breaks stay."""
+    *earlier, last = slices(text)
+    return "".join(_normal(part) + (part[-1] if part[-1] in "\n " else "") for part in earlier) + _normal(last)
+
+
+def _normal(text: str) -> str:
     if not text.isascii():
         text = _ACCENTED.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)
         text = _FOREIGN.sub(lambda run: unicodedata.normalize("NFKC", run[0]).translate(_PLAIN), text)
