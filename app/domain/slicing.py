@@ -7,15 +7,18 @@ on one slice at a time, it lets other requests in between.
 from collections.abc import Iterator
 
 LONGEST = 200_000
-_BEST_CUTS_FIRST = "\n 。,"
 
 
-def slices(text: str) -> Iterator[str]:
-    """At least one, and together the whole text. Each ends after the best mark in its second half, if there is one."""
-    start = 0
-    while len(text) - start > LONGEST:
-        found = (text.rfind(mark, start + LONGEST // 2, start + LONGEST) + 1 for mark in _BEST_CUTS_FIRST)
-        end = next(filter(None, found), start + LONGEST)
-        yield text[start:end]
-        start = end
+def slices(text: str, marks: str = "\n 。,", *, only_at_marks: bool = False) -> Iterator[str]:
+    """At least one, and together the whole text. Each ends after the first of `marks` that its second half has.
+
+    Where there is none, the slice ends at its full length, or with `only_at_marks` goes on.
+    """
+    start = end = 0
+    while len(text) - end > LONGEST:
+        cut = next(filter(None, (text.rfind(mark, end + LONGEST // 2, end + LONGEST) + 1 for mark in marks)), None)
+        end = cut or end + LONGEST
+        if cut or not only_at_marks:
+            yield text[start:end]
+            start = end
     yield text[start:]

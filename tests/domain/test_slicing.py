@@ -21,6 +21,14 @@ def test_long_text_is_cut_at_its_best_marks_and_loses_nothing(unit, cut):
     assert max(map(len, [*earlier, last])) <= LONGEST
 
 
+def test_a_run_without_marks_can_be_kept_whole():
+    run, words = "a\n" * LONGEST, "word " * LONGEST
+    parts = list(slices(run + words, " ", only_at_marks=True))
+    assert "".join(parts) == run + words
+    assert parts[0].startswith(run)
+    assert max(map(len, parts[1:])) <= LONGEST
+
+
 @pytest.mark.parametrize("gap", ["\n", " ", "。", ""])
 def test_the_normal_form_shows_no_seams(gap):
     assert normal(f"ｏｋ  cafe{gap}" * 60_000) == (f"ok cafe{gap}" * 60_000).strip()

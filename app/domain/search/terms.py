@@ -69,7 +69,8 @@ _stemmers = _Stemmers()
 def without_base64(text: str) -> str:
     if len(text) <= slicing.LONGEST and max(map(len, text.split()), default=0) < 76:
         return text
-    return "".join(_BASE64.sub("…", part) for part in slicing.slices(text))
+    # Cut within a run of base64, its end could be too short to be recognised.
+    return "".join(_BASE64.sub("…", part) for part in slicing.slices(text, " 。,", only_at_marks=True))
 
 
 def of_text(text: str) -> list[int]:
