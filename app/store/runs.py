@@ -21,7 +21,7 @@ _place = sa.union(
 # it pairs each of the tenant's streams with each place.
 _stream = (
     sa.select(streams.table)
-    .where(streams.table.c.id == _place.c.stream_id, streams.exists)
+    .where(streams.table.c.id == _place.c.stream_id, streams.table.c.erased_at.is_(None))
     .limit(sa.literal_column("1"))
     .lateral("stream")
 )

@@ -40,7 +40,7 @@ table = sa.Table(
 )
 
 _this = table.c.id == arg("id")
-exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
+_exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
 _GET = Query(sa.select(table).where(_this))
 _GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
@@ -78,18 +78,18 @@ _own_days = sa.cast(table.c.policy, postgresql.JSONB).op("->>")(sa.literal_colum
 _days = sa.func.coalesce(sa.cast(_own_days, sa.Double), arg("default", sa.Double))
 _IDLE = Query(
     sa.select(table)
-    .where(table.c.kind == Kind.THREAD, exists, _days > 0)
+    .where(table.c.kind == Kind.THREAD, _exists, _days > 0)
     .where(sa.extract("epoch", sa.func.now() - table.c.updated_at) > _days * 86_400)
     .limit(arg("limit", sa.Integer))
 )
 _NEXT_AGENT = Query(
     sa.select(table.c.agent)
-    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), exists)
+    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
     .order_by(table.c.agent)
     .limit(sa.literal_column("1"))
 )
 _chosen = sa.and_(
-    exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
+    _exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
 )
 _EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(table.c.head), 0)).where(_chosen))
 _TOP_LEVEL = Query(
@@ -184,7 +184,7 @@ def _page(by_resource: bool) -> Query:
     owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
     if by_resource:
         owner.append(table.c.resource == arg("resource"))
-    found = sa.select(table).where(*owner, exists, table.c.name > arg("after"))
+    found = sa.select(table).where(*owner, _exists, table.c.name > arg("after"))
     return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
 
 

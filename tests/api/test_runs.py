@@ -32,6 +32,11 @@ def test_a_run_is_found_once_in_each_thread_with_its_events_or_contexts(agent, r
     assert found == [other.thread("asked").get(), agent.thread("both").get(), agent.thread("said").get()]
 
 
+def test_a_run_that_ended_at_its_first_context_is_found(agent, run):
+    agent.thread("never written").context(500, system="Be brief.", run_id=run)
+    assert names(agent, run) == ["never written"]
+
+
 def test_an_unknown_run_has_no_threads(agent, run):
     assert find(agent, run_id=run).json() == {"items": [], "next": None}
 
