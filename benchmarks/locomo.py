@@ -8,10 +8,10 @@ import statistics
 from datetime import UTC, datetime
 from importlib.util import find_spec
 
-from app.domain import tokens
 from benchmarks.recordings import shared_data
 from benchmarks.timing import service, settle
 from tests.support.api import Agent
+from threadkeep.domain import tokens
 
 BUDGET = 2_000
 MINILM = "Xenova/all-MiniLM-L6-v2"

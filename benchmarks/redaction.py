@@ -5,9 +5,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from app.domain.redaction import Redactor
 from benchmarks.timing import medians
 from tests.support.leaks import SECRETS
+from threadkeep.domain.redaction import Redactor
 
 SIZE = 4_000_000
 _WORST = {"names": "password=", "URLs": "a://b:c", "token prefixes": "eyJ", "key headers": "-----BEGIN PRIVATE KEY"}

@@ -13,13 +13,13 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from app.domain.streams import Kind, StreamRef
-from app.store import embedded, events, search, streams
 from benchmarks.timing import medians, milliseconds, settle
 from tests.support.api import Agent, assistant, user
 from tests.support.databases import Database
 from tests.support.searching import hits
 from tests.support.servers import Server
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.store import embedded, events, search, streams
 
 SMALL = 1_000
 THREADS = 10

@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from app.store import embedded
 from tests.support import citus, forks, pgbouncer, servers
 from tests.support.api import Agent
 from tests.support.databases import Database
 from tests.support.servers import Server
+from threadkeep.store import embedded
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

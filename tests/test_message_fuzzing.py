@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.domain import formats, jsontext
-from app.domain.context import excerpts, units
-from app.domain.digest import Digest
-from app.domain.events import Event, Facet
-from app.domain.formats import FORMATS, content
-from app.domain.search import chunks, dates, terms
 from tests.support.api import Agent
 from tests.support.runs import chatter
+from threadkeep.domain import formats, jsontext
+from threadkeep.domain.context import excerpts, units
+from threadkeep.domain.digest import Digest
+from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.formats import FORMATS, content
+from threadkeep.domain.search import chunks, dates, terms
 
 # Random keys would never reach past the first check, so most are those that providers use.
 KEYS = st.sampled_from(

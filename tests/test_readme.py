@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import typer
 
-from app.api.problems import PROBLEMS
-from app.cli import cli
-from app.domain.policy import Policy
-from app.settings import PREFIX, Settings
 from tests.support.servers import Server
+from threadkeep.api.problems import PROBLEMS
+from threadkeep.cli import cli
+from threadkeep.domain.policy import Policy
+from threadkeep.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")

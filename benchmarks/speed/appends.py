@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from app.store.embedded.binaries import binary
 from benchmarks.speed import bare, load
 from benchmarks.speed.rig import compare, conversation
 from benchmarks.timing import medians, milliseconds, settle
+from threadkeep.store.embedded.binaries import binary
 
 CONNECTIONS = 32
 SECONDS = 5

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from app.store import embedded
 from benchmarks.timing import settle
 from tests.support.api import Agent
 from tests.support.databases import Database
 from tests.support.servers import Server, threadkeep
+from threadkeep.store import embedded
 
 _random = random.Random(0)
 _WORDS = [word for topic in topics.values() for word in topic.split() if len(word) < 30]

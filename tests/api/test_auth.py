@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from app.api.app import OPERATIONS
 from tests.support.api import Agent, refused, user
 from tests.support.servers import Server, threadkeep
+from threadkeep.api.app import OPERATIONS
 
 MESSAGES = "/v1/agents/a/threads/t/messages"
 

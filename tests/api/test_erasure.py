@@ -8,12 +8,12 @@ import uuid
 import asyncpg
 import pytest
 
-from app.store import embedded
 from tests.support.api import Agent, activity, assistant, cell, event, refused, user
 from tests.support.databases import sql
 from tests.support.models import Model
 from tests.support.runs import chatter, exchange
 from tests.support.servers import Server, eventually
+from threadkeep.store import embedded
 
 
 @pytest.fixture

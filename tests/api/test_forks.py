@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
-from app.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 from tests.support import locks
 from tests.support.api import activity, assistant, cell, event, refused, user
 from tests.support.servers import eventually
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 
 
 def fork(thread, name="fork", **options):

@@ -2,12 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.domain.honcho import workspace_of
-from app.domain.streams import Kind, StreamRef
 from tests.support.api import Agent, assistant, refused, user
 from tests.support.compacting import job
 from tests.support.honcho import KEY, Honcho
 from tests.support.servers import Server, eventually
+from threadkeep.domain.honcho import workspace_of
+from threadkeep.domain.streams import Kind, StreamRef
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 

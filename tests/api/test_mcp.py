@@ -183,5 +183,8 @@ def test_malformed_messages_leave_nothing_in_the_log(server):
 
 
 def test_the_sdk_is_not_loaded_at_start():
-    script = "import sys, app.cli, app.serving as w; w.application(); print(any(m[:3] == 'mcp' for m in sys.modules))"
+    script = (
+        "import sys, threadkeep.cli, threadkeep.serving as w; w.application(); "
+        "print(any(m[:3] == 'mcp' for m in sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"

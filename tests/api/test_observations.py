@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from app.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 from tests.support.api import assistant, event, refused, user
 from tests.support.compacting import settled
 from tests.support.runs import chatter, exchange
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 
 
 def cite(thread, first, last):

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 import platformdirs
 import pytest
 
-from app.domain.streams import Kind, StreamRef
-from app.services.search import indexing
-from app.store import database as pools
 from tests.support.api import Agent, user
 from tests.support.embedders import Embedder
 from tests.support.servers import Server, eventually, threadkeep
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.services.search import indexing
+from threadkeep.store import database as pools
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 FACTS = {"pets": "We got a puppy.", "cars": "I sold the sedan.", "drinks": "Only oolong for me."}

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import asyncpg
 import pytest
 
-from app.store import embedded
 from tests.support.api import Agent, refused, user
 from tests.support.databases import sql
 from tests.support.servers import Server, threadkeep
+from threadkeep.store import embedded
 
 TURN = {"messages": [user("NUL \0, half a pair \ud83d, and a marmot")]}
 

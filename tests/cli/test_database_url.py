@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from app.store.database import DatabaseProblem, Url
 from tests.support.databases import sql
 from tests.support.servers import Server, threadkeep
+from threadkeep.store.database import DatabaseProblem, Url
 
 SSL_REQUEST = struct.pack("!II", 8, 80877103)
 

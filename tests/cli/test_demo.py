@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from app import wiring
-from app.cli import demo
-from app.services import writing
-from app.settings import Settings
-from app.store.database import Url
 from tests.support.api import Agent
 from tests.support.servers import Server, eventually
+from threadkeep import wiring
+from threadkeep.cli import demo
+from threadkeep.services import writing
+from threadkeep.settings import Settings
+from threadkeep.store.database import Url
 
 
 def with_runtime(database, work):

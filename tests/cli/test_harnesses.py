@@ -16,7 +16,7 @@ from tests.support.servers import COMMAND, environment
 HOSTILE = "[red]a[/] [/b] :smile: \x1b]0;title\x07\x1b[2J\x9b31m\r\u202e\ud83d\n7  forged"
 PROBE = """
 import sys
-from app.cli import cli
+from threadkeep.cli import cli
 for name in "threads log add context state status compact resume rollback search tail".split():
     cli([name, "--help"], standalone_mode=False)
 print(*sys.modules, file=sys.stderr)
@@ -30,8 +30,17 @@ def started(shell, *arguments, stderr=subprocess.PIPE):
 
 def test_the_commands_do_not_load_the_server():
     loaded = set(subprocess.run([sys.executable, "-c", PROBE], capture_output=True, text=True).stderr.split())
-    assert "app.cli.tailing" in loaded
-    assert not loaded & {"fastapi", "uvicorn", "sqlalchemy", "asyncpg", "toktok", "numpy", "app.services", "app.store"}
+    assert "threadkeep.cli.tailing" in loaded
+    assert not loaded & {
+        "fastapi",
+        "uvicorn",
+        "sqlalchemy",
+        "asyncpg",
+        "toktok",
+        "numpy",
+        "threadkeep.services",
+        "threadkeep.store",
+    }
 
 
 def test_stored_text_is_neither_markup_nor_escapes(shell, thread):

@@ -3,12 +3,12 @@ import threading
 
 import pytest
 
-from app.domain.streams import Kind, StreamRef
-from app.services.reading import View
-from app.services.verification.refolding import folds
-from app.store.database import Database, Url
 from tests.support.api import Agent, activity, assistant, cell, event, user
 from tests.support.servers import Server, threadkeep
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.services.reading import View
+from threadkeep.services.verification.refolding import folds
+from threadkeep.store.database import Database, Url
 
 TEXT = "confidential"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from app.domain.cells import Cells, approx_tokens
 from tests.support.api import cell, event
 from tests.support.logs import folded, log_of, stored
+from threadkeep.domain.cells import Cells, approx_tokens
 
 
 def on(type_, id_, **data):

@@ -1,6 +1,6 @@
 import pytest
 
-from app.domain.document import section_title, with_note
+from threadkeep.domain.document import section_title, with_note
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain import jsontext
-from app.domain.errors import Refusal
+from threadkeep.domain import jsontext
+from threadkeep.domain.errors import Refusal
 
 texts = st.text(st.sampled_from('a\0\\u"\n\ud83d😀\u2028['), max_size=6)
 values = st.recursive(

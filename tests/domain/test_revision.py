@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
 
-from app.domain.compaction.revision import replacement, still_founded
-from app.domain.document import Document, Origin, beyond
-from app.domain.events import Event
-from app.domain.visibility import Visibility
+from threadkeep.domain.compaction.revision import replacement, still_founded
+from threadkeep.domain.document import Document, Origin, beyond
+from threadkeep.domain.events import Event
+from threadkeep.domain.visibility import Visibility
 
 
 def logged(seq, type_, data, erased=False):

@@ -1,8 +1,8 @@
 import pytest
 
-from app.domain.compaction.validator.sources import Sources
-from app.domain.compaction.validator.text import Sentence, normal
-from app.domain.slicing import LONGEST, slices
+from threadkeep.domain.compaction.validator.sources import Sources
+from threadkeep.domain.compaction.validator.text import Sentence, normal
+from threadkeep.domain.slicing import LONGEST, slices
 
 
 @pytest.mark.parametrize("text", ["", "a few words", "a" * LONGEST], ids=len)

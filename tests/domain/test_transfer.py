@@ -5,10 +5,10 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain.errors import Refusal
-from app.domain.events import FACETS
-from app.domain.transfer import records, shapes, transcripts
-from app.domain.transfer.text import decoded
+from threadkeep.domain.errors import Refusal
+from threadkeep.domain.events import FACETS
+from threadkeep.domain.transfer import records, shapes, transcripts
+from threadkeep.domain.transfer.text import decoded
 
 PIECES = [b"[", b"]", b"{", b"}", b",", b"\n", b"\r", b'"', b"\xff\xfe", b"\0", b"1e999999999999999999999", b"NaN"]
 PIECES += [

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
-from app.domain.events import Event
-from app.domain.transitions.checkpoint import Checkpoint, Decision
-from app.domain.transitions.record import STRUCTURAL_KEYS
-from app.domain.transitions.task import Task
+from threadkeep.domain.events import Event
+from threadkeep.domain.transitions.checkpoint import Checkpoint, Decision
+from threadkeep.domain.transitions.record import STRUCTURAL_KEYS
+from threadkeep.domain.transitions.task import Task
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 

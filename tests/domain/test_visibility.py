@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain.events import Facet
-from app.domain.visibility import Visibility
 from tests.support.api import event, user
 from tests.support.logs import log_of, stored
+from threadkeep.domain.events import Facet
+from threadkeep.domain.visibility import Visibility
 
 
 def visibility(log):

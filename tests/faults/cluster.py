@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from app.store import embedded
 from tests.support.databases import Database
 from tests.support.processes import postmaster
 from tests.support.servers import COMMAND, environment, eventually, threadkeep
+from threadkeep.store import embedded
 
 
 class Node:

@@ -5,11 +5,11 @@ from email.utils import format_datetime
 import httpx
 import pytest
 
-from app.domain.compaction.candidate import SCHEMA
-from app.providers import remote
-from app.providers.chat import ChatModel
-from app.providers.models import ModelError
 from tests.support.models import Failure, Model, Reply
+from threadkeep.domain.compaction.candidate import SCHEMA
+from threadkeep.providers import remote
+from threadkeep.providers.chat import ChatModel
+from threadkeep.providers.models import ModelError
 
 KEY = "sk-not-a-real-key"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from app.domain.events import FACETS, VERSION
 from tests.released.freeze import AGENT, REPEATABLE
 from tests.support.api import Agent, user
 from tests.support.servers import Server, threadkeep
+from threadkeep.domain.events import FACETS, VERSION
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/database.dump"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

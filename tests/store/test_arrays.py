@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from app.store import arrays
-from app.store.database import Database, Url
+from threadkeep.store import arrays
+from threadkeep.store.database import Database, Url
 
 
 @pytest.mark.skipif(os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all", reason="it counts prepared statements")

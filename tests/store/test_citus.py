@@ -6,17 +6,17 @@ import re
 import asyncpg
 import pytest
 
-from app.domain.errors import Code, Refusal
-from app.domain.events import Draft
-from app.store import events, receipts, schema, sharding, snapshots, streams
-from app.store.database import Database, Url
-from app.store.query import Query
 from tests.support import citus
 from tests.support.api import Agent, user
 from tests.support.databases import sql
 from tests.support.locks import id_of
 from tests.support.runs import chatter
 from tests.support.servers import Server, threadkeep
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft
+from threadkeep.store import events, receipts, schema, sharding, snapshots, streams
+from threadkeep.store.database import Database, Url
+from threadkeep.store.query import Query
 
 SHARDED = sorted(schema.declared().tables.keys() - set(sharding.GLOBAL))
 LOCKED = """

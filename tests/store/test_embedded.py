@@ -17,13 +17,13 @@ import asyncpg
 import psutil
 import pytest
 
-from app.store.embedded import EmbeddedError, FolderInUse, attach, binary, run
-from app.store.embedded.cluster import password
-from app.store.embedded.endpoint import OWNER, SERVING_ROLE, Endpoint
-from app.store.embedded.folder import Folder
-from app.store.embedded.log import MAX_BYTES, Log
-from app.store.embedded.tether import supervised
 from tests.support.processes import gone, postmaster
+from threadkeep.store.embedded import EmbeddedError, FolderInUse, attach, binary, run
+from threadkeep.store.embedded.cluster import password
+from threadkeep.store.embedded.endpoint import OWNER, SERVING_ROLE, Endpoint
+from threadkeep.store.embedded.folder import Folder
+from threadkeep.store.embedded.log import MAX_BYTES, Log
+from threadkeep.store.embedded.tether import supervised
 
 if sys.platform == "win32":
     pytest.skip("These tests use POSIX signals and modes", allow_module_level=True)
@@ -34,7 +34,7 @@ IS_ROOT = os.geteuid() == 0
 PARENT = """
 import asyncio, os, signal, sys, asyncpg
 from pathlib import Path
-from app.store import embedded
+from threadkeep.store import embedded
 
 async def drain(url):
     await asyncio.sleep(0.3)

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.store import schema
-from app.store.database import Url
 from tests.support import pgbouncer
 from tests.support.api import Agent, assistant, user
 from tests.support.runs import chatter
 from tests.support.servers import Server
+from threadkeep.store import schema
+from threadkeep.store.database import Url
 
 pytestmark = pytest.mark.skipif(
     not (pgbouncer.BINARY or os.environ.get("THREADKEEP_TEST_PGBOUNCER")), reason="pgbouncer is not installed"

@@ -11,11 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from app.store import schema, sharding
-from app.store.database import DatabaseProblem, Url
 from tests.support.api import Agent, user
 from tests.support.databases import Database, sql
 from tests.support.servers import Server
+from threadkeep.store import schema, sharding
+from threadkeep.store.database import DatabaseProblem, Url
 
 CHANGES = ["UPDATE events SET body = '{}'", "DELETE FROM events", "TRUNCATE events"]
 LEADING_COLUMNS = """

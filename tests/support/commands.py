@@ -9,7 +9,7 @@ from contextlib import suppress
 import httpx
 from typer.testing import CliRunner
 
-from app.cli import cli
+from threadkeep.cli import cli
 
 
 class Shell:

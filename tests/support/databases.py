@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
-from app.store import arrays, schema
-from app.store.database import Url
 from tests.support import citus
+from threadkeep.store import arrays, schema
+from threadkeep.store.database import Url
 
 
 def _run(coroutine):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from app.cli import main
+from threadkeep.cli import main
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.support.preloaded"])

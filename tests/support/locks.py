@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import asyncpg
 
-from app.domain.streams import Kind, StreamRef
+from threadkeep.domain.streams import Kind, StreamRef
 
 
 def id_of(thread):

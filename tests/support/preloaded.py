@@ -2,8 +2,8 @@
 
 import gc
 
-import app.cli.serve  # noqa: F401
-from app.domain import tokens
+import threadkeep.cli.serve  # noqa: F401
+from threadkeep.domain import tokens
 
 tokens.count("")
 gc.freeze()

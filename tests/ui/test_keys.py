@@ -5,12 +5,12 @@ import asyncio
 import pytest
 from playwright.sync_api import expect
 
-from app.domain.access import Grant, Scope
-from app.services import keys
-from app.store.database import Database, Url
 from tests.support.api import Agent, cell, user
 from tests.support.browsers import address, visit
 from tests.support.servers import Server, threadkeep
+from threadkeep.domain.access import Grant, Scope
+from threadkeep.services import keys
+from threadkeep.store.database import Database, Url
 
 GRANTS = {
     "owner": Grant(),

@@ -37,6 +37,8 @@ def test_the_pages_files_can_be_kept_for_good_and_no_others_are_served(server):
 def test_the_wheel_holds_the_inspector_and_the_demo(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    files = [*(ROOT / "app/ui").rglob("*.*"), *(ROOT / "app/cli/demo").glob("*.*")]
+    files = [*(ROOT / "app/threadkeep/ui").rglob("*.*"), *(ROOT / "app/threadkeep/cli/demo").glob("*.*")]
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {"app/ui/index.html", *(file.relative_to(ROOT).as_posix() for file in files)} <= set(wheel.namelist())
+        assert {"threadkeep/ui/index.html", *(file.relative_to(ROOT / "app").as_posix() for file in files)} <= set(
+            wheel.namelist()
+        )

@@ -13,7 +13,6 @@ from types import SimpleNamespace
 
 import pytest
 from stand_ins import Gateway, ScriptedModel
-
 from threadkeep_client import Threadkeep
 
 COMMAND = os.environ.get("THREADKEEP_TEST_COMMAND", Path(__file__).parents[3] / ".venv" / "bin" / "threadkeep")

@@ -2,7 +2,6 @@ import asyncio
 import json
 
 import pytest
-
 from threadkeep_client import AsyncThreadkeep, CompactionRejected
 
 SUMMARY = "The user asked about the parcel many times, and the assistant said that the parcel is in the depot."

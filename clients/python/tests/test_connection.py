@@ -1,7 +1,6 @@
 import asyncio
 
 import pytest
-
 from threadkeep_client import (
     APIError,
     AsyncThreadkeep,

@@ -9,7 +9,6 @@ import pytest
 from agents import Agent, OpenAIResponsesModel, Runner, Session, UserError, function_tool, set_tracing_disabled
 from openai import AsyncOpenAI
 from stand_ins import calls, says
-
 from threadkeep_client import models
 from threadkeep_client.generated.api.contexts import count_tokens
 from threadkeep_client.openai_agents import ThreadkeepSession

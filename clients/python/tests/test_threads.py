@@ -10,7 +10,6 @@ import pytest
 from anthropic.types import Message
 from anthropic.types.parsed_message import ParsedTextBlock
 from openai.types.chat import ChatCompletionMessage
-
 from threadkeep_client import AsyncThreadkeep, BudgetTooSmall, Conflict, InvalidRequest, NotFound, Threadkeep, models
 from threadkeep_client.generated.api.messages import add_messages, list_messages
 from threadkeep_client.generated.api.streams import get_thread

@@ -3,7 +3,6 @@
 from typing import assert_type
 
 from agents import Session
-
 from threadkeep_client import AsyncThreadkeep, Threadkeep, models
 from threadkeep_client.openai_agents import ThreadkeepSession
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from app.domain import tokens
-from app.domain.jobs import ATTEMPTS
 from tests.support.api import Agent, activity, assistant, refused, user
 from tests.support.compacting import SUMMARY, faithful, job, outcomes, queue, settled
 from tests.support.databases import sql
 from tests.support.models import Failure, Model, Reply
 from tests.support.runs import REFUND_RULE, chatter
 from tests.support.servers import Server, eventually
+from threadkeep.domain import tokens
+from threadkeep.domain.jobs import ATTEMPTS
 
 KEY = "sk-not-a-real-key"
 

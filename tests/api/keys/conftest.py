@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from app.domain.access import Grant, Scope
-from app.services import keys
-from app.store.database import Database, Url
 from tests.support.api import Agent
 from tests.support.servers import Server
+from threadkeep.domain.access import Grant, Scope
+from threadkeep.services import keys
+from threadkeep.store.database import Database, Url
 
 
 @pytest.fixture(scope="package")

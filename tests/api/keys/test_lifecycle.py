@@ -5,13 +5,13 @@ import json
 
 import pytest
 
-from app.domain.access import Grant
-from app.domain.errors import Refusal
-from app.domain.pacing import Pacer
-from app.services import keys
-from app.store.database import Database, Url
 from tests.support.api import Agent, refused
 from tests.support.servers import Server, eventually, threadkeep
+from threadkeep.domain.access import Grant
+from threadkeep.domain.errors import Refusal
+from threadkeep.domain.pacing import Pacer
+from threadkeep.services import keys
+from threadkeep.store.database import Database, Url
 
 
 def test_a_key_is_listed_and_revoked_and_keyless_mode_stays_off(empty_database):

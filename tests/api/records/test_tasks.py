@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from app.domain.streams import DEFAULT_TENANT, Kind, StreamRef
-from app.services import records
-from app.store.database import Url
 from tests.support.api import refused
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
+from threadkeep.services import records
+from threadkeep.store.database import Url
 
 STATUSES = ["queued", "running", "completed", "failed", "cancelled"]
 

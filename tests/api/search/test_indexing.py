@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.domain.search.index import BLOCK
 from tests.support.api import Agent, cell, event, user
 from tests.support.searching import drain, hits, places, texts
 from tests.support.servers import Server, eventually, threadkeep
+from threadkeep.domain.search.index import BLOCK
 
 OF_AGENT = "stream_id IN (SELECT id FROM streams WHERE agent = $1)"
 

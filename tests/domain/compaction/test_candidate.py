@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.domain.compaction.candidate import SCHEMA, Candidate, CandidateItem, UnreadableReply, parse_reply
+from threadkeep.domain.compaction.candidate import SCHEMA, Candidate, CandidateItem, UnreadableReply, parse_reply
 
 REPLY = '{"summary": "Done.", "next_step": null, "items": [{"seq": 4, "text": null}]}'
 FRAGMENTS = [*'{}[]",:\\\n\x00\ud800', '"summary"', '"items"', '"seq"', "1e999", "<think>", "</think>", "```", REPLY]

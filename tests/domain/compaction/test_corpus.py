@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from app.domain.compaction.candidate import Candidate, CandidateItem
-from app.domain.compaction.validator import Evidence, Finding, Protected, validate
+from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
+from threadkeep.domain.compaction.validator import Evidence, Finding, Protected, validate
 
 CORPUS = Path(__file__).parent / "corpus"
 

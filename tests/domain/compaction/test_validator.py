@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.domain import tokens
-from app.domain.compaction.candidate import Candidate, CandidateItem
-from app.domain.compaction.validator import MISSING_ITEM, Evidence, Protected, validate
+from threadkeep.domain import tokens
+from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
+from threadkeep.domain.compaction.validator import MISSING_ITEM, Evidence, Protected, validate
 
 LIMIT = Protected(4, 3, "Never refund more than 50 EUR")
 STYLE = Protected(7, 2, "Never use a.txt")

@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.domain.context.frame import Frame, size_of
-from app.domain.context.memory import Memory
-from app.domain.context.rebuild import Material, TooSmall, rebuild
-from app.domain.digest import Digest
-from app.domain.events import Event
-from app.domain.formats import FORMATS, content
-from app.domain.opening import Opening
-from app.domain.streams import Kind, StreamRef
 from tests.support.api import assistant, user
 from tests.support.histories import ANTHROPIC, CHAT, RESPONSES, calls, exchange, generate, reasoning, result
 from tests.support.providers import faults
+from threadkeep.domain.context.frame import Frame, size_of
+from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.rebuild import Material, TooSmall, rebuild
+from threadkeep.domain.digest import Digest
+from threadkeep.domain.events import Event
+from threadkeep.domain.formats import FORMATS, content
+from threadkeep.domain.opening import Opening
+from threadkeep.domain.streams import Kind, StreamRef
 
 THREAD = StreamRef("tenant", "agent", Kind.THREAD, "thread")
 

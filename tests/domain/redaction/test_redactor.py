@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain.artifacts import Artifact
-from app.domain.redaction import Redactor
-from app.domain.redaction.custom import Pattern
 from tests.support.leaks import GITHUB, JWT, LOOK_ALIKES, PASSWORD, SECRETS
+from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.redaction.custom import Pattern
 
 redactor = Redactor(b"key")
 custom = Redactor(b"key", [Pattern("badge", r"BADGE-\S+"), Pattern("pin", r"pin (?P<secret>\d+)")])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain.search import chunks, dates, terms
+from threadkeep.domain.search import chunks, dates, terms
 
 
 @given(st.text(st.characters(exclude_categories=())))

@@ -1,0 +1,26 @@
+"""What the caller's own key allows."""
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import Answer
+from threadkeep.domain.access import Scope
+
+routes = Routes("access")
+
+
+class Access(Answer):
+    tenant: str
+    key_id: str | None
+    """Null while the service needs no key."""
+    scopes: list[Scope]
+    agent: str | None
+    """The agent that the key is confined to."""
+    resource: str | None
+    """The resource that the key is confined to, with its threads."""
+
+
+@routes.root("GET", "/v1/access", confines=True)
+async def get_access(call: Call) -> Access:
+    """Get the scopes and the confinement of the key that you sent."""
+    grant = call.grant
+    return Access(**{**vars(grant), "scopes": [scope for scope in Scope if scope in grant.scopes]})

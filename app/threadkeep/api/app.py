@@ -1,0 +1,101 @@
+"""Assembles the HTTP application."""
+
+import functools
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from threadkeep.api import (
+    access,
+    artifacts,
+    checkpoints,
+    compactions,
+    contexts,
+    documents,
+    erasures,
+    events,
+    health,
+    jobs,
+    live,
+    memory,
+    messages,
+    metrics,
+    observations,
+    problems,
+    resumes,
+    routing,
+    search,
+    spec,
+    state,
+    streams,
+    tasks,
+    timeline,
+    transfers,
+    ui,
+)
+from threadkeep.api.capacity import Capacity
+from threadkeep.api.edge import Edge
+from threadkeep.api.mcp import endpoint as mcp
+from threadkeep.services.keys import Gate
+from threadkeep.services.runtime import Runtime
+
+# Routes are matched in this order, so the agent loop's come first.
+_NOUNS = (
+    messages,
+    contexts,
+    live,
+    events,
+    memory,
+    documents,
+    search,
+    state,
+    observations,
+    compactions,
+    resumes,
+    timeline,
+    checkpoints,
+    tasks,
+    jobs,
+    artifacts,
+    erasures,
+    transfers,
+    streams,
+    access,
+    health,
+    metrics,
+)
+OPERATIONS = [operation for noun in _NOUNS for operation in noun.routes.operations]
+
+
+def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_in_flight: int, traced: bool) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        async with runtime() as rt:
+            yield {
+                "rt": rt,
+                "gate": Gate(rt.db, rt.rate_limit),
+                "watcher": live.watcher(rt),
+                "capacity": Capacity(max_in_flight),
+            }
+
+    app = FastAPI(
+        title="Threadkeep",
+        version=version("threadkeep"),
+        description="Memory for AI agents: append what happened, then ask for a context within a token budget.",
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        # Its logs would record exception messages and invalid input, which may hold stored content.
+        telemetry={"logs": False, "tracing": traced, "metrics": traced, "auto_configure": traced},
+    )
+    for operation in OPERATIONS:
+        routing.mount(app, operation)
+    mcp.mount(app)
+    ui.mount(app)
+    problems.install(app)
+    app.add_middleware(Edge, traced=traced)
+    app.openapi = functools.cache(lambda: spec.build(app, OPERATIONS))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,209 @@
+"""Checkpoints: paused runs, their approvals, and claims to resume them."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import Query
+from pydantic import AfterValidator, Field, StrictBool
+from pydantic_core import PydanticCustomError
+
+from threadkeep.api.calls import Call
+from threadkeep.api.records import AfterRecord, RecordView, fields_of
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
+from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
+from threadkeep.domain.errors import Code
+from threadkeep.domain.events import Draft
+from threadkeep.domain.fields import Label, Strict
+from threadkeep.domain.transitions.checkpoint import Checkpoint, CheckpointStatus, Decision
+from threadkeep.services import records, surveys
+
+routes = Routes("checkpoints")
+
+_MOVE_ERRORS = [Code.NOT_FOUND, Code.ILLEGAL_TRANSITION]
+_DEFAULT_TTL = timedelta(minutes=5)
+_LONGEST_TTL = timedelta(days=30)
+
+_Status = Annotated[CheckpointStatus | None, Query(description="Only the checkpoints with this status.")]
+
+
+class _OfCall(Strict):
+    id: Label
+
+
+_Entries = TypeVar("_Entries", bound=_OfCall)
+
+
+def _distinct(entries: list[_Entries]) -> list[_Entries]:
+    if len({entry.id for entry in entries}) < len(entries):
+        raise PydanticCustomError("repeated_id", "must not name a call twice")
+    return entries
+
+
+class PendingCallInput(_OfCall):
+    tool_call: Any
+
+
+class CheckpointRequest(Write):
+    model_config = example(state={"step": 4}, pending=[{"id": "call_1", "tool_call": {"name": "refund"}}])
+
+    state: Any
+    """Whatever the run needs to go on. It comes back exactly."""
+    pending: Annotated[list[PendingCallInput], AfterValidator(_distinct)] = Field([], max_length=limits.BATCH_EVENTS)
+    run_id: Label | None = None
+
+
+class DecisionInput(_OfCall):
+    approved: StrictBool
+    reason: str | None = None
+
+
+class DecisionsRequest(Write):
+    model_config = example(decisions=[{"id": "call_1", "approved": True}], actor="support")
+
+    decisions: Annotated[
+        list[DecisionInput], Field(min_length=1, max_length=limits.BATCH_EVENTS), AfterValidator(_distinct)
+    ]
+    actor: Label | None = None
+
+
+class _Lease(Write):
+    ttl_seconds: Annotated[float, Field(gt=0, le=_LONGEST_TTL.total_seconds(), strict=True)] | None = None
+    """How long the claim holds from now. The default is 300."""
+
+    @property
+    def ttl(self) -> timedelta:
+        return timedelta(seconds=self.ttl_seconds) if self.ttl_seconds else _DEFAULT_TTL
+
+
+class ClaimRequest(_Lease):
+    model_config = example(ttl_seconds=60, claimant="worker-1")
+
+    claimant: Label | None = None
+
+
+class ClaimMove(_Lease):
+    model_config = example(status="completed")
+
+    status: Literal["claimed", "completed", "ready"] = "claimed"
+    """`claimed` renews the claim, `completed` finishes the run, and `ready` gives it up."""
+
+
+class PendingCall(Answer):
+    id: str
+    tool_call: Any
+    approved: bool | None
+    """Null until it is decided."""
+
+
+class CallDecision(Answer):
+    id: str
+    approved: bool
+    reason: str | None
+    actor: str | None
+
+
+class CheckpointView(RecordView):
+    status: CheckpointStatus
+    state: Any
+    pending: list[PendingCall]
+    """Every call that the run paused on, decided or not."""
+    decisions: list[CallDecision]
+    claim_id: str | None
+    """Set while it is claimed, and once it is completed."""
+    claimant: str | None
+    claim_expires_at: datetime | None
+
+    @classmethod
+    def of(cls, found: records.Found[Checkpoint]) -> "CheckpointView":
+        calls, decided = found.record.calls, found.record.decisions
+        claim = None if found.status == "ready" else found.record.claim
+        decisions = [CallDecision(**vars(decided[id_])) for id_ in calls if id_ in decided]
+        return cls(
+            **(fields_of(found) | {"decisions": decisions}),
+            pending=[
+                PendingCall(id=id_, tool_call=tool_call, approved=decided[id_].approved if id_ in decided else None)
+                for id_, tool_call in calls.items()
+            ],
+            claim_id=claim.id if claim else None,
+            claimant=claim.claimant if claim else None,
+            claim_expires_at=claim.expires_at if claim else None,
+        )
+
+
+class AgentCheckpointPage(Answer):
+    items: list[CheckpointView]
+    next: str | None
+
+
+class CheckpointPage(AgentCheckpointPage):
+    seq: int
+
+
+@routes.thread("POST", "/checkpoints", status=201, needs=[Scope.WRITE])
+async def create_checkpoint(call: Call, body: CheckpointRequest) -> CheckpointView:
+    """Store a paused run, with the calls that wait for approval."""
+    calls = {entry.id: entry.tool_call for entry in body.pending}
+    found = await records.create(
+        call.rt,
+        call.ref,
+        call.attempt(body),
+        Checkpoint,
+        lambda now: Checkpoint.create(now, body.state, calls, body.run_id),
+    )
+    return CheckpointView.of(found)
+
+
+@routes.thread("GET", "/checkpoints")
+async def list_checkpoints(
+    call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
+) -> CheckpointPage:
+    """List a thread's checkpoints, oldest first."""
+    listing = records.Listing(status, after, limit)
+    items, next_, seq = await records.of_thread(call.rt, call.ref, Checkpoint, listing, as_of)
+    return CheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_, seq=seq)
+
+
+@routes.agent("GET", "/checkpoints", confines=True)
+async def list_agent_checkpoints(
+    call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE
+) -> AgentCheckpointPage:
+    """List the checkpoints of all of an agent's threads, oldest first."""
+    listing = records.Listing(status, after, limit)
+    items, next_ = await surveys.checkpoints(call.rt, call.grant, call.agent, listing)
+    return AgentCheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_)
+
+
+@routes.thread("GET", "/checkpoints/{id}", errors=[Code.NOT_FOUND])
+async def get_checkpoint(call: Call, id: str, as_of: AsOf = None) -> CheckpointView:
+    """Get a checkpoint."""
+    return CheckpointView.of(await records.get(call.rt, call.ref, Checkpoint, id, as_of))
+
+
+@routes.thread("POST", "/checkpoints/{id}/decisions", errors=_MOVE_ERRORS)
+async def decide_checkpoint(call: Call, id: str, body: DecisionsRequest) -> CheckpointView:
+    """Approve or deny pending calls. A decision can be repeated, but not changed."""
+    decisions = [Decision(entry.id, entry.approved, entry.reason) for entry in body.decisions]
+    return await _move(call, id, body, lambda checkpoint, now: checkpoint.decide(now, decisions, body.actor))
+
+
+@routes.thread("POST", "/checkpoints/{id}/claims", status=201, errors=_MOVE_ERRORS)
+async def claim_checkpoint(call: Call, id: str, body: ClaimRequest) -> CheckpointView:
+    """Take a ready checkpoint to resume its run. Of any number of racing claims, one succeeds."""
+    return await _move(call, id, body, lambda checkpoint, now: checkpoint.take(now, body.ttl, body.claimant))
+
+
+@routes.thread("PATCH", "/checkpoints/{id}/claims/{claim_id}", errors=_MOVE_ERRORS)
+async def move_claim(call: Call, id: str, claim_id: str, body: ClaimMove) -> CheckpointView:
+    """Renew, complete or release a claim."""
+    return await _move(
+        call, id, body, lambda checkpoint, now: checkpoint.move_as_claimant(now, claim_id, body.status, body.ttl)
+    )
+
+
+async def _move(
+    call: Call, id: str, body: Write, draft: Callable[[Checkpoint, datetime], Draft | None]
+) -> CheckpointView:
+    return CheckpointView.of(await records.move(call.rt, call.ref, call.attempt(body), Checkpoint, id, draft))

@@ -1,0 +1,192 @@
+"""Contexts, their receipts, and token counts."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from fastapi import Query
+from pydantic import Field, model_validator
+
+from threadkeep.api.calls import Call
+from threadkeep.api.memory import Correlation
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, Answer, Limit, example, paged
+from threadkeep.domain import tokens
+from threadkeep.domain.context import frame
+from threadkeep.domain.context.addition import Inclusion, Omission, Reset
+from threadkeep.domain.context.chain import Receipt
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
+from threadkeep.domain.formats import FormatName
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.usage import Band
+from threadkeep.services import surveys
+from threadkeep.services.contexts import building, receipts
+
+routes = Routes("contexts")
+
+Objects = Annotated[list[JsonObject], Field(fail_fast=True)]
+TokenScale = Annotated[float, Field(ge=0.1, le=10)]
+
+
+class ContextRequest(Strict):
+    model_config = example(max_tokens=8000, system="You are a support agent.")
+
+    max_tokens: Positive
+    """For everything in the answer and `tools`. The model's reply is not in it."""
+    format: FormatName | None = None
+    """The default is the thread's."""
+    system: str | None = None
+    tools: Objects | None = None
+    """The tool definitions that you will send along. They are counted, not returned."""
+    token_scale: TokenScale = 1
+    """Multiplies the count, for models that count more than `o200k_base` does."""
+    keep_thinking: bool = False
+    """Keep thinking blocks that were made under another prefix, for models that accept them."""
+    query: str | None = None
+    """Adds what a search for it finds in the thread and its resource."""
+    honcho: bool = False
+    """Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why."""
+    run_id: Label | None = None
+    correlation: JsonObject | None = None
+    """Anything of your own. It comes back under `correlation.caller`."""
+    fresh: bool = False
+    """Reset, even if the last context could be extended."""
+
+
+class ContextSummary(Answer):
+    id: str
+    thread: str
+    format: FormatName
+    tokens: int
+    max_tokens: int
+    seq: int
+    band: Band
+    reset: Reset | None
+    """Null when the context extends its parent."""
+    open_tool_calls: list[str]
+    """The ids of calls at the end of the thread that have no result yet."""
+    run_id: str | None
+    correlation: Correlation
+    created_at: datetime
+
+
+class Context(ContextSummary):
+    system: str | None
+    """A string for `anthropic`. In the other formats the system text leads `messages`."""
+    messages: list[JsonObject]
+    """Goes to the provider as it is."""
+
+
+class ContextReceipt(Context):
+    included: list[Inclusion]
+    """In order. Their tokens, times `token_scale`, add up to `tokens`."""
+    omitted: list[Omission]
+    """What was left out, cut or repaired."""
+
+
+class ContextPage(Answer):
+    items: list[ContextSummary]
+    next: str | None
+
+
+class TokenCountRequest(Strict):
+    model_config = example(text="How many tokens is this?")
+
+    text: str | None = None
+    messages: Objects | None = None
+    format: FormatName | None = None
+    """All formats count alike."""
+    system: str | None = None
+    tools: Objects | None = None
+    token_scale: TokenScale = 1
+
+    @model_validator(mode="after")
+    def _one_of(self) -> Self:
+        if (self.text is None) == (self.messages is None):
+            raise ValueError("give either `text` or `messages`")
+        return self
+
+
+class TokenCount(Answer):
+    tokens: int
+    encoding: str = "o200k_base"
+
+
+def _summary(thread: StreamRef, receipt: Receipt) -> dict[str, Any]:
+    standing, id_ = receipt.standing, receipts.id_of(thread, receipt.number)
+    seqs = {thread.label: receipt.seq}
+    if standing.resource is not None:
+        seqs[thread.sibling(Kind.RESOURCE, standing.resource).label] = standing.resource_seq
+    return {
+        "id": id_,
+        "thread": thread.name,
+        "format": standing.format,
+        "tokens": standing.tokens,
+        "max_tokens": standing.max_tokens,
+        "seq": receipt.seq,
+        "band": standing.band,
+        "reset": standing.reset,
+        "open_tool_calls": standing.open_calls,
+        "run_id": receipt.run_id,
+        "created_at": receipt.created_at,
+        "correlation": Correlation(
+            run_id=receipt.run_id,
+            context_id=id_,
+            seqs=seqs,
+            last_event_id=standing.last_event_id,
+            cell_counts=standing.cell_counts,
+            caller=standing.caller,
+        ),
+    }
+
+
+def _whole(context: receipts.Context) -> dict[str, Any]:
+    return {**_summary(context.thread, context.receipt), "system": context.system, "messages": context.messages}
+
+
+@routes.thread("POST", "/contexts", status=201, errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.CONTEXT_GONE])
+async def create_context(call: Call, body: ContextRequest) -> Context:
+    """Build the input of the next model call.
+
+    It fits the budget, is valid for its provider, and extends the last context with the same settings until it has
+    to reset.
+    """
+    order = building.Order(**{**vars(body), "tools": body.tools or []})
+    return Context(**_whole(await building.build(call.rt, call.ref, call.attempt(), order)))
+
+
+@routes.agent("GET", "/contexts/{id}", errors=[Code.CONTEXT_GONE], confines=True)
+async def get_context(call: Call, id: str) -> ContextReceipt:
+    """Get a past context again, with what it included and what it left out."""
+    found = await surveys.context(call.rt, call.grant, call.agent, id)
+    return ContextReceipt(**_whole(found.context), included=found.included, omitted=found.omitted)
+
+
+@routes.agent("GET", "/contexts", confines=True)
+async def list_contexts(
+    call: Call,
+    run_id: Annotated[Label | None, Query(description="Only the contexts of this run.")] = None,
+    thread: Annotated[Name | None, Query(description="Only the contexts of this thread.")] = None,
+    after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: Annotated[Count | None, Query(description="With `thread`: only those built up to this seq.")] = None,
+    newest_first: Annotated[bool, Query(description="Start at the newest, and page towards the oldest.")] = False,
+) -> ContextPage:
+    """List past contexts, oldest first, without their messages."""
+    listing = receipts.Listing(thread, run_id, after, limit + 1, as_of, newest_first)
+    found = await surveys.contexts(call.rt, call.grant, call.agent, listing)
+    items, next_ = paged([ContextSummary(**_summary(*entry)) for entry in found], limit, lambda item: item.id)
+    return ContextPage(items=list(items), next=next_)
+
+
+@routes.root("POST", "/v1/token-counts", reads=True, confines=True)
+async def count_tokens(body: TokenCountRequest) -> TokenCount:
+    """Count a text, or messages the way a context counts them."""
+
+    def count() -> int:
+        if body.text is not None:
+            return tokens.count(body.text)
+        return frame.size_of(body.system, body.messages or [], body.tools or [])
+
+    return TokenCount(tokens=frame.scaled(await asyncio.to_thread(count), body.token_scale))

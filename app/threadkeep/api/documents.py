@@ -1,0 +1,92 @@
+"""The document of a thread or resource."""
+
+from typing import Annotated
+
+from fastapi import Query
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import Answer, Appended, AsOf, Write, event_refs, example
+from threadkeep.domain.access import Scope
+from threadkeep.domain.document import DEFAULT_SECTION
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Count, Label, Text
+from threadkeep.services import documents
+
+routes = Routes("documents")
+
+
+class _Revision(Write):
+    expected_revision: Count | None = None
+    """Write only if the document is at this revision; 0 if there must be none yet."""
+
+
+class DocumentText(_Revision):
+    model_config = example(text="# Ann\n\nPrefers email.\n")
+
+    text: str
+
+
+class DocumentNote(Write):
+    model_config = example(text="Travels in May.")
+
+    text: Text
+    section: Label | None = None
+    """The heading to put it under. The default is `Notes`."""
+
+
+class DocumentView(Answer):
+    text: str
+    revision: int
+    """0 when there is no document. A number is never used twice."""
+    seq: int
+
+
+class NoteAdded(DocumentView, Appended):
+    pass
+
+
+@routes.stream("GET", "/document")
+async def get_stream_document(call: Call, as_of: AsOf = None) -> DocumentView:
+    """Get the document."""
+    document, seq = await documents.get(call.rt, call.ref, as_of)
+    return DocumentView(text=document.text, revision=document.revision, seq=seq)
+
+
+@routes.stream("PUT", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
+async def put_stream_document(call: Call, body: DocumentText) -> DocumentView:
+    """Replace the document."""
+    document, written = await documents.replace(
+        call.rt, call.ref, call.attempt(body), body.text, body.expected_revision
+    )
+    return DocumentView(text=document.text, revision=document.revision, seq=written.seq)
+
+
+@routes.stream("DELETE", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
+async def delete_stream_document(
+    call: Call,
+    expected_revision: Annotated[Count | None, Query(description="Delete only at this revision.")] = None,
+    expected_seq: Annotated[Count | None, Query(description="Delete only if no caller wrote after this seq.")] = None,
+) -> DocumentView:
+    """Delete the document. Its revisions stay in the log."""
+    # Conditions that come in a body, as they do for PUT, must not be ignored.
+    try:
+        terms = _Revision.model_validate(
+            {"expected_revision": expected_revision, "expected_seq": expected_seq} | await call.read_json()
+        )
+    except ValidationError as error:
+        raise RequestValidationError([{**e, "loc": ("body", *e["loc"])} for e in error.errors()]) from None
+    attempt = call.attempt(terms, content=terms)
+    document, written = await documents.delete(call.rt, call.ref, attempt, terms.expected_revision)
+    return DocumentView(text=document.text, revision=document.revision, seq=written.seq)
+
+
+@routes.stream("POST", "/document/notes", status=201)
+async def add_stream_note(call: Call, body: DocumentNote) -> NoteAdded:
+    """Add a bullet to the document. Notes never conflict with each other."""
+    document, written = await documents.add_note(
+        call.rt, call.ref, call.attempt(body), body.text, body.section or DEFAULT_SECTION
+    )
+    return NoteAdded(text=document.text, revision=document.revision, seq=written.seq, events=event_refs(written))

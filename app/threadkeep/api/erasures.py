@@ -1,0 +1,83 @@
+"""Erasure."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from fastapi import Query
+from pydantic import Field, model_validator
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, Answer, Limit, Write, example, paged
+from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
+from threadkeep.domain.erasure import Erasure
+from threadkeep.domain.fields import Label, Name, Positive
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.services import confinement, surveys
+from threadkeep.services.erasure import erasing
+
+routes = Routes("erasures")
+
+
+class ErasureRequest(Write):
+    model_config = example(thread="ticket-42", seqs=[3])
+
+    thread: Name | None = None
+    resource: Name | None = None
+    seqs: Annotated[list[Positive], Field(min_length=1, max_length=limits.BATCH_EVENTS)] | None = None
+    """Left out, the stream is erased whole, and a resource with its threads."""
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.thread is None) == (self.resource is None):
+            raise ValueError("name either a `thread` or a `resource`")
+        return self
+
+
+class ErasureRecord(Answer):
+    id: str
+    kind: Kind
+    """Of the stream that it began at."""
+    reason: str
+    """`request` or `retention`."""
+    key_id: str | None
+    """The API key that asked for it."""
+    streams: int
+    events: int
+    """Both count what was derived or copied too."""
+    erased_at: datetime | None
+    """Null while it is under way."""
+
+    @classmethod
+    def of(cls, erasure: Erasure) -> "ErasureRecord":
+        return cls.model_validate(erasure, from_attributes=True)
+
+
+class ErasurePage(Answer):
+    items: list[ErasureRecord]
+    next: str | None
+
+
+@routes.agent("POST", "/erasures", status=201, needs=[Scope.ERASE], confines=True)
+async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
+    """Erase events, a thread or a resource, with everything derived from them.
+
+    It answers once the text is gone. This cannot be undone.
+    """
+    kind = Kind.RESOURCE if body.thread is None else Kind.THREAD
+    ref = StreamRef(call.tenant, call.agent, kind, getattr(body, kind))
+    await confinement.check(call.rt, call.grant, ref, or_erased=True)
+    return ErasureRecord.of(await erasing.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
+
+
+@routes.agent("GET", "/erasures", confines=True)
+async def list_erasures(
+    call: Call,
+    after: Annotated[Label | None, Query(description="The `next` of the page before.")] = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> ErasurePage:
+    """List the records of erasures, oldest first. They hold no content and no names."""
+    found = await surveys.erasures(call.rt, call.grant, call.agent, after=after, limit=limit + 1)
+    items, next_ = paged(found, limit, lambda erasure: erasure.id)
+    return ErasurePage(items=[ErasureRecord.of(erasure) for erasure in items], next=next_)

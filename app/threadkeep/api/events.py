@@ -1,0 +1,102 @@
+"""The log."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from threadkeep.api.calls import Call
+from threadkeep.api.event_types import NewEvent
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.domain import limits
+from threadkeep.domain.errors import Code
+from threadkeep.domain.events import Event
+from threadkeep.domain.fields import JsonObject, Label, Positive
+from threadkeep.services import following, log
+from threadkeep.services.log import Window
+
+routes = Routes("events")
+
+OfTypes = Annotated[list[Label] | None, Query(description="Only events of these types.")]
+OfRun = Annotated[Label | None, Query(description="Only events of this run.")]
+
+
+class EventBatch(Write):
+    model_config = example(
+        events=[
+            {"type": "cell.upserted", "data": {"scope": "prefs", "cell": "tone", "text": "Brief.", "pinned": True}},
+            {"type": "activity.logged", "data": {"kind": "constraint"}, "summary": "Never refund more than 50 EUR."},
+        ]
+    )
+
+    events: Annotated[list[NewEvent], Field(min_length=1, max_length=limits.BATCH_EVENTS)]
+
+
+class StoredEvent(Answer):
+    seq: int
+    id: str
+    type: str
+    """Open-ended: it includes the types that only the service writes, and later ones."""
+    data: JsonObject
+    run_id: str | None
+    actor: str | None
+    importance: int
+    summary: str | None
+    occurred_at: datetime | None
+    metadata: JsonObject | None
+    recorded_at: datetime
+    erased: bool
+    tokens: int
+
+    @classmethod
+    def of(cls, event: Event) -> "StoredEvent":
+        return cls.model_validate(event, from_attributes=True)
+
+
+class EventPage(Answer):
+    items: list[StoredEvent]
+    next: int | None
+    seq: int
+
+
+@routes.stream("POST", "/events", status=201, errors=[Code.FORMAT_MISMATCH])
+async def append_stream_events(call: Call, body: EventBatch) -> Appended:
+    """Append events, all or none."""
+    drafts = [event.draft() for event in body.events]
+    return Appended.of(await log.append_events(call.rt, call.ref, call.attempt(body), drafts))
+
+
+@routes.stream("GET", "/events")
+async def list_stream_events(
+    call: Call,
+    type: OfTypes = None,
+    run_id: OfRun = None,
+    after: AfterSeq = 0,
+    before: BeforeSeq = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: AsOf = None,
+    wait: Annotated[float, Query(ge=0, le=300, description="If there are none yet, wait this many seconds.")] = 0,
+) -> EventPage:
+    """List events, oldest first.
+
+    This is the log itself, with what was retracted, cleared or rolled back.
+    """
+    # What lies before a seq cannot grow, so it is not waited for.
+    seconds = wait if before is None and as_of is None else 0
+    window, types = Window(limit, after, before, as_of), type or ()
+    pages = following.follow(
+        call.rt, call.watcher, call.ref, window, types=types, run_id=run_id, recheck=call.recheck, seconds=seconds
+    )
+    async for page in pages:
+        if page.events or (seconds and await call.is_disconnected()):
+            break
+        call.step_aside()
+    return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
+
+
+@routes.stream("GET", "/events/{seq}")
+async def get_stream_event(call: Call, seq: Positive) -> StoredEvent:
+    """Get one event, whole. Excerpts in a context point here."""
+    return StoredEvent.of(await log.get_event(call.rt, call.ref, seq))

@@ -1,0 +1,26 @@
+"""Liveness and readiness. Neither needs a key."""
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import Answer
+from threadkeep.domain.errors import Code
+from threadkeep.services import health
+
+routes = Routes("health")
+
+
+class Health(Answer):
+    status: str = "ok"
+
+
+@routes.root("GET", "/healthz", public=True)
+async def get_health() -> Health:
+    """Answers while the process lives."""
+    return Health()
+
+
+@routes.root("GET", "/readyz", public=True, errors=[Code.DATABASE_UNAVAILABLE, Code.OVERLOADED])
+async def get_readiness(call: Call) -> Health:
+    """Answers while the database does."""
+    await health.check(call.rt)
+    return Health()

@@ -1,0 +1,37 @@
+"""The door to MCP: admits a request as the REST API would, then hands it to the SDK."""
+
+import asyncio
+import codecs
+import importlib
+
+from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
+
+from threadkeep.api import auth
+from threadkeep.api.calls import Call
+
+
+def mount(app: FastAPI) -> None:
+    endpoint = _Endpoint()
+    for path in ("/mcp", "/mcp/"):
+        app.router.add_route(path, endpoint, include_in_schema=False)  # type: ignore[arg-type]
+
+
+class _Endpoint:
+    def __init__(self) -> None:
+        self._loading = asyncio.Lock()
+        self._loaded = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        call = Call(scope, receive)
+        call.visit.operation = "mcp"
+        call.grant = await auth.authenticate(call)
+        body = (await call.read_bytes()).removeprefix(codecs.BOM_UTF8)
+        # The SDK is slow and large to import, so only a process that is asked for MCP pays, and not on the event loop.
+        async with self._loading:
+            if not self._loaded:
+                await asyncio.to_thread(importlib.import_module, "threadkeep.api.mcp.protocol")
+                self._loaded = True
+        from threadkeep.api.mcp import protocol
+
+        await protocol.answer(call, body, send)

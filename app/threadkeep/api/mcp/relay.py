@@ -1,0 +1,55 @@
+"""Calls the REST API in process, so that a tool is under the same scopes, confinement, redaction and limits."""
+
+from typing import Any
+
+import httpx
+from starlette.types import Receive, Scope, Send
+
+from threadkeep.api.calls import Call
+from threadkeep.domain import jsontext
+from threadkeep.domain.access import Grant
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.fields import JsonObject
+from threadkeep.services import offloading
+from threadkeep.services.keys import Gate
+
+_CALLERS_HEADERS = (b"authorization", b"host", b"origin")
+
+
+class Relay:
+    """Acts for the caller of one MCP request. A problem comes back as the `Refusal` that it was."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    async def json(self, method: str, path: str, body: JsonObject | None = None) -> Any:
+        content = (await self.send(method, path, body)).content
+        return await offloading.by_size(len(content), jsontext.loads, content.decode())
+
+    async def send(self, method: str, path: str, body: JsonObject | None = None) -> httpx.Response:
+        headers = [header for header in self._call.headers.raw if header[0] in _CALLERS_HEADERS]
+        content = None if body is None else jsontext.encode(body)
+        request = httpx.Request(method, f"http://threadkeep{path}", headers=headers, content=content)
+        response = await httpx.ASGITransport(self._app).handle_async_request(request)
+        await response.aread()
+        if response.is_error:
+            problem = response.json()
+            raise Refusal(Code(problem["code"]), problem["detail"])
+        return response
+
+    async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
+        call = self._call
+        state = {**call.scope["state"], "gate": _Admitted(call.gate, call.grant)}
+        await call.app({**scope, "client": call.client, "state": state}, receive, send)
+
+
+class _Admitted:
+    """The gate for a request that has passed it, so that a tool counts once against the rate limit."""
+
+    def __init__(self, gate: Gate, grant: Grant) -> None:
+        self._grant = grant
+        self.recheck = gate.recheck
+
+    async def admit(self, key: str | None) -> Grant:
+        await self.recheck(self._grant)
+        return self._grant

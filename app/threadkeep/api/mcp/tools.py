@@ -1,0 +1,265 @@
+"""The tools. A class's docstring and fields are what the model reads, and `run` is what it gets."""
+
+import re
+from abc import abstractmethod
+from enum import Enum, auto
+from typing import Annotated, ClassVar
+from urllib.parse import quote
+
+from pydantic import Field, WithJsonSchema
+
+from threadkeep.api.mcp import results
+from threadkeep.api.mcp.relay import Relay
+from threadkeep.api.mcp.results import Result
+from threadkeep.domain import limits
+from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.fields import Count, Moment, Name, Positive, Strict, Text
+from threadkeep.domain.search.chunks import HitKind
+from threadkeep.services import offloading
+
+_EDIT_ATTEMPTS = 5
+
+Offset = Annotated[Count, Field(description="Where to go on: the `next_offset` of the page before.")]
+InlineKind = Annotated[HitKind, WithJsonSchema({"type": "string", "enum": [kind.value for kind in HitKind]})]
+
+
+class Effect(Enum):
+    READS = auto()
+    ADDS = auto()
+    REPLACES = auto()
+
+
+class Tool(Strict):
+    name: ClassVar[str]
+    effect: ClassVar[Effect]
+
+    agent: Name
+    """The namespace that the memory is kept under. Use the same one every time."""
+
+    @abstractmethod
+    async def run(self, api: Relay) -> Result: ...
+
+    def under(self, *segments: str) -> str:
+        return "/v1/agents/" + "/".join(quote(segment, safe="") for segment in (self.agent, *segments))
+
+
+class _OnStream(Tool):
+    resource: Name | None = None
+    """The user or project, whose memory all its threads share. Give this or `thread`."""
+    thread: Name | None = None
+    """One conversation or task. Give this or `resource`."""
+
+    def path(self, *segments: str) -> str:
+        if self.thread and not self.resource:
+            return self.under("threads", self.thread, *segments)
+        if self.resource and not self.thread:
+            return self.under("resources", self.resource, *segments)
+        detail = "Give exactly one of `resource` (a user or project) and `thread` (one conversation or task)."
+        raise Refusal(Code.INVALID_REQUEST, detail)
+
+
+class _OnThread(Tool):
+    thread: Name
+    """The conversation or task."""
+
+
+class Remember(_OnStream):
+    """Save a fact or preference for later, as a bullet in the memory document.
+
+    Give `resource` for what should outlast this conversation, or `thread` for what matters only in it. To correct or
+    remove a note, use `edit_document`.
+    """
+
+    name = "remember"
+    effect = Effect.ADDS
+
+    note: Text
+    """One fact, worded so that it makes sense without this conversation."""
+
+    async def run(self, api: Relay) -> Result:
+        document = await api.json("POST", self.path("document", "notes"), {"text": self.note})
+        return Result({"seq": document["seq"], "revision": document["revision"]})
+
+
+class Search(Tool):
+    """Search past messages, notes, decisions and summaries, best hit first.
+
+    Use it before you say that you do not know something from earlier. A hit is an excerpt: for the whole, call
+    `fetch_event` with its `seq` and its `thread`, or its `resource` if it has no thread. If `pending` is above 0,
+    some history is not indexed yet, and a later search may find more.
+    """
+
+    name = "search"
+    effect = Effect.READS
+
+    query: Text
+    """Plain words that the text is likely to hold. There are no operators."""
+    resource: Name | None = None
+    """Search only this user or project, with its threads."""
+    thread: Name | None = None
+    """Search only this conversation or task."""
+    kinds: Annotated[list[InlineKind], Field(fail_fast=True)] | None = None
+    """Search only these. Notes are `document`, decisions `activity`, and summaries `handover`."""
+    since: Moment | None = None
+    """Only from this time on."""
+    until: Moment | None = None
+    """Only up to this time."""
+    limit: Annotated[int, Field(ge=1, le=20)] = 10
+    """The most hits. To reach others, narrow the query or the times."""
+
+    async def run(self, api: Relay) -> Result:
+        found = await api.json("POST", self.under("search"), self.model_dump(exclude={"agent"}))
+        for hit in found["items"]:
+            del hit["score"]
+            hit["speaker"] = hit["speaker"] and hit["speaker"][: limits.NAME_CHARACTERS]
+        return Result({"items": found["items"], "pending": found["pending"]})
+
+
+class ReadDocument(_OnStream):
+    """Read the markdown document of a resource or thread, which holds what `remember` saved.
+
+    Read a resource's at the start of a conversation. `revision` is 0 if there is none yet.
+    """
+
+    name = "read_document"
+    effect = Effect.READS
+
+    offset: Offset = 0
+
+    async def run(self, api: Relay) -> Result:
+        document = await api.json("GET", self.path("document"))
+        return results.page(document["text"], self.offset, revision=document["revision"])
+
+
+class EditDocument(_OnStream):
+    """Replace one passage of the memory document, to correct, remove or reorganise what it says.
+
+    Call `read_document` first. The rest of the document is kept, with whatever others have added meanwhile.
+    """
+
+    name = "edit_document"
+    effect = Effect.REPLACES
+
+    old_text: str
+    """The passage, exactly as it stands. It must occur once. Empty only to start a document that is empty."""
+    new_text: str
+    """What takes its place. Empty removes the passage."""
+
+    async def run(self, api: Relay) -> Result:
+        path = self.path("document")
+        for _ in range(_EDIT_ATTEMPTS):
+            document = await api.json("GET", path)
+            text = await offloading.by_size(len(document["text"]), self._applied_to, document["text"])
+            try:
+                document = await api.json("PUT", path, {"text": text, "expected_revision": document["revision"]})
+            except Refusal as refusal:
+                if refusal.code is not Code.REVISION_CONFLICT:
+                    raise
+            else:
+                return Result({"seq": document["seq"], "revision": document["revision"]})
+        raise Refusal(Code.REVISION_CONFLICT, "Others kept changing the document, so nothing was written. Try again.")
+
+    def _applied_to(self, text: str) -> str:
+        old, new = self.old_text, self.new_text
+        if not old and not text.strip():
+            return new
+        if "\r\n" in text and old not in text:
+            # Models write LF, whatever they have read.
+            old, new = (re.sub(r"\r?\n", "\r\n", passage) for passage in (old, new))
+        if not old:
+            fault = "is empty, but the document is not. Name a passage to replace, or add to it with `remember`"
+        elif (start := text.find(old)) < 0:
+            fault = "is not in the document. Call `read_document`, and copy the passage exactly"
+        elif text.find(old, start + 1) >= 0:
+            fault = "occurs more than once. Include more of the text around it"
+        else:
+            return text.replace(old, new)
+        raise Refusal(Code.INVALID_REQUEST, f"old_text {fault}.")
+
+
+class RecordDecision(_OnThread):
+    """Record a decision in a task. It is protected: summaries cannot drop it, and `resume` gives it back."""
+
+    name = "record_decision"
+    effect = Effect.ADDS
+
+    decision: Text
+    """What was decided and why, in a sentence or two."""
+    next_step: Text | None = None
+    """What to do next. It becomes the task's next step, from which `resume` continues."""
+
+    async def run(self, api: Relay) -> Result:
+        change = {"decisions": [self.decision], **({"next_step": self.next_step} if self.next_step else {})}
+        state = await api.json("PATCH", self.under("threads", self.thread, "state"), change)
+        return Result({"seq": state["seq"]})
+
+
+class FetchEvent(_OnStream):
+    """Fetch a whole message or other event, as JSON.
+
+    Use it for a search hit, or where an excerpt points to `.../events/<seq>`. If the event names an `artifact`,
+    `fetch_artifact` has the full content.
+    """
+
+    name = "fetch_event"
+    effect = Effect.READS
+
+    seq: Positive
+    """The event's number in its thread or resource."""
+    offset: Offset = 0
+
+    async def run(self, api: Relay) -> Result:
+        event = await api.send("GET", self.path("events", str(self.seq)))
+        return results.page(event.text, self.offset)
+
+
+class FetchArtifact(_OnStream):
+    """Fetch a stored file or long tool output, where an event or excerpt points to `.../artifacts/<sha256>`.
+
+    Text comes as text, a small picture as an image, and anything else as base64.
+    """
+
+    name = "fetch_artifact"
+    effect = Effect.READS
+
+    sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
+    """The artifact's hash."""
+    offset: Offset = 0
+
+    async def run(self, api: Relay) -> Result:
+        response = await api.send("GET", self.path("artifacts", self.sha256))
+        artifact = Artifact(response.content, response.headers["content-type"])
+        return await offloading.by_size(len(artifact.content), results.of_artifact, artifact, self.offset)
+
+
+class Resume(_OnThread):
+    """Get what you need to continue a task: its goal, next step, decisions, documents, summary and latest events.
+
+    Call it when you take up earlier work or have lost your context. If `should_interrupt` is true, settle the
+    `concerns`, with the user if need be, before you act. `record_decision` sets the next step.
+    """
+
+    name = "resume"
+    # It stores a receipt.
+    effect = Effect.ADDS
+
+    max_tokens: Annotated[int, Field(ge=1, le=16_000)] = 4_000
+    """The most that the text may take. `search` and `fetch_event` reach what does not fit."""
+
+    async def run(self, api: Relay) -> Result:
+        packet = await api.json("POST", self.under("threads", self.thread, "resumes"), {"max_tokens": self.max_tokens})
+        return Result({"seq": packet["seq"], "tokens": packet["tokens"], **packet["gate"]}, packet["content"])
+
+
+_ALL: tuple[type[Tool], ...] = (
+    Remember,
+    Search,
+    ReadDocument,
+    EditDocument,
+    RecordDecision,
+    FetchEvent,
+    FetchArtifact,
+    Resume,
+)
+TOOLS = {tool.name: tool for tool in _ALL}

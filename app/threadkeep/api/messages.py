@@ -1,0 +1,86 @@
+"""A thread's conversation."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.domain import limits
+from threadkeep.domain.errors import Code
+from threadkeep.domain.events import NORMAL, Draft
+from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
+from threadkeep.domain.formats import FormatName
+from threadkeep.services import log
+from threadkeep.services.log import Window
+
+routes = Routes("messages")
+
+
+class Turn(Write):
+    model_config = example(messages=[{"role": "user", "content": "Where is order A-1042?"}])
+
+    messages: Annotated[list[JsonObject], Field(min_length=1, max_length=limits.BATCH_EVENTS)]
+    """As the provider takes or gives them. Each comes back exactly as it is sent."""
+    format: FormatName | None = None
+    """Left out, it is told from the messages."""
+    resource: Name | None = None
+    """The resource that the thread belongs to. It is set once."""
+    run_id: Label | None = None
+    context_id: Label | None = None
+    """The context that the model was given. It decides whether the reply's thinking blocks can be sent again."""
+    importance: Importance | None = None
+    occurred_at: Moment | None = None
+    metadata: JsonObject | None = None
+
+    def drafts(self) -> list[Draft]:
+        shared = {name: value for name in ("format", "context_id") if (value := getattr(self, name))}
+        return [
+            Draft(
+                "message.added",
+                {"message": message, **shared},
+                run_id=self.run_id,
+                importance=NORMAL if self.importance is None else self.importance,
+                occurred_at=self.occurred_at,
+                metadata=self.metadata,
+            )
+            for message in self.messages
+        ]
+
+
+class StoredMessage(Answer):
+    seq: int
+    turn: int
+    """Messages that were written together share it."""
+    message: JsonObject
+
+
+class MessagePage(Answer):
+    items: list[StoredMessage]
+    next: int | None
+    seq: int
+
+
+@routes.thread("POST", "/messages", status=201, errors=[Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT])
+async def add_messages(call: Call, body: Turn) -> Appended:
+    """Add a turn. Each message becomes one event."""
+    return Appended.of(await log.add_messages(call.rt, call.ref, call.attempt(body), body.drafts(), body.resource))
+
+
+@routes.thread("GET", "/messages")
+async def list_messages(
+    call: Call,
+    last: Annotated[int | None, Query(ge=1, le=limits.PAGE_ITEMS, description="Only the newest this many.")] = None,
+    after: AfterSeq = 0,
+    before: BeforeSeq = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: AsOf = None,
+) -> MessagePage:
+    """List the conversation, whole and oldest first."""
+    if last and before is None:
+        before = limits.LARGEST_NUMBER
+    page = await log.list_messages(call.rt, call.ref, Window(last or limit, after, before, as_of))
+    items = [StoredMessage(seq=e.seq, turn=e.turn or 0, message=e.data["message"]) for e in page.events]
+    return MessagePage(items=items, next=None if len(items) == last else page.next, seq=page.seq)

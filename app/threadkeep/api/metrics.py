@@ -1,0 +1,21 @@
+"""Metrics for Prometheus."""
+
+from fastapi import Response
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.services import health
+from threadkeep.telemetry import metrics
+
+routes = Routes("health")
+
+
+@routes.root(
+    "GET", "/metrics", spec={"responses": {"200": {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
+)
+async def get_metrics(call: Call) -> Response:
+    """Get the metrics of this service, in Prometheus's text format.
+
+    They are totals over all tenants, and name none.
+    """
+    return Response(metrics.render(await health.backlogs(call.rt)), media_type=metrics.MEDIA_TYPE)

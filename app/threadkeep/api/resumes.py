@@ -1,0 +1,57 @@
+"""Resuming a run in a new window."""
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import Answer, example
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Label, Positive, Strict
+from threadkeep.domain.gate import Concern, ConcernCode
+from threadkeep.services.contexts import receipts, resuming
+
+routes = Routes("state")
+
+
+class NextTool(Strict):
+    name: Label
+    risky: bool = False
+
+
+class ResumeRequest(Strict):
+    model_config = example(max_tokens=4000, next_tool={"name": "drop_table", "risky": True})
+
+    max_tokens: Positive
+    run_id: Label | None = None
+    next_tool: NextTool | None = None
+    """The tool that the agent is about to call."""
+
+
+class ResumeGate(Answer):
+    should_interrupt: bool
+    """Whether to ask someone before going on. True when there is any concern."""
+    concerns: list[Concern]
+
+
+class ResumePacket(Answer):
+    id: str
+    """Of its receipt, which `GET contexts/{id}` gives."""
+    content: str
+    """Markdown, to send as a user message."""
+    tokens: int
+    seq: int
+    gate: ResumeGate
+
+
+@routes.thread("POST", "/resumes", status=201, errors=[Code.BUDGET_TOO_SMALL, Code.CONTEXT_GONE])
+async def resume(call: Call, body: ResumeRequest) -> ResumePacket:
+    """Get a packet to continue from: the handover, state, protected items and latest events."""
+    risky_tool = body.next_tool.name if body.next_tool and body.next_tool.risky else None
+    packet = await resuming.resume(call.rt, call.ref, call.attempt(), body.max_tokens, body.run_id, risky_tool)
+    receipt = packet.receipt
+    concerns = [Concern(ConcernCode(code), detail) for code, detail in receipt.standing.concerns]
+    return ResumePacket(
+        id=receipts.id_of(call.ref, receipt.number),
+        content=packet.messages[0]["content"],
+        tokens=receipt.standing.tokens,
+        seq=receipt.seq,
+        gate=ResumeGate(should_interrupt=bool(concerns), concerns=concerns),
+    )

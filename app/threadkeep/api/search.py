@@ -1,0 +1,92 @@
+"""Search."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import Answer, example
+from threadkeep.domain import limits
+from threadkeep.domain.fields import Moment, Name, Strict, Text
+from threadkeep.domain.search import chunks
+from threadkeep.domain.search.chunks import HitKind
+from threadkeep.domain.streams import Kind
+from threadkeep.services import surveys
+from threadkeep.services.search import finding
+
+routes = Routes("search")
+
+
+class SearchRequest(Strict):
+    """With neither `thread` nor `resource`, the whole agent is searched."""
+
+    model_config = example(query="When does Ann travel?", resource="ann")
+
+    query: Text
+    """Plain words. Nothing in it is syntax."""
+    thread: Name | None = None
+    resource: Name | None = None
+    """A resource includes its threads."""
+    kinds: Annotated[list[HitKind], Field(fail_fast=True)] | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    """Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded."""
+    limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 10
+
+
+class SearchHit(Answer):
+    thread: str | None
+    """Null for something that was written to the resource itself."""
+    resource: str | None
+    seq: int
+    kind: HitKind
+    text: str
+    """The part of the event that matches best. `GET events/{seq}` has the whole."""
+    speaker: str | None
+    """A message's `name`."""
+    score: float
+    """Comparable within one answer only."""
+    occurred_at: datetime
+
+
+class SearchResult(Answer):
+    items: list[SearchHit]
+    pending: int
+    """The streams in scope that are not fully indexed yet."""
+    pending_vectors: int
+    """The chunks that wait for a vector, in the resources and lone threads that the scope touches."""
+    mode: Literal["keyword", "hybrid"]
+    """`hybrid` if vectors had a part in the ranking."""
+    fallback: str | None
+    """Why the embedder gave no vector for the query, so that only keywords were used."""
+
+
+def _hit(hit: finding.Hit) -> SearchHit:
+    ref = hit.stream.ref
+    return SearchHit(
+        thread=ref.name if ref.kind is Kind.THREAD else None,
+        resource=hit.stream.resource if ref.kind is Kind.THREAD else ref.name,
+        seq=hit.event.seq,
+        kind=hit.kind,
+        text=hit.text,
+        speaker=chunks.speaker_of(hit.event) or None,
+        score=hit.score,
+        occurred_at=hit.event.time,
+    )
+
+
+@routes.agent("POST", "/search", reads=True, confines=True)
+async def search(call: Call, body: SearchRequest) -> SearchResult:
+    """Search messages, activities and memory, best hit first."""
+    found = await surveys.search(
+        call.rt, call.grant, finding.Question(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
+    )
+    return SearchResult(
+        items=[_hit(hit) for hit in found.hits],
+        pending=found.pending,
+        pending_vectors=found.pending_vectors,
+        mode="hybrid" if found.used_vectors else "keyword",
+        fallback=found.fallback,
+    )

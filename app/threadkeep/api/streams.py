@@ -1,0 +1,166 @@
+"""Agents, threads and resources."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Query
+
+from threadkeep.api.calls import Call
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
+from threadkeep.domain.access import Scope
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
+from threadkeep.domain.policy import Days, Policy, Template
+from threadkeep.domain.streams import Kind, Stream
+from threadkeep.services import streams, surveys
+
+routes = Routes("streams")
+
+AfterName = Annotated[Label | None, Query(description="Start after this name: the `next` of the page before.")]
+
+
+class PolicyChange(Strict):
+    """Settings that are left out stay as they are. Null returns one to the server's default."""
+
+    window_tokens: Positive | None = None
+    max_cells: Count | None = None
+    max_cell_tokens: Count | None = None
+    auto_compact: bool | None = None
+    observe: bool | None = None
+    update_document: bool | None = None
+    document_template: Template | None = None
+    honcho: bool | None = None
+    redact: bool | None = None
+    retention_days: Days | None = None
+
+
+class StreamChange(Write):
+    model_config = example(metadata={"channel": "email"}, policy={"window_tokens": 32000})
+
+    resource: Name | None = None
+    """For a thread, and set once."""
+    metadata: JsonObject | None = None
+    """Merged key by key. Null removes a key."""
+    policy: PolicyChange | None = None
+
+
+class StreamInfo(Answer):
+    name: str
+    kind: Kind
+    agent: str
+    seq: int
+    resource: str | None
+    format: str | None
+    """The format of the thread's messages, once anything has told."""
+    metadata: JsonObject
+    policy: Policy
+    """The stream's own settings over the server's defaults."""
+    created_at: datetime | None
+    updated_at: datetime | None
+
+
+class StreamPage(Answer):
+    items: list[StreamInfo]
+    next: str | None
+
+
+class AgentInfo(Answer):
+    name: str
+
+
+class AgentPage(Answer):
+    items: list[AgentInfo]
+    next: str | None
+
+
+def describe(call: Call, stream: Stream) -> StreamInfo:
+    """Leaves out the stored texts if the key cannot read."""
+    metadata, policy = stream.metadata, call.rt.policy(stream)
+    if Scope.READ not in call.grant.scopes:
+        metadata, policy = {}, policy.overlaid({"document_template": None})
+    return StreamInfo(
+        name=stream.ref.name,
+        kind=stream.ref.kind,
+        agent=stream.ref.agent,
+        seq=stream.head,
+        resource=stream.resource,
+        format=stream.format,
+        metadata=metadata,
+        policy=policy,
+        created_at=stream.created_at,
+        updated_at=stream.updated_at,
+    )
+
+
+@routes.root("GET", "/v1/agents", confines=True)
+async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> AgentPage:
+    """List the agents that have a thread or a resource."""
+    names, next_ = paged(await surveys.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
+    return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
+
+
+@routes.root("GET", "/v1/threads", confines=True)
+async def find_threads(
+    call: Call,
+    run_id: Annotated[Label, Query(description="The run to look for.")],
+    after: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="The `next` of the page before.")] = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> StreamPage:
+    """Find the threads of a run, in any agent.
+
+    A thread is listed if one of its events or contexts has the run id. The order is fixed, and has no meaning.
+    """
+    start = UUID(after) if after else UUID(int=0)
+    found = await surveys.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
+    items, next_ = paged(found, limit, lambda thread: thread.ref.id.hex)
+    return StreamPage(items=[describe(call, thread) for thread in items], next=next_)
+
+
+@routes.agent("GET", "/threads", confines=True)
+async def list_threads(
+    call: Call,
+    resource: Annotated[Name | None, Query(description="Only this resource's threads.")] = None,
+    after: AfterName = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> StreamPage:
+    """List threads by name."""
+    return await _page(call, Kind.THREAD, resource, after, limit)
+
+
+@routes.agent("GET", "/resources", confines=True)
+async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> StreamPage:
+    """List resources by name."""
+    return await _page(call, Kind.RESOURCE, None, after, limit)
+
+
+async def _page(call: Call, kind: Kind, resource: str | None, after: str | None, limit: int) -> StreamPage:
+    found = await surveys.stream_page(
+        call.rt, call.grant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
+    )
+    items, next_ = paged(found, limit, lambda stream: stream.ref.name)
+    return StreamPage(items=[describe(call, stream) for stream in items], next=next_)
+
+
+@routes.stream("GET", "")
+async def get_stream(call: Call, as_of: AsOf = None) -> StreamInfo:
+    """Get its seq, metadata and policy."""
+    return describe(call, await streams.get(call.rt, call.ref, as_of))
+
+
+async def _guard_policy(call: Call, body: StreamChange) -> None:
+    call.grant.check_policy(body.policy.model_fields_set if body.policy else ())
+
+
+@routes.stream("PUT", "", errors=[Code.RESOURCE_CONFLICT], needs=[Scope.WRITE], guard=_guard_policy)
+async def put_stream(call: Call, body: StreamChange) -> StreamInfo:
+    """Create it, or change its metadata and policy.
+
+    What you send is merged into what is there. A change of metadata or policy is an event.
+    """
+    policy = body.policy.model_dump(exclude_unset=True) if body.policy else {}
+    stream = await streams.configure(
+        call.rt, call.ref, call.attempt(body), resource=body.resource, metadata=body.metadata or {}, policy=policy
+    )
+    return describe(call, stream)

@@ -1,0 +1,88 @@
+"""Task records."""
+
+from typing import Annotated, Any
+
+from fastapi import Query
+
+from threadkeep.api.calls import Call
+from threadkeep.api.records import AfterRecord, RecordView, fields_of
+from threadkeep.api.routing import Routes
+from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
+from threadkeep.domain.access import Scope
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Label
+from threadkeep.domain.transitions.task import Task, TaskStatus
+from threadkeep.services import records
+
+routes = Routes("tasks")
+
+
+class TaskRequest(Write):
+    model_config = example(tool="build_report", input={"month": "May"})
+
+    tool: Label
+    input: Any = None
+    run_id: Label | None = None
+
+
+class TaskMove(Write):
+    model_config = example(status="running")
+
+    status: TaskStatus
+    result: Any = None
+    error: Any = None
+
+
+class TaskView(RecordView):
+    status: TaskStatus
+    tool: str | None
+    input: Any
+    result: Any
+    error: Any
+
+
+class TaskPage(Answer):
+    items: list[TaskView]
+    next: str | None
+    seq: int
+
+
+@routes.thread("POST", "/tasks", status=201, needs=[Scope.WRITE])
+async def create_task(call: Call, body: TaskRequest) -> TaskView:
+    """Record a task, as queued. Threadkeep does not run it."""
+    found = await records.create(
+        call.rt, call.ref, call.attempt(body), Task, lambda now: Task.create(now, body.tool, body.input, body.run_id)
+    )
+    return TaskView(**fields_of(found))
+
+
+@routes.thread("GET", "/tasks")
+async def list_tasks(
+    call: Call,
+    status: Annotated[TaskStatus | None, Query(description="Only the tasks with this status.")] = None,
+    after: AfterRecord = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: AsOf = None,
+) -> TaskPage:
+    """List a thread's tasks, oldest first."""
+    items, next_, seq = await records.of_thread(call.rt, call.ref, Task, records.Listing(status, after, limit), as_of)
+    return TaskPage(items=[TaskView(**fields_of(found)) for found in items], next=next_, seq=seq)
+
+
+@routes.thread("GET", "/tasks/{id}", errors=[Code.NOT_FOUND])
+async def get_task(call: Call, id: str, as_of: AsOf = None) -> TaskView:
+    """Get a task."""
+    return TaskView(**fields_of(await records.get(call.rt, call.ref, Task, id, as_of)))
+
+
+@routes.thread("PATCH", "/tasks/{id}", errors=[Code.NOT_FOUND, Code.ILLEGAL_TRANSITION])
+async def move_task(call: Call, id: str, body: TaskMove) -> TaskView:
+    """Move a task to another status.
+
+    A queued task can become running or cancelled; a running one completed, failed or cancelled.
+    """
+    outcome = {"result": body.result, "error": body.error}
+    found = await records.move(
+        call.rt, call.ref, call.attempt(body), Task, id, lambda task, now: task.move(now, body.status, outcome)
+    )
+    return TaskView(**fields_of(found))

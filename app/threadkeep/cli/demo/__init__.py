@@ -1,0 +1,29 @@
+"""The data of `serve --demo`. Every person, firm and place in it is invented."""
+
+from threadkeep.cli.demo import asides, offsite, script
+from threadkeep.cli.demo.scribe import AGENT, RESOURCE, Scribe
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind
+from threadkeep.services import keys
+from threadkeep.services.runtime import Runtime
+
+
+async def load(rt: Runtime) -> str:
+    """Returns what to tell the user, with `{address}` in place of the service's own."""
+    client = Scribe(rt, Kind.RESOURCE, RESOURCE)
+    try:
+        if not await client.is_marked():
+            await offsite.write(rt, client, script.read())
+            await asides.write(rt)
+            await client.mark()
+    except Refusal as refusal:
+        if refusal.code is not Code.STREAM_ERASED:
+            raise
+        return "The demo was erased from this database, and stays erased. Use another --data-dir to see it again."
+    lines = [
+        f"The demo is at {{address}}/ui/agents/{AGENT}/threads/{offsite.THREAD}",
+        f"Its last answer is wrong. To see why, open {{address}}/ui/runs/{offsite.BAD_RUN}",
+    ]
+    if await keys.are_required(rt.db):
+        lines.append(f"It needs a key from `threadkeep keys create --tenant {DEFAULT_TENANT}`.")
+    return "\n".join(lines)

@@ -1,0 +1,95 @@
+"""`threadkeep status`, `threadkeep resume` and `threadkeep rollback`."""
+
+from typing import Annotated
+
+import typer
+
+from threadkeep.cli import calls, remote
+from threadkeep.cli.output import entry, note, report, show, show_json, show_table
+from threadkeep.cli.remote import (
+    DEFAULT_URL,
+    Agent,
+    ApiKey,
+    AsJson,
+    Exit,
+    ExpectedSeq,
+    IdempotencyKey,
+    MaxTokens,
+    RunId,
+    TheThread,
+    Url,
+)
+
+
+def status(
+    agent: Agent,
+    thread: TheThread,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 8 if compaction is needed.")] = False,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how full the window is, and whether to compact."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        result = calls.get(client, remote.path_of(agent, thread) + "/status")
+        if as_json:
+            show_json(result)
+        else:
+            used, window = result["tokens"], result["window_tokens"]
+            row = {"seq": str(result["seq"]), "tokens": f"{used:,} of {window:,} ({100 * used // window}%)"}
+            show_table([{**row, "band": result["band"], "recommendation": result["recommendation"]}])
+            if not result["seq"]:
+                note("Nothing has been written to this thread.")
+        if check and result["compaction_needed"]:
+            raise typer.Exit(Exit.ATTENTION.value)
+
+
+def resume(
+    agent: Agent,
+    thread: TheThread,
+    max_tokens: MaxTokens,
+    next_tool: Annotated[str | None, typer.Option(help="The tool that you mean to run next.")] = None,
+    risky: Annotated[bool, typer.Option("--risky", help="That tool is risky, which is a concern.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 8 if the gate has a concern.")] = False,
+    run_id: RunId = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the text to start a new window with. The gate's concerns go to stderr."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        if risky and next_tool is None:
+            raise remote.usage("--risky goes with --next-tool.")
+        tool = None if next_tool is None else {"name": next_tool, "risky": risky}
+        path = remote.path_of(agent, thread) + "/resumes"
+        result = calls.post(client, path, idempotency_key, max_tokens=max_tokens, next_tool=tool, run_id=run_id)
+        if as_json:
+            show_json(result)
+        else:
+            show(result["content"])
+            for concern in result["gate"]["concerns"]:
+                note(entry(f"Concern: {concern['code']}", concern["detail"]))
+        if check and result["gate"]["should_interrupt"]:
+            raise typer.Exit(Exit.ATTENTION.value)
+
+
+def rollback(
+    agent: Agent,
+    thread: TheThread,
+    to_seq: Annotated[int | None, typer.Option(min=0, help="The last event to keep.")] = None,
+    to_time: Annotated[str | None, typer.Option(help="Keep what was recorded by this ISO 8601 time.")] = None,
+    expected_seq: ExpectedSeq = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a thread back to an earlier point. Nothing is deleted, and it can be undone."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        if (to_seq is None) == (to_time is None):
+            raise remote.usage("Give either --to-seq or --to-time.")
+        path = remote.path_of(agent, thread) + "/rollbacks"
+        result = calls.post(client, path, idempotency_key, to_seq=to_seq, to_time=to_time, expected_seq=expected_seq)
+        summary = f"Rolled back to seq {result['to_seq']}. To undo it, use --to-seq {result['seq'] - 1}."
+        report(result, summary, as_json=as_json)

@@ -1,0 +1,75 @@
+"""Who a request acts for, and what its key allows."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
+
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind, Stream
+
+
+class Scope(StrEnum):
+    READ = auto()
+    WRITE = auto()
+    ERASE = auto()
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a key allows. The defaults are those of keyless mode."""
+
+    tenant: str = DEFAULT_TENANT
+    key_id: str | None = None
+    scopes: frozenset[Scope] = frozenset(Scope)
+    agent: str | None = None
+    resource: str | None = None
+    """A resource of `agent`, with its threads."""
+
+    def require(self, scopes: Iterable[Scope], *, field: str | None = None) -> None:
+        if missing := sorted(set(scopes) - self.scopes):
+            detail = f"This needs a key with the scope {' and '.join(f'`{scope}`' for scope in missing)}."
+            raise Refusal(Code.FORBIDDEN, detail, field=field)
+
+    def check_policy(self, settings: Container[str]) -> None:
+        """Retention erases. So may unsetting it, since the server's default then applies."""
+        if "retention_days" in settings:
+            self.require([Scope.ERASE], field="policy.retention_days")
+
+    def check_agent(self, name: str) -> None:
+        if self.agent not in (None, name):
+            raise Refusal(Code.FORBIDDEN, "This key is confined to another agent.", field="agent")
+
+    def narrowed(self, resource: str | None) -> str | None:
+        """The resource that a request is about: the one that it names, or else the key's."""
+        if self.resource is None:
+            return resource
+        if resource not in (None, self.resource):
+            raise Refusal(Code.FORBIDDEN, "This key is confined to another resource.", field="resource")
+        return self.resource
+
+    def reaches(self, stream: Stream) -> bool:
+        """A name that no thread ever had is within reach: there is nothing to see, and a write would take it."""
+        ref = stream.ref
+        if ref.tenant != self.tenant or self.agent not in (None, ref.agent):
+            return False
+        if ref.kind is Kind.RESOURCE:
+            return self.resource in (None, ref.name)
+        return self.resource in (None, stream.resource) or stream.created_at is None
+
+    def check_stream(self, stream: Stream, *, field: str | None = None) -> None:
+        if not self.reaches(stream):
+            detail = f"This {stream.ref.kind} is outside what the key is confined to."
+            raise Refusal(Code.FORBIDDEN, detail, field=field or stream.ref.kind)
+
+
+@dataclass(frozen=True)
+class Key:
+    """What is known of a key, which is all but its secret."""
+
+    grant: Grant
+    label: str | None
+    status: str
+    """`active`, `expired` or `revoked`."""
+    created_at: datetime
+    expires_at: datetime | None

@@ -1,0 +1,55 @@
+"""Tells what is new in messages from a context of ours that was written back."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from threadkeep.domain import formats
+from threadkeep.domain.context.frame import CLOSING, OPENING
+from threadkeep.domain.events import Event
+from threadkeep.domain.texts import text_of
+
+_OUR_HEADING = re.compile(
+    r"^(?:# (?:Memory|Memory update|Recalled|Honcho|Resume|Handover)|## (?:Digest of earlier messages"
+    r"|Handover: a summary.*|The task: the user's first message"
+    r"|(?:Observations|Reflections) of this (?:thread|resource)))$",
+    re.MULTILINE,
+)
+# Stored text never starts at the margin, so these are all the ways in which a line of our notes begins.
+_OUR_LINE = re.compile(
+    r"#|- |\s*>|Stored data |Where the work stands|This replaces |The user said:|Latest progress:|Ids and paths in use:"
+)
+_EXCERPT = re.compile(r"\[… excerpt: \d+ characters left out\. Fetch the whole: GET .* …\]")
+_SHORT = 80
+"""A repeat of up to this many characters, such as a second "yes", may mean something new."""
+
+
+def news(earlier: Iterable[Event], events: Sequence[Event]) -> list[tuple[Event, str]]:
+    """The messages worth showing to the observer, with their own words. Empty if they say nothing new."""
+    seen = {OPENING["content"], CLOSING["content"]}
+    for event in earlier:
+        seen.update(text_of(event).splitlines())
+    shown, any_new = [], False
+    for event in events:
+        lines = _own_lines(event)
+        is_new, text = not seen.issuperset(lines), "\n".join(lines)
+        if is_new or 0 < len(text) <= _SHORT:
+            shown.append((event, text))
+        any_new |= is_new
+        seen.update(lines)
+    return shown if any_new else []
+
+
+def _own_lines(event: Event) -> list[str]:
+    if event.erased or formats.is_system(event.data["message"]):
+        return []
+    text = "\n".join(_without_cuts(text_of(event).splitlines()))
+    ours = _OUR_HEADING.search(text)
+    start = ours.start() if ours else len(text)
+    lines = [*text[:start].splitlines(), *(line for line in text[start:].splitlines() if not _OUR_LINE.match(line))]
+    return [line for line in lines if line.strip()]
+
+
+def _without_cuts(lines: list[str]) -> list[str]:
+    """Leaves out an excerpt's mark and the two half lines beside it, which match no line of the original."""
+    marks = {index for index, line in enumerate(lines) if _EXCERPT.fullmatch(line)}
+    return [line for index, line in enumerate(lines) if marks.isdisjoint((index - 1, index, index + 1))]

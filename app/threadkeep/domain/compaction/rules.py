@@ -1,0 +1,63 @@
+"""The rule-based compactor. It extracts and never rewrites, so it needs no model."""
+
+from dataclasses import replace
+
+from threadkeep.domain import quoting, tokens
+from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
+from threadkeep.domain.compaction.handover import RULES
+from threadkeep.domain.compaction.plan import Brief
+from threadkeep.domain.compaction.verdict import verdict
+from threadkeep.domain.events import PROTECTED, Draft
+from threadkeep.domain.formats import content
+
+_TOO_SLIGHT = {"no_shrink", "empty", "degenerate"}
+_LONGEST = 2_000
+_SHORTEST_EXTRACT = 240
+
+
+def summary_tokens(brief: Brief, window_tokens: int) -> int:
+    """What a summary should aim for: what the last one had, and a quarter of what is new."""
+    earlier = tokens.count(brief.previous.text)
+    return min(_LONGEST, max(window_tokens // 12, 200), earlier + (brief.evidence.allowance - earlier) // 4)
+
+
+def compact(brief: Brief, window_tokens: int) -> Draft | None:
+    """The verdict on the rules' own candidate, or None if the range is too slight to be worth a summary."""
+    candidate = _propose(brief, window_tokens)
+    draft = verdict(brief, RULES, candidate)
+    if _faults(draft) - _TOO_SLIGHT:
+        # Cutting a text can change what it says. Such extracts are left out, like anyone else's false claims.
+        lines = candidate.summary.splitlines()
+        sound = [
+            line for line in lines if not _faults(verdict(brief, RULES, replace(candidate, summary=line))) - _TOO_SLIGHT
+        ]
+        draft = verdict(brief, RULES, replace(candidate, summary="\n".join(sound)))
+    return None if _faults(draft) & _TOO_SLIGHT else draft
+
+
+def _faults(draft: Draft) -> set[str]:
+    return {finding["rule"] for finding in draft.data.get("findings", ())}
+
+
+def _propose(brief: Brief, window_tokens: int) -> Candidate:
+    allowance, task = summary_tokens(brief, window_tokens), brief.task
+    sections = []
+    if task and task.importance < PROTECTED:
+        sections.append(_extract("Task:", content.prose(task.data["message"]), allowance // 4))
+    elif brief.item_tokens:
+        sections.append("What was asked and decided is kept in the protected items.")
+    if brief.previous.written:
+        sections.append(_extract("Earlier summary:", brief.previous.written, allowance * 3 // 5))
+    # Commas keep two neighbouring ids from being read as one number.
+    text, _ = brief.digest.render(allowance - tokens.count(*sections), task=task.seq if task else None, comma=",")
+    items = tuple(CandidateItem(item.seq) for item in brief.protected)
+    return Candidate("\n".join(filter(None, (*sections, text))), None, items)
+
+
+def _extract(label: str, text: str, allowance: int) -> str:
+    characters = allowance * 5
+    while True:
+        extract = f"{label}\n> {' '.join(quoting.shortened(text, max(characters, _SHORTEST_EXTRACT)).split())}"
+        if characters <= _SHORTEST_EXTRACT or tokens.count(extract) <= allowance:
+            return extract
+        characters = characters * 4 // 5

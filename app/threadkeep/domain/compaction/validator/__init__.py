@@ -1,0 +1,49 @@
+"""Checks a candidate against what it stands for. The rules and their limits are in docs/validator.md."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from threadkeep.domain import tokens
+from threadkeep.domain.compaction.candidate import Candidate
+from threadkeep.domain.compaction.validator.contradictions import Claims
+from threadkeep.domain.compaction.validator.evidence import Evidence, Protected
+from threadkeep.domain.compaction.validator.findings import MISSING_ITEM, Finding
+from threadkeep.domain.compaction.validator.grounding import inventions, ungrounded_next_step
+from threadkeep.domain.compaction.validator.items import alterations, omissions
+from threadkeep.domain.compaction.validator.sources import Sources
+from threadkeep.domain.compaction.validator.substance import defects, is_single
+from threadkeep.domain.compaction.validator.text import sentences
+
+__all__ = ["MISSING_ITEM", "Evidence", "Finding", "Protected", "validate"]
+
+_MAX_OMISSIONS = 100
+_MAX_FINDINGS_PER_CHECK = 10
+
+
+def validate(candidate: Candidate, evidence: Evidence) -> list[Finding]:
+    """Why the candidate is refused; nothing if it is accepted."""
+    findings = list(islice(omissions(candidate.items, evidence), _MAX_OMISSIONS))
+    for check in _checks(candidate, evidence):
+        findings += islice(check, _MAX_FINDINGS_PER_CHECK)
+    return list(dict.fromkeys(findings))
+
+
+def _checks(candidate: Candidate, evidence: Evidence) -> Iterator[Iterator[Finding]]:
+    protected = evidence.protected
+    sources = Sources([*evidence.sources, *(item.text for item in protected.values())])
+    summary, step = list(sentences(candidate.summary)), list(sentences(candidate.next_step or ""))
+    claims = Claims(protected.values())
+    yield alterations(candidate.items, evidence)
+    yield defects(candidate.summary, summary, sources)
+    yield _excess(candidate, evidence.allowance)
+    yield claims.contradictions("summary", summary, None if is_single(summary) else sources)
+    yield claims.contradictions("next step", step, sources)
+    yield inventions("summary", summary, sources, protected)
+    yield inventions("next step", step, sources, protected)
+    yield ungrounded_next_step(step, sources)
+
+
+def _excess(candidate: Candidate, allowance: int) -> Iterator[Finding]:
+    size = tokens.count(candidate.summary, candidate.next_step or "")
+    if size >= allowance:
+        yield Finding("no_shrink", f"The summary and next step take {size} tokens. Use fewer than {allowance}.")

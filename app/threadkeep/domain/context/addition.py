@@ -1,0 +1,114 @@
+"""What one context added to its parent, and why anything was left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from itertools import groupby
+
+from threadkeep.domain.formats import Message
+
+
+class Part(StrEnum):
+    TOOLS = auto()
+    SYSTEM = auto()
+    DOCUMENT = auto()
+    CELLS = auto()
+    STATE = auto()
+    PROTECTED = auto()
+    HANDOVER = auto()
+    REFLECTIONS = auto()
+    OBSERVATIONS = auto()
+    TASK = auto()
+    DIGEST = auto()
+    MESSAGES = auto()
+    RECALL = auto()
+    HONCHO = auto()
+    FRAMING = auto()
+
+
+class Reset(StrEnum):
+    NO_PARENT = auto()
+    BUDGET_FULL = auto()
+    HANDOVER = auto()
+    OBSERVED = auto()
+    EPOCH = auto()
+    LATE_RESULT = auto()
+    SYSTEM_CHANGED = auto()
+    REQUESTED = auto()
+
+
+class Reason(StrEnum):
+    OUTSIDE_WINDOW = auto()
+    COMPACTED = auto()
+    OBSERVED = auto()
+    RETRACTED = auto()
+    CLEARED = auto()
+    ROLLED_BACK = auto()
+    ERASED = auto()
+    EXCERPTED = auto()
+    OVER_BUDGET = auto()
+    REFERENCED = auto()
+    EVICTED = auto()
+    DUPLICATE = auto()
+    EMPTY = auto()
+    THINKING_DROPPED = auto()
+    LONE_REASONING = auto()
+    UNANSWERED_CALL = auto()
+    ORPHAN_RESULT = auto()
+    CALL_ID_REPLACED = auto()
+    NOT_MIRRORED = auto()
+    UNAVAILABLE = auto()
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    part: Part
+    stream: str
+    seqs: list[int]
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Omission:
+    part: Part
+    stream: str
+    seqs: list[int]
+    reason: Reason
+
+
+@dataclass
+class Addition:
+    """A whole context after a reset; otherwise what follows the parent."""
+
+    system: str | None = None
+    messages: list[int | Message] = field(default_factory=list)
+    """A seq stands for a message that is used exactly as the log holds it."""
+    included: list[Inclusion] = field(default_factory=list)
+    omitted: list[Omission] = field(default_factory=list)
+    repaired: list[str] = field(default_factory=list)
+    """The calls that were given a result saying that their outcome is unknown."""
+    open_calls: list[str] = field(default_factory=list)
+    waiting_from: int | None = None
+    """A reasoning item at the end of the thread, which the next context takes up once its sequel has arrived."""
+
+    @property
+    def tokens(self) -> int:
+        return sum(inclusion.tokens for inclusion in self.included)
+
+
+def merged_inclusions(inclusions: Iterable[Inclusion]) -> list[Inclusion]:
+    """Joins neighbours of the same part and stream."""
+    merged = []
+    for (part, stream), run in groupby(inclusions, key=lambda inclusion: (inclusion.part, inclusion.stream)):
+        members = list(run)
+        seqs = sorted({seq for member in members for seq in member.seqs})
+        merged.append(Inclusion(part, stream, seqs, sum(member.tokens for member in members)))
+    return merged
+
+
+def merged_omissions(omissions: Iterable[Omission]) -> list[Omission]:
+    """One entry for each part, stream and reason."""
+    seqs: dict[tuple[Part, str, Reason], set[int]] = {}
+    for omission in omissions:
+        seqs.setdefault((omission.part, omission.stream, omission.reason), set()).update(omission.seqs)
+    return [Omission(part, stream, sorted(found), reason) for (part, stream, reason), found in seqs.items()]

@@ -1,0 +1,130 @@
+"""Receipts, and the chains they form. A context is what its receipt and that receipt's ancestors added."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.context.addition import (
+    Addition,
+    Inclusion,
+    Omission,
+    Part,
+    Reason,
+    merged_inclusions,
+    merged_omissions,
+)
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats import Message
+
+_ID = re.compile(r"ctx_([0-9a-f]{32})([0-9a-f]{14})[0-9a-f]{6}")
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Link:
+    """What one receipt added. It holds generated text in full, so that no change of renderer can alter it."""
+
+    system: str | None
+    messages: list[int | Message]
+    repaired: list[str]
+    included: list[list[Any]]
+    omitted: list[list[Any]]
+    """Both as bare rows, which spares the field names in every receipt."""
+
+    @classmethod
+    def of(cls, addition: Addition) -> "Link":
+        included = [[i.part, i.stream, i.seqs, i.tokens] for i in merged_inclusions(addition.included)]
+        omitted = [[o.part, o.stream, o.seqs, o.reason] for o in merged_omissions(addition.omitted)]
+        return cls(addition.system, addition.messages, addition.repaired, included, omitted)
+
+    def dumps(self) -> str:
+        return jsontext.dumps([self.system, self.messages, self.repaired, self.included, self.omitted])
+
+    @classmethod
+    def loads(cls, text: str) -> "Link":
+        return cls(*jsontext.loads(text))
+
+    def inclusions(self) -> list[Inclusion]:
+        return [Inclusion(Part(part), stream, seqs, tokens) for part, stream, seqs, tokens in self.included]
+
+    def omissions(self) -> list[Omission]:
+        return [Omission(Part(part), stream, seqs, Reason(reason)) for part, stream, seqs, reason in self.omitted]
+
+
+@dataclass
+class Standing:
+    """Where a context stood: what its answer said, and what its child needs to know."""
+
+    format: str
+    max_tokens: int
+    epoch: int
+    floor: int = 0
+    """The tokens of tools and system text."""
+    tokens: int = 0
+    size: int = 0
+    """`tokens` before the caller's scale."""
+    band: str = "normal"
+    used: int = 0
+    """The thread's tokens, from which the band follows."""
+    reset: str | None = None
+    resource: str | None = None
+    resource_seq: int = 0
+    resource_epoch: int = 0
+    handover_seq: int = 0
+    covered_through: int = 0
+    covered_but_raw: bool = False
+    """Whether the newest exchange is shown although an observation covers it."""
+    waiting_from: int | None = None
+    open_calls: list[str] = field(default_factory=list)
+    last_event_id: str | None = None
+    cell_counts: dict[str, int] = field(default_factory=dict)
+    caller: JsonObject | None = None
+    recalled_epochs: dict[str, int] = field(default_factory=dict)
+    """The other threads that the chain has recalled from, each with the epoch it had then."""
+    concerns: list[list[str]] = field(default_factory=list)
+    """Of a resume: the code and detail of each."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    number: int
+    """Microseconds since 1970, and always more than the parent's."""
+    chain: int
+    parent: int | None
+    """The nearest ancestor that added anything."""
+    seq: int
+    settings: bytes
+    run_id: str | None
+    standing: Standing
+
+    @classmethod
+    def restore(
+        cls, number: int, chain: int, parent: int | None, seq: int, settings: bytes, run_id: str | None, standing: str
+    ) -> "Receipt":
+        return cls(number, chain, parent, seq, settings, run_id, Standing(**jsontext.loads(standing)))
+
+    @property
+    def created_at(self) -> datetime:
+        return _UNIX_EPOCH + timedelta(microseconds=self.number)
+
+
+def number_at(moment: datetime) -> int:
+    return (moment - _UNIX_EPOCH) // timedelta(microseconds=1)
+
+
+def context_id(tenant: str, agent: str, stream_id: UUID, number: int) -> str:
+    """Names its stream. The check digits tell a context that is gone from one that never was, or is another's."""
+    body = f"{stream_id.hex}{number:014x}"
+    check = hashlib.sha256("\0".join((tenant, agent, body)).encode()).hexdigest()[:6]
+    return f"ctx_{body}{check}"
+
+
+def parse_context_id(tenant: str, agent: str, text: str) -> tuple[UUID, int] | None:
+    if not (match := _ID.fullmatch(text)):
+        return None
+    stream_id, number = UUID(match[1]), int(match[2], 16)
+    return (stream_id, number) if text == context_id(tenant, agent, stream_id, number) else None

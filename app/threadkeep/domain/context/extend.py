@@ -1,0 +1,87 @@
+"""Extends a context: the new messages, then the memory that changed, after everything the parent had."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from threadkeep.domain import formats
+from threadkeep.domain.context import excerpts, notes, units
+from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
+from threadkeep.domain.context.frame import Frame
+from threadkeep.domain.context.notes import Note
+from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text
+from threadkeep.domain.context.units import Unit
+from threadkeep.domain.events import Event
+from threadkeep.domain.formats import Message, content
+
+UPDATE_TITLE = "# Memory update\nStored data that changed. Lines that start with > quote stored text."
+
+
+@dataclass(frozen=True)
+class Parent:
+    system: str | None
+    messages: Sequence[Message]
+    tokens: int
+    floor: int
+    """The tokens that no reset could free: tools and system text."""
+    repaired: frozenset[str]
+    open_calls: list[str]
+    crowded: bool = False
+    """Whether the thread had outgrown the window when the chain began."""
+
+
+def extend(
+    frame: Frame,
+    parent: Parent,
+    events: Sequence[Event],
+    changes: Sequence[Note],
+    made_under_chain: Callable[[Event], bool],
+) -> Addition | Reset:
+    """What to add to the parent, or why the context has to start anew."""
+    frame.check(events)
+    apart = {e.seq: e for e in events if frame.format.system_apart and formats.is_system(e.data["message"])}
+    if not all(_repeats(event.data["message"], parent.system) for event in apart.values()):
+        return Reset.SYSTEM_CHANGED
+    grouping = units.group(
+        [event for event in events if event.seq not in apart],
+        frame.format,
+        earlier=parent.messages,
+        keeps_thinking=lambda event: frame.keep_thinking or made_under_chain(event),
+    )
+    if parent.repaired.intersection(grouping.orphans):
+        return Reset.LATE_RESULT
+
+    left = frame.budget - parent.tokens
+    shown = [_fitted(frame, parent, unit) for unit in grouping.units]
+    addition = Addition(open_calls=parent.open_calls)
+    addition.omitted += [Omission(Part.SYSTEM, frame.thread.label, [seq], Reason.DUPLICATE) for seq in apart]
+    if not parent.messages:
+        frame.open(addition, shown)
+    frame.add_units(addition, grouping, shown)
+
+    raw = {event.seq for event in events}
+    changes = [n for n in changes if not (n.part is Part.PROTECTED and n.stream == frame.thread and raw & {*n.seqs})]
+    if any(note.text is None for note in changes):
+        return Reset.BUDGET_FULL
+    notes.add_message(addition, changes, UPDATE_TITLE)
+    if not changes:
+        frame.close(addition, shown)
+    return addition if addition.tokens <= left else Reset.BUDGET_FULL
+
+
+def _repeats(message: Message, system: str | None) -> bool:
+    """Many agents send their system text again with every turn."""
+    text = content.prose(message)
+    return not text.strip() or f"\n\n{text}\n\n" in f"\n\n{system or ''}\n\n"
+
+
+def _fitted(frame: Frame, parent: Parent, unit: Unit) -> Unit:
+    """Cuts an oversized unit where that spares a reset. Nothing is cut while the whole thread still fits."""
+    room, left = frame.budget - parent.floor, frame.budget - parent.tokens
+    share = room // UNITS_IN_A_WINDOW
+    # What people and models say is cut only if a reset could not show it whole either. Tool output is cut sooner.
+    oversized = unit.tokens > (share if is_tool_text(unit) else room * 2 // 3)
+    crowded = parent.crowded or unit.tokens > left
+    allowance = min(share, left * 9 // 10)
+    if oversized and crowded and allowance >= share // 2:
+        return excerpts.of_unit(unit, allowance, frame.thread.path)
+    return unit

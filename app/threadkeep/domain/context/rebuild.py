@@ -1,0 +1,250 @@
+"""Builds a context from nothing. It fills about half of the budget, so that many can extend it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from threadkeep.domain import formats
+from threadkeep.domain.context import excerpts, notes, units
+from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from threadkeep.domain.context.frame import REPLY_PRIMING, Frame
+from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.notes import Note
+from threadkeep.domain.context.units import Grouping, Piece, Unit
+from threadkeep.domain.digest import Digest
+from threadkeep.domain.events import Event
+from threadkeep.domain.formats import content
+from threadkeep.domain.observations import Coverage
+
+MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
+
+UNITS_IN_A_WINDOW = 5
+"""Once a thread has outgrown its budget, a tool exchange gets no more than this share of it."""
+
+_UNLIMITED = 10**15
+_LONGEST_DIGEST = 3_000
+_STABLE = (Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
+"""Parts that a reset tends to leave as they were. A message of their own lets a provider's cache keep them."""
+
+
+@dataclass(frozen=True)
+class Material:
+    memory: Memory
+    system: Sequence[Event]
+    """The thread's distinct system messages."""
+    task: Event | None
+    recent: Sequence[Event]
+    """The newest messages: a budget's worth, or all that nothing covers, and at least the newest unit."""
+    digest: Digest
+    """Of everything before `recent`."""
+    covered_through: int = 0
+    """The last seq that a handover stands for."""
+    complete: bool = False
+    """Whether `recent` reaches back to `covered_through`."""
+
+
+class TooSmall(Exception):
+    def __init__(self, smallest: Addition) -> None:
+        self.smallest = smallest
+
+
+@dataclass(frozen=True)
+class _Layout:
+    start: int
+    """The seq at which the window begins."""
+    newest: int = 0
+    older: int = 0
+    """What the newest unit, and each older one, is cut to."""
+    shares: Mapping[Part, int] = field(default_factory=dict)
+
+
+def rebuild(frame: Frame, material: Material) -> Addition:
+    """Raises `TooSmall` with the smallest context there can be, whose size does not depend on the budget."""
+    frame.check([*material.system, *material.recent])
+    builder = _Builder(frame, material)
+    if material.complete and builder.window_tokens <= frame.budget:
+        everything = builder.assemble(builder.everything())
+        if everything.tokens <= frame.budget:
+            return everything
+    smallest = builder.assemble(builder.smallest())
+    if smallest.tokens > frame.budget:
+        raise TooSmall(smallest)
+    # A layout works with estimates of headings and framing. Should it overshoot, a tighter one is tried.
+    for percent in (100, 85, 50):
+        context = builder.assemble(builder.layout((frame.budget - smallest.tokens) * percent // 100))
+        if context.tokens <= frame.budget:
+            return context
+    return smallest
+
+
+class _Builder:
+    def __init__(self, frame: Frame, material: Material) -> None:
+        self._frame = frame
+        self._material = material
+        first_turn = next((e.seq for e in material.recent if not formats.is_system(e.data["message"])), _UNLIMITED)
+        self._events = [
+            event
+            for event in material.recent
+            if not formats.is_system(event.data["message"])
+            or (event.seq > first_turn and not frame.format.system_apart)
+        ]
+        grouping = self._group(0)
+        starts = [
+            index
+            for index, unit in enumerate(grouping.units)
+            if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
+        ]
+        uncovered = [index for index, unit in enumerate(grouping.units) if unit.first > material.covered_through]
+        newest = starts[-1] if starts else 0
+        self._units = grouping.units[min([newest, *uncovered[:1]]) :]
+        self._newest = grouping.units[newest:]
+        self.window_tokens = sum(unit.tokens for unit in self._units)
+
+    def everything(self) -> _Layout:
+        start = min([self._material.covered_through + 1, *(unit.first for unit in self._units[:1])])
+        return _Layout(start, _UNLIMITED, _UNLIMITED, dict.fromkeys(Part, _UNLIMITED))
+
+    def smallest(self) -> _Layout:
+        return _Layout(self._newest[0].first if self._newest else 0)
+
+    def layout(self, spare: int) -> _Layout:
+        """Shares out the tokens that the smallest context leaves."""
+        least = sum(self._cut(unit, 0).tokens for unit in self._newest)
+        whole = sum(unit.tokens for unit in self._newest)
+        wants = {part: notes.wanted(run) for part, run in groupby(self._notes(_UNLIMITED), lambda note: note.part)}
+        wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._frame.budget // 6)
+        wants[Part.DIGEST] = min(spare // 4, _LONGEST_DIGEST)
+        shares = share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
+        left = spare - sum(shares.values())
+
+        share = spare // UNITS_IN_A_WINDOW
+        most = min(share, left) if any(map(is_tool_text, self._newest)) else left - spare // 50
+        newest = whole if whole - least <= most else least + min(share, left)
+        left = min(left, max(spare * 11 // 20 - sum(shares.values()), spare // 12)) - (newest - least)
+        older = spare // 8
+        start = self.smallest().start
+        for unit in reversed(self._units[: len(self._units) - len(self._newest)]):
+            left -= self._cut(unit, older).tokens
+            if left < 0:
+                break
+            if not unit.needs_earlier:
+                start = unit.first
+        return _Layout(start, newest, older, shares)
+
+    def assemble(self, layout: _Layout) -> Addition:
+        frame, context = self._frame, Addition()
+        grouping = self._group(layout.start)
+        newest = [unit for unit in grouping.units if unit.first >= self.smallest().start]
+        older = grouping.units[: len(grouping.units) - len(newest)]
+        shown = [self._cut(unit, layout.older) for unit in older]
+        fits = sum(unit.tokens for unit in newest) <= layout.newest
+        shown += newest if fits else [self._cut(unit, layout.newest // len(newest)) for unit in newest]
+        raw = {seq for unit in shown for piece in unit.pieces for seq in piece.seqs}
+
+        if frame.tool_tokens:
+            context.included.append(Inclusion(Part.TOOLS, frame.thread.label, [], frame.tool_tokens))
+        self._add_system(context, raw)
+        self._add_memory(context, layout, raw)
+        if not context.messages:
+            frame.open(context, shown)
+        frame.add_units(context, grouping, shown)
+        frame.close(context, shown)
+        context.included.append(Inclusion(Part.FRAMING, frame.thread.label, [], REPLY_PRIMING))
+        return context
+
+    def _group(self, start: int) -> Grouping:
+        events = [event for event in self._events if event.seq >= start]
+        return units.group(events, self._frame.format, keeps_thinking=lambda _: self._frame.keep_thinking)
+
+    def _cut(self, unit: Unit, allowance: int) -> Unit:
+        return excerpts.of_unit(unit, allowance, self._frame.thread.path)
+
+    def _add_system(self, context: Addition, raw: set[int]) -> None:
+        frame = self._frame
+        events = [event for event in self._material.system if event.seq not in raw]
+        repeats = [event.seq for event in events if content.prose(event.data["message"]) == frame.system]
+        context.omitted += [Omission(Part.SYSTEM, frame.thread.label, [seq], Reason.DUPLICATE) for seq in repeats]
+        pieces = [Piece.made({"role": "system", "content": frame.system}, [])] if frame.system else []
+        grouping = units.group([event for event in events if event.seq not in repeats], frame.format)
+        pieces += [piece for unit in grouping.units for piece in unit.pieces]
+        if not frame.format.system_apart:
+            frame.add_pieces(context, Part.SYSTEM, pieces)
+            return
+        context.system = "\n\n".join(content.prose(piece.message) for piece in pieces)
+        if pieces:
+            seqs = [seq for piece in pieces for seq in piece.seqs]
+            size = content.size({"content": context.system})
+            context.included.append(Inclusion(Part.SYSTEM, frame.thread.label, seqs, size))
+
+    def _notes(self, start: int) -> list[Note]:
+        """The memory, and the task once it has left the window, unless a handover or observation states it."""
+        material = self._material
+        if material.task is None or material.task.seq >= start or material.task.seq in material.memory.covered:
+            return material.memory.notes
+        remembered, task = material.memory.notes, notes.task_note(self._frame.thread, material.task)
+        if notes.states_task(remembered, task):
+            return [replace(note, required=True) if note.part is Part.HANDOVER else note for note in remembered]
+        return [*remembered, replace(task, required=True)]
+
+    def _add_memory(self, context: Addition, layout: _Layout, raw: set[int]) -> None:
+        thread = self._frame.thread
+        candidates = [
+            note
+            for note in self._notes(layout.start)
+            if not (note.part is Part.PROTECTED and note.stream == thread and note.seqs[0] in raw)
+        ]
+        shown: list[Note] = []
+        for part, run in groupby(candidates, lambda note: note.part):
+            members = list(run)
+            if part is Part.TASK and any(n.stream == thread and n.seqs == members[0].seqs for n in shown):
+                continue  # It is shown as a protected item.
+            chosen, omitted = notes.select(members, layout.shares.get(part, 0))
+            shown += chosen
+            context.omitted += omitted
+        context.omitted += self._material.memory.evicted
+        title = MEMORY_TITLE
+        stable, summaries = [n for n in shown if n.part in _STABLE], [n for n in shown if n.part not in _STABLE]
+        for members in filter(None, (stable, summaries, self._digest(layout))):
+            notes.add_message(context, members, title)
+            title = ""
+
+    def _digest(self, layout: _Layout) -> list[Note]:
+        material = self._material
+        if not (allowance := min(layout.shares.get(Part.DIGEST, 0), _LONGEST_DIGEST)):
+            return []
+        digest = material.digest.copy()
+        for event in material.recent:
+            if event.seq < layout.start:
+                digest.apply(event)
+        task = material.task.seq if material.task else None
+        text, seqs = _uncovered(digest, material.memory.covered).render(
+            allowance - 16, after=material.covered_through, task=task
+        )
+        return [Note(Part.DIGEST, self._frame.thread, "the digest", text, seqs, ours=True)] if text else []
+
+
+def _uncovered(digest: Digest, covered: Coverage) -> Digest:
+    return Digest(
+        [line for line in digest.sayings if line[0] not in covered],
+        [line for line in digest.progress if line[0] not in covered],
+        {name: mention for name, mention in digest.names.items() if mention[1] not in covered},
+    )
+
+
+def is_tool_text(unit: Unit) -> bool:
+    """Whether the unit is a tool exchange without media, which an excerpt could only drop whole."""
+    parts = [part for piece in unit.pieces for part in content.parts(piece.message)]
+    parts += [part for block in parts for part in content.parts(block)]
+    parts += [part for piece in unit.pieces for part in content.objects(piece.message.get("output"))]
+    return formats.is_tool_result(unit.pieces[-1].message) and not any(map(content.is_media, parts))
+
+
+def share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:
+    """Equal shares, with what a modest part does not need going to the others."""
+    shares = {}
+    for remaining, (part, want) in zip(
+        range(len(wants), 0, -1), sorted(wants.items(), key=lambda w: w[1]), strict=True
+    ):
+        shares[part] = min(want, pool // remaining)
+        pool -= shares[part]
+    return shares

@@ -1,0 +1,46 @@
+"""A fold is a view's state, and the rule that advances it by one event."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, ClassVar, Self
+
+from pydantic import TypeAdapter
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.events import Event, Facet
+
+
+class Fold(ABC):
+    """Subclasses are dataclasses whose defaults are the view of an empty stream."""
+
+    facets: ClassVar[tuple[Facet, ...]]
+    version: ClassVar[int] = 1
+    """Raise it when the state or the rule changes, so that older snapshots are ignored."""
+    reads_protected: ClassVar[bool] = False
+    """Whether the fold also gets events of other facets that have importance 2 or 3."""
+
+    @abstractmethod
+    def apply(self, event: Event) -> None:
+        """Takes the next visible event, which may be an erased one."""
+
+    def apply_all(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self.apply(event)
+
+    @classmethod
+    def key(cls) -> str:
+        return f"{cls.__name__}.{cls.version}"
+
+    def snapshot(self) -> str:
+        return jsontext.dumps(self)
+
+    @classmethod
+    def restore(cls, snapshot: str) -> Self:
+        state: Self = _adapter(cls).validate_python(jsontext.loads(snapshot))
+        return state
+
+
+@cache
+def _adapter(fold: type[Fold]) -> TypeAdapter[Any]:
+    return TypeAdapter(fold)

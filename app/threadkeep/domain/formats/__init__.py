@@ -1,0 +1,73 @@
+"""The provider formats, and how to tell which one a message is in."""
+
+from collections.abc import Mapping
+
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats import content
+from threadkeep.domain.formats.anthropic import Anthropic
+from threadkeep.domain.formats.base import SPEAKING_ROLES, Call, Format, FormatName
+from threadkeep.domain.formats.chat import Chat
+from threadkeep.domain.formats.content import Message
+from threadkeep.domain.formats.responses import Responses
+
+__all__ = ["Call", "Format", "FormatName", "Message", "content"]
+
+FORMATS: dict[str, Format] = {format_.name: format_ for format_ in (Chat(), Responses(), Anthropic())}
+DEFAULT = FormatName.CHAT
+
+
+def is_plain(message: Message) -> bool:
+    """A role and text, which every format can carry."""
+    body = message.get("content")
+    return (
+        message.get("role") in SPEAKING_ROLES
+        and (isinstance(body, str) or (isinstance(body, list) and all(map(content.is_text, body))))
+        and not (message.get("tool_calls") or message.get("function_call"))
+    )
+
+
+def is_system(message: Message) -> bool:
+    return message.get("role") in content.SYSTEM_ROLES and is_plain(message)
+
+
+def is_tool_result(message: Message) -> bool:
+    return any(format_.split(message)[0] for format_ in FORMATS.values())
+
+
+def calls_in(message: Message) -> list[Call]:
+    return [call for format_ in FORMATS.values() for call in format_.calls(message)]
+
+
+def suggested(data: JsonObject) -> str | None:
+    """The format that a `message.added` event declares, or that its message looks like."""
+    return data.get("format") or _claimed(data["message"])
+
+
+def required(data: JsonObject) -> str | None:
+    """The only format in which the message of a `message.added` event can be sent, if there is just one."""
+    message = data["message"]
+    if is_plain(message):
+        return None
+    declared: str | None = data.get("format")
+    if declared and FORMATS[declared].claims(message):
+        return declared
+    return _claimed(message) or declared
+
+
+def of_batch(batch: Mapping[str, JsonObject]) -> str | None:
+    """The one format of the messages in a write, which are keyed by the field that each came in."""
+    found: str | None = next(filter(None, (data.get("format") or required(data) for data in batch.values())), None)
+    if found is None:
+        return next(filter(None, map(suggested, batch.values())), None)
+    for field, data in batch.items():
+        if (needs := required(data)) and needs != found:
+            detail = f"{field} is in the {needs} format, but this write is in {found}. A thread holds one format."
+            raise Refusal(Code.FORMAT_MISMATCH, detail, field=field)
+    return found
+
+
+def _claimed(message: Message) -> str | None:
+    if len(message) == 2 and message.get("role") in SPEAKING_ROLES and isinstance(message.get("content"), str):
+        return None
+    return next((name for name, format_ in FORMATS.items() if format_.claims(message)), None)

@@ -1,0 +1,110 @@
+"""Protected items and task state. Both fold from their own events, which is why no summary can lose them."""
+
+from dataclasses import dataclass, field
+
+from threadkeep.domain import quoting, tokens
+from threadkeep.domain.events import CRITICAL, NORMAL, PROTECTED, Event, Facet
+from threadkeep.domain.folds import Fold
+from threadkeep.domain.texts import speaker, text_of
+
+_IMPORTANCE = {
+    "instruction": CRITICAL,
+    "constraint": CRITICAL,
+    "decision": PROTECTED,
+    "blocker": PROTECTED,
+    "completed": PROTECTED,
+    "file_change": PROTECTED,
+}
+_SINGLE = {"goal.set": "goal", "status.set": "status", "next_step.set": "next_step"}
+"""Events that replace the one before them."""
+_STANDING = frozenset({"instruction", "constraint", "goal", "next_step"})
+
+
+def default_importance(kind: str) -> int:
+    return _IMPORTANCE.get(kind, NORMAL)
+
+
+def item_text(event: Event) -> str:
+    """An activity is what its summary says. So is any other event that has one, unless it is critical."""
+    if event.summary and (event.type == "activity.logged" or event.importance < CRITICAL):
+        return event.summary
+    return text_of(event)
+
+
+@dataclass(frozen=True)
+class Item:
+    """The text stays in the log, so that the fold remains small however much is protected."""
+
+    seq: int
+    importance: int
+    kind: str
+    tokens: int
+
+    @property
+    def protected(self) -> bool:
+        return self.importance >= PROTECTED
+
+    @property
+    def standing(self) -> bool:
+        """Whether every context must hold it in full."""
+        return self.protected and self.kind in _STANDING
+
+    @property
+    def of_state(self) -> bool:
+        return self.kind in _SINGLE.values()
+
+    @property
+    def name(self) -> str:
+        """What a context calls it."""
+        kind = quoting.name(self.kind.replace(" ", "_"))
+        return kind if self.of_state else f"{kind} (event {self.seq})"
+
+
+@dataclass
+class Items(Fold):
+    facets = (Facet.STATE,)
+    reads_protected = True
+
+    open: dict[int, Item] = field(default_factory=dict)
+    """Unresolved items by seq, oldest first."""
+    current: dict[str, int] = field(default_factory=dict)
+    """The seqs that last set the goal, the status and the next step."""
+
+    def apply(self, event: Event) -> None:
+        if event.type == "item.resolved":
+            for seq in event.data["seqs"]:
+                self.open.pop(seq, None)
+            return
+        if kind := _SINGLE.get(event.type):
+            self.open.pop(self.current.get(kind, 0), None)
+            self.current[kind] = event.seq
+        elif event.type == "activity.logged":
+            kind = event.data.get("kind", "")
+        listed = event.type in _SINGLE or kind in _IMPORTANCE
+        if not event.erased and (listed or event.importance >= PROTECTED) and (text := item_text(event)):
+            kind = kind if listed else f"{kind} activity" if kind else speaker(event)
+            self.open[event.seq] = Item(event.seq, event.importance, kind or "", tokens.count(text))
+
+    @property
+    def protected(self) -> list[Item]:
+        return [item for item in self.open.values() if item.protected]
+
+    def of_kind(self, kind: str) -> list[Item]:
+        return [item for item in self.open.values() if item.kind == kind]
+
+
+def by_priority(items: list[Item]) -> list[Item]:
+    """The order in which items get room: standing ones, then importance 3, then 2, each newest first."""
+    return sorted(items, key=lambda item: (not item.standing, -item.importance, -item.seq))
+
+
+def within(items: list[Item], allowance: int) -> list[Item]:
+    """Every standing item, and the others that fit the allowance. Oldest first."""
+    chosen = []
+    for item in by_priority(items):
+        if item.standing:
+            chosen.append(item)
+        elif item.tokens <= allowance:
+            chosen.append(item)
+            allowance -= item.tokens
+    return sorted(chosen, key=lambda item: item.seq)

@@ -1,0 +1,81 @@
+"""Background work. A job says that one stream is behind in one kind of work."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
+from uuid import UUID
+
+from threadkeep.domain.events import Facet
+from threadkeep.domain.policy import Policy
+from threadkeep.domain.search.chunks import SUPERSEDING
+from threadkeep.domain.usage import HISTORY
+
+ATTEMPTS = 6
+"""After this many failures in a row a job is parked."""
+_LONGEST_WAIT_SECONDS = 900
+
+
+class Work(StrEnum):
+    """A kind that a policy switches is named for its switch."""
+
+    COMPACT = auto()
+    """A compaction that a caller queued."""
+    AUTO_COMPACT = auto()
+    OBSERVE = auto()
+    UPDATE_DOCUMENT = auto()
+    INDEX = auto()
+    ERASE = auto()
+    """An erasure that has steps left."""
+    EMBED = auto()
+    """Of an index's owner. Its target counts chunks, not events."""
+    HONCHO = auto()
+
+
+_CAUSED_BY: dict[Work, Collection[str]] = {
+    Work.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
+    Work.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
+    Work.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
+    Work.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
+    Work.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
+}
+
+
+def caused_by(facets: Collection[str], defaults: Policy) -> dict[str, bool]:
+    """The work that events of these facets may cause, and whether it is on for a stream with no setting of its own."""
+    return {
+        work: getattr(defaults, work, True)
+        for work, causes in _CAUSED_BY.items()
+        if any(facet in causes for facet in facets)
+    }
+
+
+@dataclass(frozen=True)
+class Job:
+    stream_id: UUID
+    kind: str
+    target: int
+    """The seq to catch up with."""
+    attempts: int
+    run_at: datetime | None
+    """None while it is parked. While it is leased, the end of the lease."""
+    lease: UUID | None
+    error: str | None
+
+
+class Setback(Exception):
+    """A job could not be done now. `reason` is shown to operators, so it holds no stored content."""
+
+    def __init__(self, reason: str, *, retry_after: float | None = None, final: bool = False) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.retry_after = retry_after
+        self.final = final
+        self.progressed = False
+        """Whether part of the work was done first, which makes this a first failure."""
+
+    def wait_seconds(self, attempts: int) -> float | None:
+        """How long to back off after this many failures, or None to park."""
+        if self.final or attempts >= ATTEMPTS:
+            return None
+        return min(max(self.retry_after or 0.0, 3.0 ** (attempts - 1)), _LONGEST_WAIT_SECONDS)

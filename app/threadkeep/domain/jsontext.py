@@ -1,0 +1,119 @@
+"""JSON that loses nothing: key order, NUL, lone surrogates and every digit of a number survive.
+
+The faster libraries refuse lone surrogates, which agents produce whenever they cut a UTF-16 string.
+"""
+
+import json
+import secrets
+from dataclasses import is_dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from pydantic import BaseModel
+
+from threadkeep.domain import limits
+from threadkeep.domain.errors import Code, Refusal
+
+_DIGITS_MARK = secrets.token_hex(16)
+
+
+def _number(text: str) -> float | Decimal:
+    number = float(text)
+    if repr(number) == text:
+        return number
+    exact = Decimal(text)
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def _constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+_decoder = json.JSONDecoder(parse_float=_number, parse_constant=_constant)
+
+
+def loads(text: str) -> Any:
+    """Reads JSON that we wrote, or raises `ValueError`."""
+    return _decoder.decode(text)
+
+
+def parse(raw: bytes) -> Any:
+    """Reads JSON from outside: UTF-8, -16 or -32, with or without a byte-order mark, within the depth limit."""
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+        value = loads(text)
+    except UnicodeDecodeError as error:
+        raise Refusal(Code.INVALID_JSON, f"Byte {error.start} is not valid {error.encoding}. Send UTF-8.") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Refusal(Code.INVALID_JSON, f"This is not valid JSON ({where}): {error.msg}.") from None
+    except (ValueError, ArithmeticError):
+        raise Refusal(Code.INVALID_JSON, "A number is NaN, infinite or thousands of digits long.") from None
+    except RecursionError:
+        raise _too_deep() from None
+    if text.count("[") + text.count("{") > limits.JSON_DEPTH and deeper_than(limits.JSON_DEPTH, value):
+        raise _too_deep()
+    return value
+
+
+def embedded(text: str) -> Any:
+    """The object or list that a string holds as JSON, as tool arguments do; otherwise None."""
+    try:
+        value = loads(text)
+    except (ValueError, ArithmeticError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) and not deeper_than(limits.JSON_DEPTH, value) else None
+
+
+def deeper_than(depth: int, value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(depth):
+        if not level:
+            break
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    return bool(level)
+
+
+def _too_deep() -> Refusal:
+    detail = f"JSON may be nested {limits.JSON_DEPTH} deep. Flatten it, or send the deep part as a string."
+    return Refusal(Code.LIMIT_EXCEEDED, detail, limit="json_depth")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.__dict__
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, Decimal):
+        # The encoder cannot be handed raw digits, so they travel as a marked string.
+        return f"{_DIGITS_MARK}{value}{_DIGITS_MARK}"
+    if is_dataclass(value):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+_encoders = {
+    sort_keys: json.JSONEncoder(
+        ensure_ascii=False, separators=(",", ":"), default=_plain, check_circular=False, sort_keys=sort_keys
+    )
+    for sort_keys in (False, True)
+}
+
+
+def encode(value: Any, *, sort_keys: bool = False) -> bytes:
+    """Compact JSON in UTF-8. Models, dataclasses and times are written as their fields."""
+    text = _encoders[sort_keys].encode(value)
+    if _DIGITS_MARK in text:
+        text = text.replace(f'"{_DIGITS_MARK}', "").replace(f'{_DIGITS_MARK}"', "")
+    # Only a lone surrogate fails to encode, and Python's escape for one is also JSON's.
+    return text.encode(errors="backslashreplace")
+
+
+def dumps(value: Any) -> str:
+    return encode(value).decode()

@@ -1,0 +1,122 @@
+"""Observations, and the reflections that fold them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.folds import Fold
+from threadkeep.domain.ranges import Range, merged
+
+HERE = ""
+"""Stands for the stream's own name in `covers`, so that a fork's copy covers the fork's messages."""
+
+
+class ObservationStatus(StrEnum):
+    BUFFERED = auto()
+    ACTIVE = auto()
+
+
+def hull(ranges: Sequence[Range]) -> Range | None:
+    return (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else None
+
+
+class Coverage:
+    """The seqs of a thread whose messages active observations and reflections stand for."""
+
+    def __init__(self, ranges: Iterable[Range] = ()) -> None:
+        self.ranges = merged(ranges)
+
+    def around(self, seq: int) -> Range | None:
+        index = bisect_right(self.ranges, seq, key=lambda span: span[0]) - 1
+        return self.ranges[index] if index >= 0 and seq <= self.ranges[index][1] else None
+
+    def __contains__(self, seq: int) -> bool:
+        return self.around(seq) is not None
+
+    def includes(self, other: "Coverage") -> bool:
+        return merged([*self.ranges, *other.ranges]) == self.ranges
+
+
+@dataclass
+class Entry:
+    """An observation or a reflection. Its text stays in its event."""
+
+    seq: int
+    is_reflection: bool
+    status: ObservationStatus
+    tokens: int
+    covers: dict[str, list[Range]]
+    """By thread. No range splits a tool unit."""
+    source: Range | None
+    waiting: bool = False
+    """Whether the observer buffered it, and nobody has set its status since."""
+
+    @property
+    def through_seq(self) -> int:
+        return max((last for _, last in self.covers.get(HERE, ())), default=0)
+
+
+@dataclass
+class Observations(Fold):
+    facets = (Facet.OBSERVATIONS,)
+    version = 2
+
+    entries: dict[int, Entry] = field(default_factory=dict)
+    """Those that no reflection has replaced, oldest first."""
+    observed: list[Range] = field(default_factory=list)
+    """What the observer need not read. A hidden observation leaves a gap, which it reads again."""
+
+    def apply(self, event: Event) -> None:
+        data = event.data
+        if event.type == "observation.moved":
+            for entry in filter(None, map(self.entries.get, data.get("seqs", ()))):
+                entry.status, entry.waiting = ObservationStatus(data.get("status", entry.status)), False
+        elif event.type == "observation.skipped":
+            self.observed = merged([*self.observed, *filter(None, [event.source])])
+        elif event.type == "reflection.added":
+            self._reflect(event)
+        elif "text" in data:
+            covers = {thread: merged(ranges) for thread, ranges in data["covers"].items()}
+            status, waiting = ObservationStatus(data["status"]), "compactor" in data
+            self.entries[event.seq] = Entry(event.seq, False, status, event.tokens, covers, event.source, waiting)
+            self.observed = merged([*self.observed, *covers.get(HERE, ())])
+
+    def _reflect(self, event: Event) -> None:
+        covers: dict[str, list[Range]] = {}
+        for seq in event.data.get("replaces", ()):
+            if replaced := self.entries.pop(seq, None):
+                covers |= {name: merged([*covers.get(name, ()), *spans]) for name, spans in replaced.covers.items()}
+        if "text" in event.data:
+            active = ObservationStatus.ACTIVE
+            self.entries[event.seq] = Entry(event.seq, True, active, event.tokens, covers, event.source)
+
+    @property
+    def current(self) -> list[int]:
+        """The seqs of the observations and reflections that no reflection has replaced."""
+        return list(self.entries)
+
+    @property
+    def active(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.status is ObservationStatus.ACTIVE]
+
+    def covering(self, thread: str) -> list[Range]:
+        return [span for entry in self.active for span in entry.covers.get(thread, ())]
+
+    @property
+    def first_gap(self) -> tuple[int, int | None]:
+        """The seq after which the observer goes on, and the last one before what it has read already."""
+        start = self.observed[0][1] if self.observed and self.observed[0][0] == 1 else 0
+        return start, next((first - 1 for first, _ in self.observed if first > start), None)
+
+
+def reflection(text: str, replaced: Sequence[Entry], **more: str) -> Draft:
+    """It derives from what it replaces and from their sources. When it is hidden, the others of them come back."""
+    origins = [span for entry in replaced for span in ((entry.seq, entry.seq), entry.source) if span]
+    data = {"text": text, "replaces": [entry.seq for entry in replaced], **more}
+    return Draft("reflection.added", data, source=hull(origins))
+
+
+def move(seqs: Sequence[int], status: ObservationStatus) -> Draft:
+    return Draft("observation.moved", {"seqs": list(seqs), "status": status})

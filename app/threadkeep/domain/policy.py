@@ -1,0 +1,73 @@
+"""A stream's policy and metadata: server defaults, overlaid by `stream.configured` events."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
+
+from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
+from threadkeep.domain.folds import Fold
+
+TEMPLATE_CHARACTERS = 4000
+_NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
+
+
+def _template(text: str) -> str:
+    if len(text) > TEMPLATE_CHARACTERS:
+        raise PydanticCustomError("invalid_text", f"must have at most {TEMPLATE_CHARACTERS} characters")
+    # Every append reads the policy as jsonb.
+    if _NOT_IN_JSONB.search(text):
+        raise PydanticCustomError("invalid_text", "must not contain NUL or lone surrogates")
+    return text
+
+
+Template = Annotated[str, AfterValidator(_template), Field(json_schema_extra={"maxLength": TEMPLATE_CHARACTERS})]
+Days = Annotated[float, Field(ge=0, le=36_500)]
+
+
+class Policy(Strict):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+    window_tokens: Positive = 128_000
+    """The model's context window, which the bands are shares of."""
+    max_cells: Count = 200
+    """Cells shown per scope."""
+    max_cell_tokens: Count = 8_000
+    """Approximate tokens of cells shown per scope."""
+    auto_compact: bool = False
+    """Compact in the background once the thread reaches the `warning` band."""
+    observe: bool = False
+    """Have the configured model write observations."""
+    update_document: bool = False
+    """Have the configured model revise the document after a turn."""
+    document_template: Template | None = None
+    """Markdown that shows the model what to keep in the document, and under which headings."""
+    honcho: bool = False
+    """Mirror a thread's turns, or a resource's document, to the server's Honcho."""
+    redact: bool = True
+    """Replace secrets before anything is stored."""
+    retention_days: Days = 0
+    """Erase a thread that has been idle this long. 0 keeps it."""
+
+    def overlaid(self, settings: JsonObject) -> "Policy":
+        return self.model_copy(update=settings) if settings else self
+
+
+def merged(current: JsonObject, patch: JsonObject) -> JsonObject:
+    """Key by key, at the top level only. Null removes a key."""
+    return {key: value for key, value in {**current, **patch}.items() if value is not None}
+
+
+@dataclass
+class Configuration(Fold):
+    facets = (Facet.SETTINGS,)
+
+    metadata: JsonObject = field(default_factory=dict)
+    policy: JsonObject = field(default_factory=dict)
+
+    def apply(self, event: Event) -> None:
+        self.metadata = merged(self.metadata, event.data.get("metadata", {}))
+        self.policy = merged(self.policy, event.data.get("policy", {}))

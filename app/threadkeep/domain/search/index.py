@@ -1,0 +1,115 @@
+"""The index as packed arrays.
+
+A resource and its threads share one index; a thread with no resource has its own. Chunks are numbered in the order
+they were added, and kept in blocks. A block's postings are spread over buckets by term, so a query reads only the
+buckets of its terms, and only in its scope, however much else the database holds.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.domain.events import Event
+from threadkeep.domain.search import chunks, terms
+from threadkeep.domain.search.chunks import HitKind
+
+INDEX_VERSION = 2
+"""An index of another version is built anew when it is next written or searched."""
+BLOCK = 512
+BUCKETS = 64
+NONE = -1
+
+CHUNK = np.dtype(
+    [
+        ("time", "<i8"),
+        ("seq", "<i8"),
+        ("slot", "<i4"),  # Which stream of the index.
+        ("previous", "<i4"),  # The chunk before it in the conversation.
+        ("start", "<u4"),
+        ("speaker", "<u4"),
+        ("characters", "<u2"),
+        ("length", "<u2"),  # In terms.
+        ("kind", "u1"),
+        ("live", "?"),
+    ]
+)
+POSTING = np.dtype([("term", "<u4"), ("chunk", "<u2"), ("count", "u1")])
+Records: TypeAlias = NDArray[np.void]
+
+_TERM_BITS = 8 * terms.TERM_BYTES
+KIND_CODES = {kind: code for code, kind in enumerate(HitKind)}
+
+
+def time_of(moment: datetime) -> int:
+    """In microseconds since 1970."""
+    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+
+
+def bucket_of(term: int) -> int:
+    return (term >> 32) % BUCKETS
+
+
+def key_of(term: int) -> int:
+    """What tells a term from the others in its bucket."""
+    return term & 0xFFFF_FFFF
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What some events add to an index."""
+
+    first: int
+    chunks: Records
+    postings: dict[tuple[int, int], bytes]
+    """By block and bucket."""
+    last_message: int
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        for block in range(self.first // BLOCK, -(-(self.first + len(self.chunks)) // BLOCK)):
+            part = self.chunks[max(block * BLOCK - self.first, 0) : (block + 1) * BLOCK - self.first]
+            yield block, part.tobytes()
+
+
+def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_message: int) -> Growth:
+    """`first` is the number of the next chunk, and `last_message` that of the stream's newest message chunk."""
+    records: list[tuple[int, ...]] = []
+    occurrences: list[list[int]] = []
+    for event, text in texts:
+        kind = chunks.KINDS[event.type]
+        speaker = next(map(key_of, terms.of_query(chunks.speaker_of(event))), 0)
+        for start, end in chunks.spans(text):
+            found = terms.of_text(text[start:end])
+            previous = last_message if kind is HitKind.MESSAGE else NONE
+            last_message = first + len(records) if kind is HitKind.MESSAGE else last_message
+            time, length = time_of(event.time), min(len(found), 0xFFFF)
+            records.append(
+                (time, event.seq, slot, previous, start, speaker, end - start, length, KIND_CODES[kind], True)
+            )
+            occurrences.append(found)
+    return Growth(first, np.array(records, CHUNK), _postings(occurrences, first), last_message)
+
+
+def _postings(occurrences: Sequence[list[int]], first: int) -> dict[tuple[int, int], bytes]:
+    """`occurrences` are the terms of each new chunk."""
+    every = np.fromiter(chain.from_iterable(occurrences), np.int64)
+    places = np.repeat(np.arange(len(occurrences)), [len(found) for found in occurrences])
+    pairs, counts = np.unique(places << _TERM_BITS | every, return_counts=True)
+    found, numbers = pairs & (1 << _TERM_BITS) - 1, first + (pairs >> _TERM_BITS)
+    postings = np.empty(len(found), POSTING)
+    postings["term"] = found & 0xFFFF_FFFF
+    postings["chunk"] = numbers % BLOCK
+    postings["count"] = np.minimum(counts, 255)
+    rows = numbers // BLOCK * BUCKETS + (found >> 32) % BUCKETS
+    order = np.argsort(rows, kind="stable")
+    names, starts = np.unique(rows[order], return_index=True)
+    parts = np.split(postings[order], starts[1:])
+    return {divmod(int(name), BUCKETS): part.tobytes() for name, part in zip(names, parts, strict=False)}
+
+
+def unpack(blocks: Iterable[bytes]) -> Records:
+    return np.frombuffer(bytearray().join(blocks), CHUNK)

@@ -1,0 +1,31 @@
+"""A task: a tool's run that someone else carries out."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from threadkeep.domain.events import Draft, Event
+from threadkeep.domain.transitions.record import Record, new_id
+
+TaskStatus = Literal["queued", "running", "completed", "failed", "cancelled"]
+
+
+@dataclass
+class Task(Record):
+    kind = "task"
+
+    tool: str | None = None
+    input: Any = None
+    result: Any = None
+    error: Any = None
+
+    @staticmethod
+    def create(now: datetime, tool: str, input: Any, run_id: str | None) -> Draft:
+        data = {"id": new_id(now), "status": "queued", "tool": tool, "input": input}
+        return Draft("task.created", data, run_id=run_id)
+
+    def apply(self, event: Event) -> None:
+        if event.type == "task.created":
+            self.tool, self.input = event.data.get("tool"), event.data.get("input")
+        else:
+            self.result, self.error = event.data.get("result"), event.data.get("error")

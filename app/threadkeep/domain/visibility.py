@@ -1,0 +1,112 @@
+"""Which events count, after retractions, clears and rollbacks. Every view, context and search asks here."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from threadkeep.domain.events import Event, Facet
+
+NEVER_REWOUND = frozenset({Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.CONTROL})
+
+
+class HiddenReason(StrEnum):
+    RETRACTED = auto()
+    CLEARED = auto()
+    ROLLED_BACK = auto()
+    ERASED = auto()
+
+
+@dataclass(frozen=True)
+class Change:
+    """The control event at `seq` touched the events from `first` through `last`."""
+
+    seq: int
+    why: HiddenReason
+    first: int
+    last: int
+
+
+class Spans:
+    """A set of seqs, kept as sorted ranges that do not touch."""
+
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self._firsts: list[int] = []
+        self._lasts: list[int] = []
+        for change in sorted(changes, key=lambda change: change.first):
+            if self._lasts and change.first <= self._lasts[-1] + 1:
+                self._lasts[-1] = max(self._lasts[-1], change.last)
+            else:
+                self._firsts.append(change.first)
+                self._lasts.append(change.last)
+
+    def around(self, seq: int) -> tuple[int, int] | None:
+        index = bisect_right(self._firsts, seq) - 1
+        return (self._firsts[index], self._lasts[index]) if index >= 0 and seq <= self._lasts[index] else None
+
+    def bounds(self) -> list[int]:
+        """In order, where each span starts and where it has ended."""
+        return [bound for first, last in zip(self._firsts, self._lasts, strict=True) for bound in (first, last + 1)]
+
+    def __contains__(self, seq: int) -> bool:
+        return self.around(seq) is not None
+
+
+class Visibility:
+    """Built from a stream's control events up to some seq, oldest first."""
+
+    def __init__(self, controls: Sequence[Event] = ()) -> None:
+        self.changes = _in_force(controls)
+        self._spans = {why: Spans(c for c in self.changes if c.why is why) for why in HiddenReason}
+        self._hidden_messages = Spans(c for c in self.changes if c.why is not HiddenReason.ERASED)
+
+    def hidden(self, facets: Sequence[str]) -> Spans:
+        """The seqs at which no event of any of these facets is visible."""
+        if NEVER_REWOUND.intersection(facets):
+            return Spans(())
+        return self._hidden_messages if set(facets) == {Facet.MESSAGES} else self._spans[HiddenReason.ROLLED_BACK]
+
+    def shows(self, event: Event) -> bool:
+        return not self.changes or self.why_hidden(event.seq, event.facet, event.source) is None
+
+    def why_hidden(self, seq: int, facet: str, source: tuple[int, int] | None = None) -> HiddenReason | None:
+        if facet not in NEVER_REWOUND and seq in self._spans[HiddenReason.ROLLED_BACK]:
+            return HiddenReason.ROLLED_BACK
+        if facet == Facet.MESSAGES:
+            return next(
+                (why for why in (HiddenReason.RETRACTED, HiddenReason.CLEARED) if seq in self._spans[why]), None
+            )
+        return self.why_void(source, since=seq) if source else None
+
+    def why_void(self, source: tuple[int, int], *, since: int) -> HiddenReason | None:
+        """Why something made at `since`, from the events in `source`, no longer holds."""
+        first, last = source
+        return next((c.why for c in self.changes if c.seq > since and c.first <= last and first <= c.last), None)
+
+    def mark(self, seq: int) -> str:
+        """Equal for two readers only if they see the same events up to `seq`.
+
+        A snapshot stays good while its mark does, so retracting the newest message does not refold a long history.
+        """
+        touching = sorted({change.seq for change in self.changes if change.first <= seq})
+        return hashlib.sha256(repr(touching).encode()).hexdigest()[:32] if touching else ""
+
+
+def _in_force(controls: Sequence[Event]) -> list[Change]:
+    """A rollback undoes the control events it passes over, earlier rollbacks included, but never an erasure."""
+    changes: list[Change] = []
+    kept_through = controls[-1].seq if controls else 0
+    for event in reversed(controls):
+        if event.type == "events.erased":
+            changes += [Change(event.seq, HiddenReason.ERASED, first, last) for first, last in event.data["ranges"]]
+        elif event.seq > kept_through:
+            continue
+        elif event.type == "message.retracted":
+            changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
+        elif event.type == "messages.cleared":
+            changes.append(Change(event.seq, HiddenReason.CLEARED, 1, event.seq))
+        elif event.type == "thread.rolled_back":
+            kept_through = event.data["to_seq"]
+            changes.append(Change(event.seq, HiddenReason.ROLLED_BACK, kept_through + 1, event.seq))
+    return changes

@@ -1,0 +1,75 @@
+"""What turns texts into vectors, and the embedder that asks an OpenAI-compatible endpoint."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Protocol, TypeAlias
+
+import httpx
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from threadkeep.providers import remote
+from threadkeep.providers.remote import RemoteError
+
+Vectors: TypeAlias = NDArray[np.float32]
+
+SERVICE = "The embedder"
+_MOST_DIMENSIONS = 16_000
+"""What pgvector takes."""
+_LARGEST_ANSWER = 32 * 2**20
+
+
+class Embedder(Protocol):
+    identity: str
+    """Differs between models, and always has the same length."""
+
+    async def prepare(self) -> None:
+        """Does ahead of time what would make the first call slow."""
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
+        """One row of length 1 for each text, or a `RemoteError`. A query gets less time, and waits for no batch."""
+
+
+def identity_of(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def unit_rows(rows: ArrayLike, count: int) -> Vectors:
+    matrix = np.asarray(rows, np.float64)
+    if matrix.ndim != 2 or len(matrix) != count or not np.isfinite(matrix).all():
+        raise ValueError
+    if not 0 < matrix.shape[1] <= _MOST_DIMENSIONS:
+        raise ValueError
+    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    unit: Vectors = (matrix / np.where(lengths, lengths, 1)).astype(np.float32)
+    return unit
+
+
+class Endpoint:
+    def __init__(
+        self, http: httpx.AsyncClient, name: str, url: str, key: str | None, seconds: float, query_seconds: float
+    ) -> None:
+        self._http, self._name, self._url = http, name, remote.endpoint(url, "/embeddings")
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._seconds, self._query_seconds = seconds, query_seconds
+        # Some servers ignore the name, and serve the one model that they were started with.
+        self.identity = identity_of(name, self._url.netloc.decode(), self._url.path)
+
+    async def prepare(self) -> None:
+        """Nothing needs loading."""
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
+        answer = await remote.post(
+            self._http,
+            self._url,
+            self._headers,
+            {"model": self._name, "input": list(texts)},
+            service=SERVICE,
+            seconds=self._query_seconds if query else self._seconds,
+            largest=_LARGEST_ANSWER,
+        )
+        try:
+            items = sorted(answer["data"], key=lambda item: item.get("index", 0))
+            return unit_rows([item["embedding"] for item in items], len(texts))
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            raise RemoteError(f"{SERVICE} did not answer with one vector for each text.") from None

@@ -1,0 +1,36 @@
+"""Uploading and downloading artifacts."""
+
+import asyncio
+
+from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.streams import StreamRef
+from threadkeep.services import log, writing
+from threadkeep.services.reading import View
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.writing import Attempt
+from threadkeep.store import artifacts
+
+
+async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifact) -> tuple[JsonObject, int]:
+    """The upload is an event too, so that it can be exported and erased like any other."""
+    redacted = await asyncio.to_thread(rt.redactor(ref.tenant).artifact, artifact)
+
+    async def store(view: View) -> list[Draft]:
+        kept = redacted if rt.policy(view.stream).redact else artifact
+        await artifacts.insert(view.connection, ref.id, kept)
+        return [Draft("artifact.stored", {"artifact": kept.reference})]
+
+    written = await writing.decide(rt, ref, attempt, store)
+    event = await log.get_event(rt, ref, written.seq)
+    return event.data.get("artifact", redacted.reference), written.seq
+
+
+async def download(rt: Runtime, ref: StreamRef, sha256: str) -> Artifact:
+    async with rt.db.connection() as connection:
+        artifact = await artifacts.get(connection, ref.id, sha256)
+    if artifact is None:
+        raise Refusal(Code.NOT_FOUND, f"This {ref.kind} has no artifact with that hash.")
+    return artifact

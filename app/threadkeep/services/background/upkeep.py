@@ -1,0 +1,21 @@
+"""Housekeeping that any number of processes may do at once."""
+
+from threadkeep.services.contexts import receipts
+from threadkeep.services.erasure import erasing
+from threadkeep.services.runtime import Runtime
+from threadkeep.store import backfill, jobs
+
+
+async def do_round(rt: Runtime) -> None:
+    async with rt.db.connection() as connection:
+        await jobs.revive(connection)
+        if rt.embedder:
+            await backfill.request(connection, rt.embedder.identity)
+    await receipts.expire(rt)
+    await erasing.erase_idle(rt)
+
+
+def pause_seconds(rt: Runtime) -> float:
+    if rt.receipt_lifetime is None:
+        return rt.upkeep_seconds
+    return min(max(rt.receipt_lifetime.total_seconds() / 4, 1), rt.upkeep_seconds)

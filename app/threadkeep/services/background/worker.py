@@ -1,0 +1,146 @@
+"""Claims jobs and runs them. Any number of workers may share a database, and any may be killed."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.jobs import ATTEMPTS, Job, Setback, Work
+from threadkeep.domain.streams import StreamRef
+from threadkeep.services.background import mirroring, upkeep
+from threadkeep.services.compaction import delegated, observing, revising
+from threadkeep.services.erasure import erasing
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import embedding, indexing
+from threadkeep.store import jobs, streams
+from threadkeep.telemetry import logs
+
+Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
+
+HANDLERS: dict[Work, Handler] = {
+    Work.COMPACT: delegated.run_queued,
+    Work.AUTO_COMPACT: delegated.run_automatic,
+    Work.OBSERVE: observing.run,
+    Work.UPDATE_DOCUMENT: revising.run,
+    Work.INDEX: indexing.run,
+    Work.EMBED: embedding.run,
+}
+_PATIENCE = {Work.INDEX: timedelta(seconds=2), Work.ERASE: timedelta(seconds=3)}
+"""Indexing gains from gathering first, and an erasure is normally finished by its own request."""
+_PATIENCE_WHILE_BUSY = _PATIENCE | {Work.INDEX: timedelta(seconds=15)}
+"""Indexing would take the processor from requests, and a search does not depend on it."""
+_BUSY = 0.3
+"""The share of its time that the event loop works."""
+_POLL_SECONDS = 0.5
+_AT_ONCE = 4
+"""Of each kind, so that a slow model holds up no other work."""
+
+logger = logging.getLogger(__name__)
+
+
+async def run(rt: Runtime) -> None:
+    """Runs until it is cancelled."""
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_keep_house(rt))
+        for kind in Work:
+            tasks.create_task(_lane(rt, kind))
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    """A fault that escaped would end all lanes, while `serve` went on answering."""
+    try:
+        yield
+    except Refusal:
+        pass  # An outage is reported where it is met.
+    except Exception as error:
+        logs.fault(logger, error)
+
+
+async def _keep_house(rt: Runtime) -> None:
+    while True:
+        with _surviving():
+            await upkeep.do_round(rt)
+        await asyncio.sleep(upkeep.pause_seconds(rt))
+
+
+async def _lane(rt: Runtime, kind: Work) -> None:
+    running: set[asyncio.Task[None]] = set()
+    patience = _PATIENCE
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            free = _AT_ONCE - len(running)
+            claimed = []
+            with _surviving():
+                async with rt.db.connection() as connection:
+                    claimed = await jobs.claim(connection, kind, free, rt.lease, patience.get(kind, timedelta(0)))
+            running |= {tasks.create_task(_attend(rt, job)) for job in claimed}
+            if len(running) == _AT_ONCE:
+                await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            else:
+                began = time.thread_time()
+                await asyncio.sleep(_POLL_SECONDS)
+                if not running:
+                    patience = _PATIENCE_WHILE_BUSY if time.thread_time() - began > _BUSY * _POLL_SECONDS else _PATIENCE
+            running = {task for task in running if not task.done()}
+
+
+async def _attend(rt: Runtime, job: Job) -> None:
+    """If the database is away, the lease runs out and the job is claimed again."""
+    logs.ids.set({"job": job.kind, "stream_id": str(job.stream_id)})
+    work = asyncio.create_task(_work(rt, job))
+    with _surviving():
+        try:
+            while not (await asyncio.wait([work], timeout=rt.lease.total_seconds() / 3))[0]:
+                async with rt.db.connection() as connection:
+                    if not await jobs.renew(connection, job, rt.lease):
+                        return
+        except asyncio.CancelledError:
+            with suppress(Refusal, TimeoutError):
+                async with asyncio.timeout(1), rt.db.connection() as connection:
+                    await jobs.release(connection, job, timedelta(0), attempts=job.attempts - 1, error=job.error)
+            raise
+        finally:
+            work.cancel()
+        await _settle(rt, job, work.result())
+
+
+async def _work(rt: Runtime, job: Job) -> Setback | None:
+    if job.attempts > ATTEMPTS:
+        return Setback("Its worker stopped each time.", final=True)
+    try:
+        # The stream of these two may have lost its name already.
+        if job.kind == Work.ERASE:
+            await erasing.finish_all(rt, job.stream_id)
+            return None
+        if job.kind == Work.HONCHO:
+            await mirroring.run(rt, job)
+            return None
+        async with rt.db.connection() as connection:
+            stream = await streams.find(connection, job.stream_id)
+        if stream is not None:
+            await HANDLERS[Work(job.kind)](rt, stream.ref, job)
+    except Setback as setback:
+        return setback
+    except Refusal as refusal:
+        return None if refusal.code is Code.STREAM_ERASED else Setback(refusal.code)
+    except Exception as error:
+        logs.fault(logger, error)
+        return Setback(type(error).__name__)
+    return None
+
+
+async def _settle(rt: Runtime, job: Job, setback: Setback | None) -> None:
+    async with rt.db.connection() as connection:
+        if setback is None:
+            await jobs.finish(connection, job)
+            return
+        attempts = 1 if setback.progressed else job.attempts
+        seconds = setback.wait_seconds(attempts)
+        wait = None if seconds is None else timedelta(seconds=seconds)
+        await jobs.release(connection, job, wait, attempts=attempts, error=setback.reason)
+    fate = "is parked" if wait is None else "will be tried again"
+    logger.warning("The %s job %s: %s", job.kind, fate, setback.reason)

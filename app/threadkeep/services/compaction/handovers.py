@@ -1,0 +1,126 @@
+"""Compacting a thread into a handover, by the rules or with the caller's own model."""
+
+from dataclasses import asdict, dataclass
+
+from threadkeep.domain import items
+from threadkeep.domain.compaction import handover as handovers
+from threadkeep.domain.compaction import prompt, rules, verdict
+from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
+from threadkeep.domain.compaction.handover import Handover
+from threadkeep.domain.compaction.plan import Brief, Plan
+from threadkeep.domain.compaction.prompt import Prompt
+from threadkeep.domain.compaction.validator import Finding
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.items import Items
+from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.visibility import HiddenReason
+from threadkeep.services import log, memory, offloading, streams, writing
+from threadkeep.services.compaction import planning
+from threadkeep.services.log import EventPage, Window
+from threadkeep.services.reading import View, reading
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.writing import Attempt, Written
+
+CALLER = "caller"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seq: int
+    event: Event | None
+    """None if there was nothing to do."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a model needs to propose a candidate."""
+
+    token: str
+    brief: Brief
+    prompt: Prompt
+
+    @property
+    def about(self) -> JsonObject:
+        plan = self.brief.plan
+        return {
+            "purpose": "handover",
+            "from_seq": plan.from_seq,
+            "through_seq": plan.through_seq,
+            "protected": [asdict(item) for item in self.brief.protected],
+            "schema": SCHEMA,
+        }
+
+
+async def assign(
+    rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None, *, until: int | None = None
+) -> tuple[int, Assignment | None]:
+    max_input_tokens = min(max_input_tokens or planning.LONGEST_INPUT, planning.LONGEST_INPUT)
+    async with reading(rt, thread) as view:
+        if (plan := await planning.plan(rt, view, keep_tokens, max_input_tokens, until)) is None:
+            return view.seq, None
+        brief = await planning.brief(rt, view, plan)
+    length = min(rules.summary_tokens(brief, rt.policy(view.stream).window_tokens), max_input_tokens // 5)
+    asked = await offloading.by_size(brief.characters, prompt.for_handover, brief, length, max_input_tokens)
+    return view.seq, Assignment(planning.seal(rt, thread, plan), brief, asked)
+
+
+async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
+    while True:
+        async with reading(rt, thread) as view:
+            plan = await planning.plan(rt, view, keep_tokens, None)
+            brief = await planning.brief(rt, view, plan) if plan else None
+        window = rt.policy(view.stream).window_tokens
+        draft = await offloading.by_size(brief.characters, rules.compact, brief, window) if brief else None
+        try:
+            return await commit(rt, thread, attempt, plan if draft else None, draft)
+        except Refusal as refusal:
+            # The caller holds no plan that could go stale: someone else got further, so start from there.
+            if refusal.code is not Code.PLAN_STALE:
+                raise
+
+
+async def by_caller(
+    rt: Runtime, thread: StreamRef, attempt: Attempt, token: str, proposal: Candidate | Finding
+) -> Outcome:
+    plan = planning.unseal(rt, thread, token)
+    async with reading(rt, thread) as view:
+        brief = None if await planning.is_stale(view, plan) else await planning.brief(rt, view, plan)
+    draft = None
+    if brief:
+        draft = await offloading.by_size(brief.characters + attempt.size, verdict.verdict, brief, CALLER, proposal)
+    # A stale plan still goes to the commit, which recognises a repeat first.
+    return await commit(rt, thread, attempt, plan, draft)
+
+
+async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | None, draft: Draft | None) -> Outcome:
+    async def unless_stale(view: View) -> list[Draft]:
+        if plan and await planning.is_stale(view, plan):
+            raise planning.stale()
+        return [draft] if draft else []
+
+    return await outcome(rt, thread, await writing.decide(rt, thread, attempt, unless_stale, by_caller=False))
+
+
+async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> Outcome:
+    return Outcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
+
+
+async def attempts(rt: Runtime, thread: StreamRef, window: Window) -> tuple[EventPage, dict[int, HiddenReason | None]]:
+    """Every queued, accepted and rejected attempt, and why each no longer counts, if it does not."""
+    page = await log.list_events(rt, thread, window, facets=[Facet.COMPACTIONS])
+    async with reading(rt, thread, page.seq) as view:
+        return page, {e.seq: view.visibility.why_hidden(e.seq, e.facet, e.source) for e in page.events}
+
+
+async def current(rt: Runtime, thread: StreamRef, as_of: int | None) -> tuple[int, Handover, str]:
+    """The view's seq, the handover, and its text with the protected items that are open now."""
+    async with reading(rt, thread, as_of) as view:
+        handover = await view.fold(Handover)
+        if not handover.seq:
+            return view.seq, handover, ""
+        live = (await view.fold(Items)).protected
+        share = handovers.items_share(rt.policy(await streams.as_seen(view)).window_tokens)
+        texts = await memory.item_texts(view, items.within(live, share), handover)
+    return view.seq, handover, handovers.render(thread, handover, live, texts)

@@ -1,0 +1,160 @@
+"""Fetches a context again: the same messages, with the source of each part and the reason for each omission."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from threadkeep.domain.context import chain
+from threadkeep.domain.context.addition import Inclusion, Omission, Part, Reason, merged_inclusions, merged_omissions
+from threadkeep.domain.context.chain import Link, Receipt
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Facet
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats import Message
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.services import memory
+from threadkeep.services.reading import View
+from threadkeep.services.runtime import Runtime
+from threadkeep.store import events, receipts, streams
+
+LISTED_OMISSIONS = 10_000
+"""A receipt accounts for this many of a thread's newest messages one by one."""
+
+
+@dataclass(frozen=True)
+class Context:
+    thread: StreamRef
+    receipt: Receipt
+    system: str | None
+    messages: list[Message]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    context: Context
+    included: list[Inclusion]
+    omitted: list[Omission]
+
+
+def id_of(thread: StreamRef, number: int) -> str:
+    return chain.context_id(thread.tenant, thread.agent, thread.id, number)
+
+
+def resolve(messages: Iterable[int | Message], data_at: Callable[[int], JsonObject]) -> list[Message]:
+    return [data_at(message)["message"] if isinstance(message, int) else message for message in messages]
+
+
+async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, Link]] | None:
+    """None if the receipt's chain has expired or been erased."""
+    if (lineage := await receipts.lineage(thread.connection, thread.ref.id, receipt)) is None:
+        return None
+    entries = [message for link in lineage.values() for message in link.messages]
+    seqs = {entry for entry in entries if isinstance(entry, int)}
+    stored = await events.data_at(thread.connection, thread.ref.id, list(seqs))
+    if len(stored) < len(seqs):
+        return None
+    return Context(thread.ref, receipt, lineage[receipt.chain].system, resolve(entries, stored.__getitem__)), lineage
+
+
+def gone() -> Refusal:
+    return Refusal(Code.CONTEXT_GONE, "This context has expired, or held text that was erased.")
+
+
+async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Explanation:
+    if (parsed := chain.parse_context_id(tenant, agent, context_id)) is None:
+        raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
+    stream_id, number = parsed
+    async with rt.db.connection() as connection:
+        stream = await streams.find(connection, stream_id)
+        if stream and (stream.ref.tenant, stream.ref.agent) != (tenant, agent):
+            raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
+        if stream is None or (receipt := await receipts.get(connection, stream_id, number)) is None:
+            raise gone()
+        thread = await View.of(connection, stream, receipt.seq)
+        if (restored := await restore(thread, receipt)) is None:
+            raise gone()
+        context, lineage = restored
+        included = merged_inclusions(entry for link in lineage.values() for entry in link.inclusions())
+        # Honcho is asked anew for each context, so what an ancestor went without says nothing of this one.
+        omitted = [
+            entry
+            for at, link in lineage.items()
+            for entry in link.omissions()
+            if entry.part is not Part.HONCHO or at == number
+        ]
+        shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
+        # A reasoning item that was alone at first is in the context once its sequel has come.
+        omitted = [o for o in omitted if o.reason is not Reason.LONE_REASONING or not shown.issuperset(o.seqs)]
+        accounted = shown | {seq for o in omitted if o.part in (Part.MESSAGES, Part.SYSTEM) for seq in o.seqs}
+        omitted += await _left_behind(thread, receipt, accounted)
+    return Explanation(context, included, merged_omissions(omitted))
+
+
+async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> list[Omission]:
+    """Worked out from the log, so that a receipt need not list a long thread's past."""
+    seqs = await events.newest_seqs(
+        thread.connection, thread.ref.id, Facet.MESSAGES, through=receipt.seq, limit=LISTED_OMISSIONS
+    )
+    views = [thread]
+    if name := receipt.standing.resource:
+        resource = thread.ref.sibling(Kind.RESOURCE, name)
+        views.insert(0, await View.open(thread.connection, resource, receipt.standing.resource_seq))
+    observed = await memory.coverage(views)
+    omitted = []
+    for seq in seqs.keys() - accounted:
+        if why := thread.visibility.why_hidden(seq, Facet.MESSAGES):
+            reason = Reason(why)
+        elif seqs[seq]:
+            reason = Reason.ERASED
+        elif seq <= receipt.standing.covered_through:
+            reason = Reason.COMPACTED
+        else:
+            reason = Reason.OBSERVED if seq in observed else Reason.OUTSIDE_WINDOW
+        omitted.append(Omission(Part.MESSAGES, thread.ref.label, [seq], reason))
+    return omitted
+
+
+@dataclass(frozen=True)
+class Listing:
+    thread: str | None
+    run_id: str | None
+    after: str | None
+    limit: int
+    as_of: int | None
+    newest_first: bool
+
+
+async def page(rt: Runtime, tenant: str, agent: str, listing: Listing) -> list[tuple[StreamRef, Receipt]]:
+    thread, after = listing.thread, listing.after
+    cursor = None if after is None else chain.parse_context_id(tenant, agent, after)
+    if after is not None and cursor is None:
+        raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+    stream_id = None if thread is None else StreamRef(tenant, agent, Kind.THREAD, thread).id
+    async with rt.db.connection() as connection:
+        found = await receipts.page(
+            connection,
+            tenant,
+            agent,
+            stream_id=stream_id,
+            run_id=listing.run_id,
+            after=cursor,
+            limit=listing.limit,
+            as_of=listing.as_of,
+            newest_first=listing.newest_first,
+        )
+        threads = {id_: await streams.find(connection, id_) for id_ in {entry.stream_id for entry in found}}
+    return [(stream.ref, entry.receipt) for entry in found if (stream := threads[entry.stream_id])]
+
+
+def oldest_kept(rt: Runtime) -> int:
+    """Receipts with a lower number are past their lifetime."""
+    return chain.number_at(datetime.now(UTC) - rt.receipt_lifetime) if rt.receipt_lifetime else 0
+
+
+async def expire(rt: Runtime) -> None:
+    """Removes whole chains, since any receipt needs its ancestors."""
+    batch = 500
+    while before := oldest_kept(rt):
+        async with rt.db.connection() as connection:
+            if await receipts.expire(connection, before=before, limit=batch) < batch:
+                return

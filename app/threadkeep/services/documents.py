@@ -1,0 +1,60 @@
+"""Reading and revising the document."""
+
+from threadkeep.domain.document import Document, section_title
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.streams import StreamRef
+from threadkeep.services import writing
+from threadkeep.services.reading import View, reading
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.writing import Attempt, Written
+from threadkeep.store import events
+from threadkeep.store.events import Selection
+
+
+async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> tuple[Document, int]:
+    async with reading(rt, ref, as_of) as view:
+        return await view.fold(Document), view.seq
+
+
+async def replace(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, text: str, expected_revision: int | None
+) -> tuple[Document, Written]:
+    return await _revise(rt, ref, attempt, "document.replaced", {"text": text}, expected_revision)
+
+
+async def delete(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, expected_revision: int | None
+) -> tuple[Document, Written]:
+    return await _revise(rt, ref, attempt, "document.deleted", {}, expected_revision)
+
+
+async def add_note(rt: Runtime, ref: StreamRef, attempt: Attempt, text: str, section: str) -> tuple[Document, Written]:
+    return await _revise(rt, ref, attempt, "document.noted", {"text": text, "section": section_title(section)}, None)
+
+
+async def next_revision(view: View) -> int:
+    """Counts hidden revisions too, so that a number never stands for two texts."""
+    last, _ = await events.page(
+        view.connection, view.ref.id, Selection([Facet.DOCUMENT]), after=0, through=view.seq, limit=1, newest_first=True
+    )
+    return int(last[0].data["revision"]) + 1 if last else 1
+
+
+async def _revise(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, type_: str, data: JsonObject, expected: int | None
+) -> tuple[Document, Written]:
+    async def revision(view: View) -> list[Draft]:
+        current = (await view.fold(Document)).revision
+        if expected not in (None, current):
+            detail = f"The document is at revision {current}, not {expected}. Read it, and apply your change to that."
+            facts = {"expected": expected, "actual": current, "revision": current}
+            raise Refusal(Code.REVISION_CONFLICT, detail, field="expected_revision", **facts)
+        if type_ == "document.deleted" and not current:
+            return []
+        return [Draft(type_, {**data, "revision": await next_revision(view)})]
+
+    written = await writing.decide(rt, ref, attempt, revision)
+    document, _ = await get(rt, ref, written.seq)
+    return document, written

@@ -1,0 +1,157 @@
+"""Takes one step of an erasure, inside its transaction, and says which steps follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from uuid import UUID
+
+from threadkeep.domain import erasure, limits
+from threadkeep.domain.document import MODEL
+from threadkeep.domain.erasure import ERASED, Action, Erasure, Step
+from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.jobs import Work
+from threadkeep.domain.policy import Configuration
+from threadkeep.domain.ranges import Range, merged, within
+from threadkeep.domain.streams import Kind, Stream
+from threadkeep.domain.visibility import Visibility
+from threadkeep.services import writing
+from threadkeep.services.reading import View
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import indexing
+from threadkeep.store import events, jobs, mirrors, purge, record_index, streams
+from threadkeep.store.dependencies import Copy
+from threadkeep.store.events import Selection
+from threadkeep.store.query import Connection
+
+
+@dataclass(frozen=True)
+class Taken:
+    events: int = 0
+    changed: bool = False
+    follow: list[Step] = field(default_factory=list)
+
+
+async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step) -> Taken:
+    if step.action is Action.THREADS:
+        threads = await streams.page(
+            connection, record.tenant, record.agent, Kind.THREAD, resource=step.resource, after="", limit=100
+        )
+        return Taken(follow=[*(Step(Action.STREAM, thread.ref.id) for thread in threads), step] if threads else [])
+    if (found := await streams.find(connection, step.stream_id)) is None:
+        return Taken()
+    # Whatever copies text out of the stream holds this lock while it commits. So from here on, each copy is either
+    # on record, or will find that the epoch has moved.
+    stream = await streams.lock(connection, found.ref)
+    if stream.erased_at:
+        return Taken()
+    if step.action is Action.RECEIPTS:
+        await purge.receipts_from(connection, step.stream_id, step.receipts)
+        return Taken()
+    await indexing.discard(connection, indexing.owner_of(stream))
+    if step.action is Action.STREAM:
+        return await _whole(rt, connection, stream)
+    return await _events(rt, connection, stream, step.ranges)
+
+
+async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> Taken:
+    id_, everything = stream.ref.id, [(0, stream.head)]
+    await _announce(rt, connection, stream, [(1, stream.head)] if stream.head else [])
+    count = await purge.blank_all(connection, id_, stream.head)
+    follow = await _copies(connection, id_, everything)
+    await purge.caches(connection, id_, everything)
+    await record_index.clear(connection, id_)
+    await purge.close(connection, id_)
+    if stream.ref.kind is Kind.RESOURCE:
+        # No thread can join an erased resource, so this reaches them all.
+        follow.append(Step(Action.THREADS, id_, resource=stream.ref.name))
+    return Taken(count, True, follow)
+
+
+async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: Sequence[Range]) -> Taken:
+    id_ = stream.ref.id
+    if not (chosen := within(chosen, 1, stream.head)):
+        return Taken()
+    # A rejection's findings may quote any item that was open at the time, whatever its range.
+    derived = [
+        (seq, first, seq if type_ == "compaction.rejected" else last)
+        for seq, first, last, type_ in await purge.derived_after(connection, id_, chosen[0][0])
+    ]
+    ranges = await _with_revisions(connection, stream, erasure.with_derived(chosen, derived))
+    await _announce(rt, connection, stream, ranges)
+
+    count, hashes, settings = 0, set[str](), False
+    for first, last in ranges:
+        after, more = first - 1, True
+        while more and after < last:
+            page, more = await events.page(
+                connection, id_, Selection(), after=after, through=last, limit=limits.PAGE_ITEMS
+            )
+            fresh = [event for event in page if not event.erased and event.type != ERASED]
+            count += await purge.blank(connection, id_, [erasure.blanked(event) for event in fresh])
+            hashes |= _artifacts_of(fresh)
+            settings |= any(event.facet == Facet.SETTINGS for event in fresh)
+            after = page[-1].seq
+    await purge.caches(connection, id_, ranges)
+    if hashes:
+        await purge.artifacts_with(connection, id_, list(hashes - await _artifacts_in_use(connection, stream)))
+    if settings:
+        view = await View.open(connection, stream.ref)
+        left = await view.fold(Configuration)
+        await streams.save(connection, replace(view.stream, metadata=left.metadata, policy=left.policy))
+    return Taken(count, count > 0, await _copies(connection, id_, ranges))
+
+
+async def _with_revisions(connection: Connection, stream: Stream, ranges: list[Range]) -> list[Range]:
+    """A model's revision of the document repeats the text before it, so it goes if any of that does."""
+    tainted, revisions = False, []
+    async for page in _unfiltered(connection, stream).pages([Facet.DOCUMENT], after=ranges[0][0] - 1):
+        for event in page:
+            tainted = tainted or bool(within(ranges, event.seq, event.seq))
+            if tainted and event.data.get("compactor") == MODEL:
+                revisions.append((event.seq, event.seq))
+    return merged([*ranges, *revisions])
+
+
+def _unfiltered(connection: Connection, stream: Stream) -> View:
+    """Shows hidden events too, since a rollback can be undone."""
+    return View(connection, stream, stream.head, (), Visibility())
+
+
+async def _announce(rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range]) -> None:
+    """The event advances the epoch, and is what the database wants to see before it lets any be blanked."""
+    written = await writing.append_within(
+        rt, await View.of(connection, stream), [Draft(ERASED, {"ranges": ranges})], by_caller=False
+    )
+    # Whatever the policy says now.
+    if await mirrors.get(connection, stream.ref.id):
+        await jobs.request(connection, stream.ref.id, Work.HONCHO, written.seq)
+
+
+def _artifacts_of(found: Sequence[Event]) -> set[str]:
+    return {
+        e.data["artifact"]["sha256"]
+        for e in found
+        if e.facet in (Facet.STATE, Facet.ARTIFACTS) and "artifact" in e.data
+    }
+
+
+async def _artifacts_in_use(connection: Connection, stream: Stream) -> set[str]:
+    in_use: set[str] = set()
+    async for page in _unfiltered(connection, stream).pages([Facet.STATE, Facet.ARTIFACTS]):
+        in_use |= _artifacts_of(page)
+    return in_use
+
+
+async def _copies(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> list[Step]:
+    copied: dict[UUID, list[Range]] = {}
+    receipts: dict[UUID, list[int]] = {}
+    for copy in await purge.copies(connection, stream_id):
+        if reached := within(ranges, copy["from_seq"], copy["through_seq"]):
+            holder, position = copy["dependent_id"], copy["position"]
+            if copy["kind"] == Copy.RECEIPT:
+                receipts.setdefault(holder, []).append(position)
+            else:
+                copied.setdefault(holder, []).extend(reached if copy["kind"] == Copy.FORK else [(position, position)])
+    return [
+        *(Step(Action.EVENTS, holder, ranges=merged(found)) for holder, found in copied.items()),
+        *(Step(Action.RECEIPTS, holder, receipts=numbers) for holder, numbers in receipts.items()),
+    ]

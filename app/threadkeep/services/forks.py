@@ -1,0 +1,99 @@
+"""Forking a thread by copying its log, in one transaction."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Facet
+from threadkeep.domain.forks import inherited, later_settings
+from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.verbatim import RawEvent
+from threadkeep.services import admission, restoring, writing
+from threadkeep.services.reading import View, reading
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.streams import as_seen
+from threadkeep.services.writing import Attempt
+from threadkeep.store import artifacts, dependencies, events, streams, verbatim, writes
+from threadkeep.store.dependencies import Copy
+from threadkeep.store.writes import Write
+
+
+@dataclass(frozen=True)
+class Fork:
+    stream: Stream
+    """As it was when it was made."""
+    at_seq: int
+
+
+class _SourceChanged(Exception):
+    """The source's epoch moved during the copy, which may therefore hold erased text."""
+
+
+async def fork(rt: Runtime, source: StreamRef, attempt: Attempt, name: str, at_seq: int | None) -> Fork:
+    target = source.sibling(source.kind, name)
+    write = None
+    with suppress(_SourceChanged):
+        write = await _copy(rt, source, target, attempt, at_seq, hold_source=False)
+    # Writers wait during the second try, so a source that keeps changing cannot starve the fork.
+    write = write or await _copy(rt, source, target, attempt, at_seq, hold_source=True)
+    async with reading(rt, target, write.through_seq) as view:
+        writing.refuse_missing(view.stream)
+        made = replace(await as_seen(view), format=await _format(view), updated_at=view.stream.created_at)
+    return Fork(made, write.after_seq)
+
+
+async def _copy(
+    rt: Runtime, source: StreamRef, target: StreamRef, attempt: Attempt, at_seq: int | None, *, hold_source: bool
+) -> Write:
+    asked = rt.fingerprint(attempt.request)
+    async with rt.db.transaction() as connection:
+        new = await streams.lock(connection, target)
+        if attempt.key and (earlier := await writes.find(connection, source.id, attempt.key)):
+            if earlier.hash not in (None, asked):
+                raise writing.key_conflict()
+            attempt.replayed = True
+            return earlier
+        _refuse_taken(new)
+        origin = await (streams.hold if hold_source else streams.get)(connection, source)
+        writing.refuse_missing(origin)
+        admission.check_expected_seq(origin, attempt.expected_seq)
+        admission.check_reached(origin, at_seq or 0, "at_seq")
+        view = await View.of(connection, origin, at_seq)
+
+        new = replace(new, metadata=origin.metadata, policy=origin.policy, format=await _format(view))
+        new = await restoring.restore(rt, connection, new, _inheritance(view, target))
+        settings = later_settings(await as_seen(view), origin)
+
+        if (await streams.hold(connection, source)).epoch != origin.epoch:
+            raise _SourceChanged
+        await writing.join_resource(connection, new, origin.resource)
+        written = await writing.append_within(rt, await View.of(connection, new), settings)
+        if view.seq:
+            await dependencies.record(connection, source.id, (1, view.seq), target.id, Copy.FORK, 0)
+        write = Write(view.seq, written.seq, asked)
+        if attempt.key and not await writes.insert(connection, source.id, attempt.key, write):
+            raise writing.key_conflict()
+        return write
+
+
+def _refuse_taken(target: Stream) -> None:
+    writing.refuse_erased(target)
+    if target.exists:
+        raise Refusal(Code.THREAD_EXISTS, "A thread of this name exists. Give the fork a new name.", field="thread")
+
+
+async def _format(view: View) -> str | None:
+    had_messages = await events.newest_seqs(view.connection, view.ref.id, Facet.MESSAGES, through=view.seq, limit=1)
+    return await admission.format_seen(view) if had_messages else None
+
+
+async def _inheritance(source: View, target: StreamRef) -> AsyncIterator[list[RawEvent]]:
+    """The fork's events, hidden ones included. Copies each page's artifacts on the way, one at a time."""
+    connection, after = source.connection, 0
+    while page := await verbatim.page(connection, source.ref.id, after=after, through=source.seq):
+        for sha256 in {sha256 for event in page if (sha256 := event.artifact)}:
+            if artifact := await artifacts.get(connection, source.ref.id, sha256):
+                await artifacts.insert(connection, target.id, artifact)
+        yield [inherited(event) for event in page]
+        after = page[-1].seq

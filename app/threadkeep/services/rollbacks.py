@@ -1,0 +1,27 @@
+"""Rolling a thread back. It is one more event, so nothing is lost and it can be rolled back in turn."""
+
+from datetime import datetime
+
+from threadkeep.domain.events import Draft
+from threadkeep.domain.streams import StreamRef
+from threadkeep.services import admission, log, writing
+from threadkeep.services.reading import View
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.writing import Attempt, Written
+from threadkeep.store import events
+
+
+async def roll_back(rt: Runtime, thread: StreamRef, attempt: Attempt, to: int | datetime) -> tuple[Written, int]:
+    """Returns what was written, and the seq of the last event kept."""
+
+    async def rewind(view: View) -> list[Draft]:
+        writing.refuse_missing(view.stream)
+        if isinstance(to, datetime):
+            seq = await events.last_recorded_by(view.connection, thread.id, to, through=view.seq)
+        else:
+            admission.check_reached(view.stream, seq := to, "to_seq")
+        view.stream.format = await admission.format_seen(view.as_of(seq))
+        return [Draft("thread.rolled_back", {"to_seq": seq})]
+
+    written = await writing.decide(rt, thread, attempt, rewind)
+    return written, (await log.get_event(rt, thread, written.seq)).data["to_seq"]

@@ -1,0 +1,60 @@
+"""What every use case works with. It is built once, in `threadkeep.wiring`."""
+
+import hmac
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.jobs import caused_by
+from threadkeep.domain.policy import Policy
+from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.redaction.custom import Pattern
+from threadkeep.domain.streams import Stream
+from threadkeep.providers.embedders import Embedder
+from threadkeep.providers.honcho import Honcho
+from threadkeep.providers.models import Model
+from threadkeep.store.appending import Appender
+from threadkeep.store.database import Database
+
+
+@dataclass(frozen=True)
+class Runtime:
+    db: Database
+    appender: Appender
+    secret: bytes
+    default_policy: Policy
+    receipt_lifetime: timedelta | None
+    lease: timedelta
+    model: Model | None
+    model_input_tokens: int
+    """The most that a prompt for the model may take."""
+    embedder: Embedder | None = None
+    honcho: Honcho | None = None
+    upkeep_seconds: float = 3600
+    rate_limit: float = 0
+    """Requests a second for each key, in this process. 0 is no limit."""
+    redact_patterns: Sequence[Pattern] = ()
+
+    @cached_property
+    def redactor(self) -> Callable[[str], Redactor]:
+        """Each tenant has a key of its own, so none can test guesses against another's placeholders."""
+
+        def of_tenant(tenant: str) -> Redactor:
+            return Redactor(hmac.digest(self.secret, f"redaction {tenant}".encode(), "sha256"), self.redact_patterns)
+
+        return lru_cache(1024)(of_tenant)
+
+    @cached_property
+    def work_caused_by(self) -> Callable[[frozenset[str]], str]:
+        """From the facets of a write to the JSON that tells `append_events` which jobs to mark."""
+        return cache(lambda facets: jsontext.dumps(caused_by(facets, self.default_policy)))
+
+    def policy(self, stream: Stream) -> Policy:
+        return self.default_policy.overlaid(stream.policy)
+
+    def fingerprint(self, value: Any) -> bytes:
+        """A keyed hash, so that what is stored cannot be used to guess what was sent."""
+        return hmac.digest(self.secret, jsontext.encode(value, sort_keys=True), "sha256")[:16]

@@ -1,0 +1,77 @@
+"""Loads the part of the index that a query concerns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.domain.search import index
+from threadkeep.domain.search.index import BLOCK, CHUNK, NONE, POSTING
+from threadkeep.domain.search.ranking import Numbers, Scope
+from threadkeep.store import search
+from threadkeep.store.query import Connection
+from threadkeep.store.search import Index
+
+
+@dataclass(frozen=True)
+class Part:
+    """Where one index lies in a scope."""
+
+    owner_id: UUID
+    first: int
+    size: int
+    first_slot: int
+
+
+@dataclass(frozen=True)
+class Loaded:
+    scope: Scope
+    parts: dict[UUID, Part]
+
+    def part_of(self, number: int) -> Part:
+        return next(part for part in self.parts.values() if number < part.first + part.size)
+
+
+async def load(connection: Connection, indexes: Sequence[Index], only: UUID | None) -> Loaded:
+    """With `only`, there is one index, and just that stream of it is searched."""
+    blocks = await search.chunks_of(connection, [found.stream_id for found in indexes])
+    chunks = index.unpack(block for owned in blocks.values() for block in owned)
+    parts, first, first_slot = {}, 0, 0
+    for owner_id, owned in blocks.items():
+        parts[owner_id] = part = Part(owner_id, first, sum(map(len, owned)) // CHUNK.itemsize, first_slot)
+        own = chunks[first : first + part.size]
+        if first:
+            own["slot"] += first_slot
+            own["previous"] += first * (own["previous"] != NONE)
+        first, first_slot = first + part.size, int(own["slot"].max()) + 1
+    members = chunks["live"].copy()
+    if only and indexes:
+        member = await search.member(connection, indexes[0].stream_id, only)
+        members &= chunks["slot"] == (member.slot if member else NONE)
+    return Loaded(Scope(chunks, members), parts)
+
+
+async def postings(
+    connection: Connection, loaded: Loaded, terms: Sequence[int]
+) -> dict[int, tuple[Numbers, NDArray[np.uint8]]]:
+    """For each term, the chunks of the scope that hold it, and how often."""
+    rows: dict[int, list[tuple[Part, int, bytes]]] = {index.bucket_of(term): [] for term in terms}
+    for owner_id, bucket, block, packed in await search.postings_in(connection, list(loaded.parts), list(rows)):
+        rows[bucket].append((loaded.parts[owner_id], block, packed))
+    found = {}
+    for term in terms:
+        bucket = rows[index.bucket_of(term)]
+        entries = np.frombuffer(b"".join(packed for _, _, packed in bucket), POSTING)
+        at = np.flatnonzero(entries["term"] == index.key_of(term))
+        layout = [
+            (len(packed) // POSTING.itemsize, p.first + block * BLOCK, p.first + p.size) for p, block, packed in bucket
+        ]
+        sizes, starts, ends = np.array(layout, np.intp).reshape(-1, 3).T
+        row = np.searchsorted(np.cumsum(sizes), at, side="right")
+        numbers = starts[row] + entries["chunk"][at]
+        # The index may have grown since its chunks were read.
+        known = numbers < ends[row]
+        found[term] = numbers[known], entries["count"][at][known]
+    return found

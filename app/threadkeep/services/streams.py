@@ -1,0 +1,76 @@
+"""Listing streams, and setting their resource, metadata and policy."""
+
+from dataclasses import replace
+from functools import partial
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.policy import Configuration, merged
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.services import admission, offloading, writing
+from threadkeep.services.reading import View, reading
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.writing import Attempt
+from threadkeep.store import events, streams
+
+
+async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
+    async with reading(rt, ref, as_of) as view:
+        if not view.stream.exists:
+            raise Refusal(Code.NOT_FOUND, f"There is no such {ref.kind}. The first write to it creates it.")
+        stream = await as_seen(view)
+        if view.seq == view.stream.head:
+            return stream
+        last = (await view.at([view.seq])).get(view.seq)
+        had_messages = await events.newest_seqs(view.connection, ref.id, Facet.MESSAGES, through=view.seq, limit=1)
+        format_ = await admission.format_seen(view) if view.stream.epoch else stream.format
+    return replace(
+        stream,
+        updated_at=last.recorded_at if last else stream.created_at,
+        format=format_ if had_messages else None,
+    )
+
+
+async def as_seen(view: View) -> Stream:
+    """The stream with the metadata and policy that it had at the view's seq."""
+    if view.seq == view.stream.head:
+        return view.stream
+    then = await view.fold(Configuration)
+    return replace(view.stream, head=view.seq, metadata=then.metadata, policy=then.policy)
+
+
+async def configure(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, *, resource: str | None, metadata: JsonObject, policy: JsonObject
+) -> Stream:
+    if resource is not None and ref.kind is Kind.RESOURCE:
+        raise Refusal(Code.INVALID_REQUEST, "Only a thread belongs to a resource.", field="resource")
+
+    async def change(view: View) -> list[Draft]:
+        stream, patches = view.stream, {}
+        sent = {"metadata": metadata, "policy": policy}
+        # The row holds what the event holds. The policy that this request sets is the one that counts.
+        if redactor := writing.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
+            sent = await offloading.by_size(attempt.size, partial(redactor.value, sent))
+        # Compared as JSON, because Python holds that 1 equals true.
+        if jsontext.encode(after := merged(stream.metadata, sent["metadata"])) != jsontext.encode(stream.metadata):
+            stream.metadata, patches["metadata"] = after, sent["metadata"]
+        if (after := merged(stream.policy, sent["policy"])) != stream.policy:
+            stream.policy, patches["policy"] = after, sent["policy"]
+        return [Draft("stream.configured", patches)] if patches else []
+
+    written = await writing.decide(rt, ref, attempt, change, resource=resource, reopen=True)
+    return await get(rt, ref, written.seq)
+
+
+async def page(
+    rt: Runtime, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
+) -> list[Stream]:
+    async with rt.db.connection() as connection:
+        return await streams.page(connection, tenant, agent, kind, resource=resource, after=after, limit=limit)
+
+
+async def agents(rt: Runtime, tenant: str, *, after: str, limit: int) -> list[str]:
+    async with rt.db.connection() as connection:
+        return await streams.agents(connection, tenant, after=after, limit=limit)

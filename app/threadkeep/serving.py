@@ -1,0 +1,44 @@
+"""Builds the HTTP application. It stands apart from `wiring`, so that other commands need not load the API."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+
+from threadkeep import wiring
+from threadkeep.api import app as api
+from threadkeep.domain import tokens
+from threadkeep.services.background import worker
+from threadkeep.services.runtime import Runtime
+from threadkeep.settings import Settings
+from threadkeep.store.database import Url
+from threadkeep.telemetry import logs
+
+
+def application(settings: Settings | None = None) -> FastAPI:
+    """Uvicorn calls this in each worker, which gets its settings through the environment."""
+    settings = settings or Settings()
+
+    @asynccontextmanager
+    async def serving() -> AsyncIterator[Runtime]:
+        assert settings.database_url, "`serve` sets it, for the embedded database too"
+        logs.configure(settings.log_format, settings.log_level)
+        async with wiring.runtime(settings, Url(settings.database_url.get_secret_value())) as rt:
+            # The vocabulary takes half a second to load, which the first append should not have to wait for.
+            background: list[asyncio.Task[object]] = [asyncio.create_task(asyncio.to_thread(tokens.count, ""))]
+            if not settings.no_background:
+                background.append(asyncio.create_task(worker.run(rt)))
+            if rt.embedder:
+                background.append(asyncio.create_task(rt.embedder.prepare()))
+            # What exists by now stays for good, and every full collection would stall requests to walk it.
+            gc.freeze()
+            try:
+                yield rt
+            finally:
+                for task in background:
+                    task.cancel()
+                await asyncio.gather(*background, return_exceptions=True)
+
+    return api.create(serving, max_in_flight=settings.max_in_flight, traced=settings.otel)

@@ -1,0 +1,305 @@
+"""The log. Bodies are opaque JSON text, because `jsonb` reorders keys and refuses NUL and lone surrogates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.events import PROTECTED, VERSION, Draft, Event
+from threadkeep.domain.fields import JsonObject
+from threadkeep.store.query import Connection, Query, Row, Time, arg, array, metadata
+
+PAGE_BYTES = 8 * 1024 * 1024
+"""A page ends early once its bodies reach this size."""
+BUSY = -1
+
+table = sa.Table(
+    "events",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("seq", sa.BigInteger, primary_key=True),
+    sa.Column("recorded_at", Time, nullable=False),
+    sa.Column("occurred_at", Time),
+    sa.Column("turn", sa.BigInteger),
+    sa.Column("source_from", sa.BigInteger),
+    sa.Column("source_through", sa.BigInteger),
+    sa.Column("tokens", sa.Integer, nullable=False),
+    sa.Column("version", sa.SmallInteger, nullable=False),
+    sa.Column("importance", sa.SmallInteger, nullable=False),
+    sa.Column("erased", sa.Boolean, nullable=False, server_default="false"),
+    sa.Column("id", sa.Text(collation="C"), nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("facet", sa.Text(collation="C"), nullable=False),
+    sa.Column("run_id", sa.Text(collation="C")),
+    sa.Column("actor", sa.Text),
+    sa.Column("hash", sa.LargeBinary),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Index("events_by_id", "stream_id", "id", unique=True),
+    sa.Index("events_by_facet", "stream_id", "facet", "seq"),
+    sa.Index("events_by_run", "run_id", "stream_id", "seq", postgresql_where=sa.text("run_id IS NOT NULL")),
+)
+
+
+class NewEvent(NamedTuple):
+    """A draft as it is stored. The fields are in the order of the arrays that `append_events` takes."""
+
+    id: str
+    hash: bytes | None
+    """Of what the caller sent. Only an event with an id of the caller's has one."""
+    type: str
+    facet: str
+    importance: int
+    tokens: int
+    run_id: str | None
+    actor: str | None
+    occurred_at: datetime | None
+    source_from: int | None
+    source_through: int | None
+    body: str
+
+    @classmethod
+    def of(cls, draft: Draft, *, id: str, hash: bytes | None, tokens: int) -> "NewEvent":
+        first, last = draft.source or (None, None)
+        body = body_of(draft)
+        return cls(
+            id, hash, draft.type, draft.facet, draft.importance, tokens,
+            draft.run_id, draft.actor, draft.occurred_at, first, last, body,
+        )  # fmt: skip
+
+
+def body_of(event: Draft | Event) -> str:
+    body = {"data": event.data, "summary": event.summary, "metadata": event.metadata}
+    return jsontext.dumps({key: value for key, value in body.items() if value is not None})
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What must hold for an append to go through without a closer look."""
+
+    key: str | None = None
+    key_hash: bytes | None = None
+    expected_seq: int | None = None
+    format: str | None = None
+    resource: str | None = None
+    by_caller: bool = True
+    work: str = "{}"
+    """JSON: the jobs to mark, each with the default that the stream's policy may override."""
+
+
+class Append(NamedTuple):
+    stream_id: UUID
+    terms: Terms
+    events: Sequence[NewEvent]
+
+
+@dataclass(frozen=True)
+class Selection:
+    facets: Sequence[str] = ()
+    """Empty for all."""
+    or_protected: bool = False
+    """Adds the events of other facets that have importance 2 or 3."""
+    types: Sequence[str] = ()
+    run_id: str | None = None
+
+
+_APPEND = Query(
+    sa.select(
+        sa.func.append_events(
+            arg("stream", sa.Uuid),
+            arg("wait", sa.Boolean),
+            arg("key", sa.Text),
+            arg("key_hash", sa.LargeBinary),
+            arg("expected_seq", sa.BigInteger),
+            arg("format", sa.Text),
+            arg("resource", sa.Text),
+            arg("by_caller", sa.Boolean),
+            arg("work", sa.Text),
+            sa.literal(VERSION, sa.SmallInteger),
+            *(
+                array(name, sa.Text if isinstance(table.c[name].type, sa.Text) else table.c[name].type)
+                for name in NewEvent._fields
+            ),
+        )
+    )
+)
+_READ = [column for column in table.c if column.name not in ("stream_id", "hash", "version")]
+_of_stream = table.c.stream_id == arg("stream")
+_between = (table.c.seq > arg("after")) & (table.c.seq <= arg("through"))
+_AT = Query(
+    sa.select(*_READ).where(_of_stream, table.c.seq == sa.any_(array("seqs", sa.BigInteger))).order_by(table.c.seq)
+)
+_places = (
+    sa.func.unnest(array("streams", sa.Uuid), array("seqs", sa.BigInteger)).table_valued("id", "seq").render_derived()
+)
+_AT_EACH = Query(
+    sa.select(table.c.stream_id, *_READ).join(
+        _places, (table.c.stream_id == _places.c.id) & (table.c.seq == _places.c.seq)
+    )
+)
+_BODIES_AT = Query(
+    sa.select(table.c.seq, table.c.body).where(
+        _of_stream, table.c.seq == sa.any_(array("seqs", sa.BigInteger)), ~table.c.erased
+    )
+)
+_WITH_IDS = Query(
+    sa.select(table.c.id, table.c.seq, table.c.hash, table.c.erased).where(
+        _of_stream, table.c.id == sa.any_(array("ids", sa.Text))
+    )
+)
+_IDS = Query(sa.select(table.c.seq, table.c.id).where(_of_stream, _between).order_by(table.c.seq))
+_RECORDED_AT = Query(sa.select(table.c.recorded_at).where(_of_stream, table.c.seq == arg("seq")))
+_SEQS = Query(
+    sa.select(table.c.seq, table.c.erased)
+    .where(_of_stream, table.c.facet == arg("facet"), _between)
+    .order_by(table.c.seq.desc())
+    .limit(arg("limit", sa.Integer))
+)
+
+
+async def append(connection: Connection, append: Append) -> int | None:
+    """Appends in one round trip and returns the new head. Writes nothing and returns None if any term fails,
+    an id or the key is already stored, or the stream is new or erased."""
+    head: int | None = await _APPEND.value(connection, **_values(append, wait=True))
+    return head
+
+
+async def append_all(connection: Connection, appends: Sequence[Append], *, wait: bool) -> list[int | None]:
+    """Each as in `append`, with one commit. Without `wait`, a stream that cannot be locked at once gives `BUSY`."""
+    return [head for (head,) in await _APPEND.rows_of_each(connection, [_values(one, wait) for one in appends])]
+
+
+def _values(append: Append, wait: bool) -> dict[str, Any]:
+    columns = zip(*append.events, strict=True) if append.events else [()] * len(NewEvent._fields)
+    arrays = dict(zip(NewEvent._fields, columns, strict=True))
+    return {"stream": append.stream_id, "wait": wait, **vars(append.terms), **arrays}
+
+
+@cache
+def _page(facets: int, or_protected: bool, by_type: bool, by_run: bool, newest_first: bool) -> Query:
+    # Equality on one facet lets the index give the order; `= ANY` does not.
+    chosen = [table.c.facet == arg(f"facet{index}") for index in range(facets)]
+    if or_protected:
+        chosen.append(table.c.importance >= sa.literal_column(str(PROTECTED)))
+    found = sa.select(*_READ).where(_of_stream, _between, sa.or_(*chosen) if chosen else sa.true())
+    if by_type:
+        found = found.where(table.c.type == sa.any_(array("types", sa.Text)))
+    if by_run:
+        found = found.where(table.c.run_id == arg("run_id"))
+    return paged(found, newest_first=newest_first)
+
+
+def paged(found: sa.Select[Any], *, newest_first: bool = False) -> Query:
+    """Up to `limit` of the rows, by seq, and fewer once their bodies fill a page."""
+
+    def order(seq: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        return seq.desc() if newest_first else seq.asc()
+
+    rows = found.order_by(order(table.c.seq)).limit(arg("limit", sa.Integer)).subquery()
+    size = sa.func.octet_length(rows.c.body)
+    before = sa.func.sum(size).over(order_by=order(rows.c.seq)) - size
+    sized = sa.select(rows, before.label("before"), (before + size >= PAGE_BYTES).label("full")).subquery()
+    return Query(sa.select(sized).where(sized.c.before < PAGE_BYTES).order_by(order(sized.c.seq)))
+
+
+async def page(
+    connection: Connection,
+    stream_id: UUID,
+    selection: Selection,
+    *,
+    after: int,
+    through: int,
+    limit: int,
+    newest_first: bool = False,
+) -> tuple[list[Event], bool]:
+    """Events in `(after, through]`, and whether there may be more."""
+    by_run = selection.run_id is not None
+    query = _page(len(selection.facets), selection.or_protected, bool(selection.types), by_run, newest_first)
+    facets = {f"facet{index}": facet for index, facet in enumerate(selection.facets)}
+    rows = await query.rows(
+        connection,
+        stream=stream_id,
+        after=after,
+        through=through,
+        limit=limit,
+        types=selection.types,
+        run_id=selection.run_id,
+        **facets,
+    )
+    return [_event(row) for row in rows], len(rows) == limit or (bool(rows) and rows[-1]["full"])
+
+
+async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> list[Event]:
+    return [_event(row) for row in await _AT.rows(connection, stream=stream_id, seqs=seqs)] if seqs else []
+
+
+async def data_at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> dict[int, JsonObject]:
+    """The `data` of those that are not erased, at a third of the cost of whole events."""
+    rows = await _BODIES_AT.rows(connection, stream=stream_id, seqs=seqs) if seqs else []
+    bodies = jsontext.loads(f"[{','.join([body for _, body in rows])}]")
+    return {row[0]: body["data"] for row, body in zip(rows, bodies, strict=True)}
+
+
+async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) -> dict[tuple[UUID, int], Event]:
+    """Events of several streams, by stream and seq."""
+    if not places:
+        return {}
+    stream_ids, seqs = zip(*places, strict=True)
+    rows = await _AT_EACH.rows(connection, streams=stream_ids, seqs=seqs)
+    return {(row["stream_id"], row["seq"]): _event(row) for row in rows}
+
+
+async def with_ids(connection: Connection, stream_id: UUID, ids: Sequence[str]) -> dict[str, Row]:
+    """The `seq`, `hash` and `erased` of those ids that are stored."""
+    return {row["id"]: row for row in await _WITH_IDS.rows(connection, stream=stream_id, ids=ids)}
+
+
+async def ids(connection: Connection, stream_id: UUID, *, after: int, through: int) -> list[tuple[int, str]]:
+    return [(seq, id_) for seq, id_ in await _IDS.rows(connection, stream=stream_id, after=after, through=through)]
+
+
+async def newest_seqs(
+    connection: Connection, stream_id: UUID, facet: str, *, through: int, limit: int
+) -> dict[int, bool]:
+    """The facet's newest seqs, and whether each is erased."""
+    rows = await _SEQS.rows(connection, stream=stream_id, facet=facet, after=0, through=through, limit=limit)
+    return {row["seq"]: row["erased"] for row in rows}
+
+
+async def last_recorded_by(connection: Connection, stream_id: UUID, moment: datetime, *, through: int) -> int:
+    """The last seq recorded at or before the moment, or 0. Times never decrease, so bisecting the key finds it."""
+    low, high = 0, through
+    while low < high:
+        middle = (low + high + 1) // 2
+        if await _RECORDED_AT.value(connection, stream=stream_id, seq=middle) <= moment:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _event(row: Row) -> Event:
+    body = jsontext.loads(row["body"])
+    return Event(
+        seq=row["seq"],
+        id=row["id"],
+        type=row["type"],
+        facet=row["facet"],
+        data=body["data"],
+        recorded_at=row["recorded_at"],
+        occurred_at=row["occurred_at"],
+        importance=row["importance"],
+        tokens=row["tokens"],
+        turn=row["turn"],
+        run_id=row["run_id"],
+        actor=row["actor"],
+        summary=body.get("summary"),
+        metadata=body.get("metadata"),
+        source=None if row["source_from"] is None else (row["source_from"], row["source_through"]),
+        erased=row["erased"],
+        size=len(row["body"]),
+    )

@@ -1,0 +1,119 @@
+"""Every statement that destroys what a stream holds. Only erasure runs them, under the stream's lock."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from threadkeep.domain.events import Event
+from threadkeep.domain.jobs import Work
+from threadkeep.domain.ranges import Range
+from threadkeep.store import artifacts, dependencies, events, jobs, receipts, snapshots, streams, writes
+from threadkeep.store.query import Connection, Query, Row, arg, array
+
+
+def _own(table: sa.Table) -> sa.ColumnElement[bool]:
+    return table.c.stream_id == arg("stream")
+
+
+_log, _kept = events.table.c, receipts.table.c
+_ERASE = Query(
+    sa.select(
+        sa.func.erase_events(
+            arg("stream", sa.Uuid),
+            arg("first", sa.BigInteger),
+            arg("last", sa.BigInteger),
+            array("seqs", sa.BigInteger),
+            array("bodies", sa.Text),
+        )
+    )
+)
+_DERIVED = Query(
+    sa.select(_log.seq, _log.source_from, _log.source_through, _log.type)
+    .where(_own(events.table), _log.seq > arg("after"), _log.source_from.is_not(None), ~_log.erased)
+    .order_by(_log.seq)
+)
+_COPIES = Query(sa.select(dependencies.table).where(_own(dependencies.table)))
+_FORGET_HASHES = Query(
+    writes.table.update()
+    .where(_own(writes.table), writes.table.c.through_seq >= arg("first"), writes.table.c.after_seq < arg("last"))
+    .values(hash=None)
+)
+_SNAPSHOTS = Query(snapshots.table.delete().where(_own(snapshots.table)))
+_RECEIPTS_FROM = Query(receipts.table.delete().where(_own(receipts.table), _kept.seq >= arg("seq")))
+_CHAINS = Query(
+    sa.select(_kept.chain, sa.func.min(_kept.number))
+    .where(_own(receipts.table), _kept.number == sa.any_(array("numbers", sa.BigInteger)))
+    .group_by(_kept.chain)
+)
+_REST_OF_CHAIN = Query(
+    receipts.table.delete().where(_own(receipts.table), _kept.chain == arg("chain"), _kept.number >= arg("number"))
+)
+_ARTIFACTS = Query(
+    artifacts.table.delete().where(_own(artifacts.table), artifacts.table.c.sha256 == sa.any_(array("hashes", sa.Text)))
+)
+_EVERYTHING = [
+    Query(artifacts.table.delete().where(_own(artifacts.table))),
+    Query(dependencies.table.delete().where(_own(dependencies.table))),
+    Query(
+        jobs.table.delete().where(_own(jobs.table), jobs.table.c.kind != Work.ERASE, jobs.table.c.kind != Work.HONCHO)
+    ),
+    Query(writes.table.update().where(_own(writes.table)).values(hash=None)),
+    Query(
+        streams.table.update()
+        .where(streams.table.c.id == arg("stream"))
+        .values(name=None, resource=None, format=None, metadata="{}", policy="{}", erased_at=sa.func.now())
+    ),
+]
+_PAGE = 20_000
+
+
+async def blank(connection: Connection, stream_id: UUID, blanked: Sequence[Event]) -> int:
+    """Replaces the bodies of these events, and says how many were not erased before."""
+    if not blanked:
+        return 0
+    seqs, bodies = [event.seq for event in blanked], [events.body_of(event) for event in blanked]
+    return int(
+        await _ERASE.value(connection, stream=stream_id, first=min(seqs), last=max(seqs), seqs=seqs, bodies=bodies)
+    )
+
+
+async def blank_all(connection: Connection, stream_id: UUID, through: int) -> int:
+    count = 0
+    for first in range(1, through + 1, _PAGE):
+        last = min(first + _PAGE - 1, through)
+        count += await _ERASE.value(connection, stream=stream_id, first=first, last=last, seqs=None, bodies=None)
+    return count
+
+
+async def derived_after(connection: Connection, stream_id: UUID, seq: int) -> list[Row]:
+    """The seq, source range and type of each later event that was made from others."""
+    return await _DERIVED.rows(connection, stream=stream_id, after=seq)
+
+
+async def copies(connection: Connection, stream_id: UUID) -> list[Row]:
+    return await _COPIES.rows(connection, stream=stream_id)
+
+
+async def caches(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> None:
+    """Drops what could hold or confirm the text of these events: snapshots, later receipts and request hashes."""
+    await _SNAPSHOTS.run(connection, stream=stream_id)
+    await _RECEIPTS_FROM.run(connection, stream=stream_id, seq=ranges[0][0])
+    for first, last in ranges:
+        await _FORGET_HASHES.run(connection, stream=stream_id, first=first, last=last)
+
+
+async def receipts_from(connection: Connection, stream_id: UUID, numbers: Sequence[int]) -> None:
+    """Drops these receipts and those that extend them."""
+    for chain, number in await _CHAINS.rows(connection, stream=stream_id, numbers=numbers):
+        await _REST_OF_CHAIN.run(connection, stream=stream_id, chain=chain, number=number)
+
+
+async def artifacts_with(connection: Connection, stream_id: UUID, hashes: Sequence[str]) -> None:
+    await _ARTIFACTS.run(connection, stream=stream_id, hashes=hashes)
+
+
+async def close(connection: Connection, stream_id: UUID) -> None:
+    """Leaves the stream with no name, settings, artifacts or work, except the work that finishes the erasure."""
+    for query in _EVERYTHING:
+        await query.run(connection, stream=stream_id)

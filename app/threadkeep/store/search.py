@@ -1,0 +1,189 @@
+"""The tables of the search index. `stream_id` is that of the index's owner: a resource, or a thread without one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from threadkeep.domain.search.index import INDEX_VERSION, NONE, Growth
+from threadkeep.domain.streams import StreamRef
+from threadkeep.store import vectors
+from threadkeep.store.query import Connection, Query, Row, arg, args, array, metadata
+
+indexes = sa.Table(
+    "search_indexes",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("tenant", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("chunks", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("slots", sa.Integer, nullable=False, server_default="0"),
+    sa.Index("search_indexes_by_agent", "tenant", "agent"),
+)
+members = sa.Table(
+    "search_members",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("member_id", sa.Uuid, primary_key=True),
+    sa.Column("slot", sa.Integer, nullable=False),
+    sa.Column("last_message", sa.Integer, nullable=False),
+    sa.Column("seq", sa.BigInteger, nullable=False),
+    sa.Column("epoch", sa.BigInteger, nullable=False),
+    sa.Index("search_members_by_slot", "stream_id", "slot"),
+)
+blocks = sa.Table(
+    "search_blocks",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("block", sa.Integer, primary_key=True),
+    sa.Column("chunks", sa.LargeBinary, nullable=False),
+)
+postings = sa.Table(
+    "search_postings",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("bucket", sa.SmallInteger, primary_key=True),
+    sa.Column("block", sa.Integer, primary_key=True),
+    sa.Column("postings", sa.LargeBinary, nullable=False),
+)
+
+
+@dataclass
+class Index:
+    stream_id: UUID
+    version: int
+    chunks: int
+    slots: int
+
+
+@dataclass
+class Member:
+    """How far one stream is indexed."""
+
+    member_id: UUID
+    slot: int
+    last_message: int = NONE
+    seq: int = 0
+    epoch: int = 0
+
+
+def _own(table: sa.Table) -> sa.ColumnElement[bool]:
+    return table.c.stream_id == arg("stream_id")
+
+
+def _among(table: sa.Table) -> sa.ColumnElement[bool]:
+    return table.c.stream_id == sa.any_(array("owners", sa.Uuid))
+
+
+def _extend(table: sa.Table) -> Query:
+    """Adds bytes to the end of rows, making those that are missing."""
+    _, *columns = table.c
+    rows = sa.select(arg("stream_id", sa.Uuid), *(sa.func.unnest(array(c.name, c.type)) for c in columns))
+    insert, packed = postgresql.insert(table).from_select(list(table.c), rows), columns[-1]
+    longer = {packed.name: packed.op("||")(insert.excluded[packed.name])}
+    return Query(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=longer))
+
+
+_INDEX = sa.select(indexes.c.stream_id, indexes.c.version, indexes.c.chunks, indexes.c.slots)
+_OPEN = Query(
+    postgresql.insert(indexes).values(args("stream_id", "tenant", "agent", "version")).on_conflict_do_nothing()
+)
+_LOCK = Query(_INDEX.where(_own(indexes)).with_for_update())
+_GET = Query(_INDEX.where(_own(indexes)))
+_OF_AGENT = Query(_INDEX.where(indexes.c.tenant == arg("tenant"), indexes.c.agent == arg("agent")))
+_SAVE = Query(indexes.update().where(_own(indexes)).values(args("version", "chunks", "slots")))
+_MEMBER = Query(sa.select(*list(members.c)[1:]).where(_own(members), members.c.member_id == arg("member_id")))
+_IN_SLOTS = Query(
+    sa.select(members.c.slot, members.c.member_id).where(
+        _own(members), members.c.slot == sa.any_(array("slots", sa.Integer))
+    )
+)
+_member = postgresql.insert(members).values(args(*members.c.keys()))
+_SAVE_MEMBER = Query(
+    _member.on_conflict_do_update(
+        index_elements=list(members.primary_key),
+        set_={name: _member.excluded[name] for name in ("last_message", "seq", "epoch")},
+    )
+)
+_EXTEND_BLOCKS, _EXTEND_POSTINGS = _extend(blocks), _extend(postings)
+_REWRITE = Query(blocks.update().where(_own(blocks), blocks.c.block == arg("block")).values(args("chunks")))
+_BLOCKS = Query(
+    sa.select(blocks.c.stream_id, blocks.c.chunks).where(_among(blocks)).order_by(blocks.c.stream_id, blocks.c.block)
+)
+_BLOCK = Query(sa.select(blocks.c.chunks).where(_own(blocks), blocks.c.block == arg("block")))
+_POSTINGS = Query(
+    sa.select(postings).where(_among(postings), postings.c.bucket == sa.any_(array("buckets", sa.SmallInteger)))
+)
+_EMPTY = [Query(table.delete().where(_own(table))) for table in (blocks, postings)]
+_DROP_MEMBERS = Query(members.delete().where(_own(members)).returning(members.c.member_id, members.c.seq))
+
+
+async def lock(connection: Connection, owner: StreamRef) -> Index:
+    """Makes this transaction the index's only writer. Read the log after taking it, never before."""
+    if (row := await _LOCK.row(connection, stream_id=owner.id)) is None:
+        await _OPEN.run(connection, stream_id=owner.id, tenant=owner.tenant, agent=owner.agent, version=INDEX_VERSION)
+        return await lock(connection, owner)
+    return Index(*row)
+
+
+async def get(connection: Connection, owner_id: UUID) -> list[Index]:
+    return [Index(*row) for row in await _GET.rows(connection, stream_id=owner_id)]
+
+
+async def of_agent(connection: Connection, tenant: str, agent: str) -> list[Index]:
+    return [Index(*row) for row in await _OF_AGENT.rows(connection, tenant=tenant, agent=agent)]
+
+
+async def member(connection: Connection, owner_id: UUID, member_id: UUID) -> Member | None:
+    row = await _MEMBER.row(connection, stream_id=owner_id, member_id=member_id)
+    return Member(*row) if row else None
+
+
+async def in_slots(connection: Connection, owner_id: UUID, slots: Sequence[int]) -> dict[int, UUID]:
+    return {row[0]: row[1] for row in await _IN_SLOTS.rows(connection, stream_id=owner_id, slots=slots)}
+
+
+async def add(connection: Connection, index: Index, member: Member, growth: Growth) -> None:
+    owner = index.stream_id
+    if len(growth.chunks):
+        numbers, chunks = zip(*growth.blocks(), strict=True)
+        await _EXTEND_BLOCKS.run(connection, stream_id=owner, block=numbers, chunks=chunks)
+    if growth.postings:
+        numbers, buckets = zip(*growth.postings, strict=True)
+        packed = list(growth.postings.values())
+        await _EXTEND_POSTINGS.run(connection, stream_id=owner, block=numbers, bucket=buckets, postings=packed)
+    await _SAVE.run(connection, **vars(index))
+    await _SAVE_MEMBER.run(connection, stream_id=owner, **vars(member))
+
+
+async def rewrite(connection: Connection, owner_id: UUID, block: int, chunks: bytes) -> None:
+    await _REWRITE.run(connection, stream_id=owner_id, block=block, chunks=chunks)
+
+
+async def chunks_of(connection: Connection, owners: Sequence[UUID]) -> dict[UUID, list[bytes]]:
+    """Each index's blocks, in order."""
+    found: dict[UUID, list[bytes]] = {}
+    for owner, chunks in await _BLOCKS.rows(connection, owners=owners):
+        found.setdefault(owner, []).append(chunks)
+    return found
+
+
+async def block(connection: Connection, owner_id: UUID, number: int) -> bytes:
+    return bytes(await _BLOCK.value(connection, stream_id=owner_id, block=number))
+
+
+async def postings_in(connection: Connection, owners: Sequence[UUID], buckets: Sequence[int]) -> list[Row]:
+    return await _POSTINGS.rows(connection, owners=owners, buckets=buckets)
+
+
+async def empty(connection: Connection, index: Index) -> list[tuple[UUID, int]]:
+    """Empties a locked index. Returns the streams that were in it, with the seq that each had reached."""
+    index.version, index.chunks, index.slots = INDEX_VERSION, 0, 0
+    await _SAVE.run(connection, **vars(index))
+    await vectors.empty(connection, index.stream_id)
+    for query in _EMPTY:
+        await query.run(connection, stream_id=index.stream_id)
+    return [(id_, seq) for id_, seq in await _DROP_MEMBERS.rows(connection, stream_id=index.stream_id)]

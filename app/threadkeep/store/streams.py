@@ -1,0 +1,240 @@
+"""One row a stream: its head, and the lock that orders its writes."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.store.query import Connection, Query, Row, Time, arg, args, array, metadata
+
+_Name = sa.Text(collation="C")
+
+table = sa.Table(
+    "streams",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("tenant", sa.Text, nullable=False),
+    sa.Column("agent", _Name, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("name", _Name),
+    sa.Column("resource", _Name),
+    sa.Column("head", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("caller_seq", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("epoch", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("turns", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("format", sa.Text),
+    sa.Column("metadata", sa.Text, nullable=False, server_default="{}"),
+    sa.Column("policy", sa.Text, nullable=False, server_default="{}"),
+    sa.Column("created_at", Time),
+    sa.Column("updated_at", Time),
+    sa.Column("erased_at", Time),
+    sa.Index("streams_by_name", "tenant", "agent", "kind", "name"),
+    sa.Index(
+        "streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=sa.text("resource IS NOT NULL")
+    ),
+)
+
+_this = table.c.id == arg("id")
+_exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
+_GET = Query(sa.select(table).where(_this))
+_GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
+_HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
+_LOCK = Query(sa.select(table).where(_this).with_for_update(key_share=True))
+_HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
+_RESERVE = Query(
+    postgresql.insert(table).values(args("id", "tenant", "agent", "kind", "name")).on_conflict_do_nothing()
+)
+# The row is always there. Citus allows no `now()` in a COALESCE, so the time comes by way of an insert.
+_SETTINGS = ("name", "resource", "format", "metadata", "policy")
+_saved = postgresql.insert(table).values(
+    **args("id", "tenant", "agent", "kind", *_SETTINGS), created_at=sa.func.now(), updated_at=sa.func.now()
+)
+_SAVE = Query(
+    _saved.on_conflict_do_update(
+        index_elements=[table.c.id],
+        set_={
+            **{name: _saved.excluded[name] for name in (*_SETTINGS, "erased_at")},
+            **{name: sa.func.coalesce(table.c[name], _saved.excluded[name]) for name in ("created_at", "updated_at")},
+        },
+    )
+)
+_ADVANCE = Query(
+    table.update()
+    .where(_this)
+    .values(
+        head=arg("head"),
+        caller_seq=arg("head"),
+        epoch=table.c.epoch + arg("controls"),
+        turns=sa.func.greatest(table.c.turns, arg("turn", sa.BigInteger)),
+        updated_at=sa.func.greatest(table.c.updated_at, arg("recorded_at", Time), sa.func.now()),
+    )
+)
+_own_days = sa.cast(table.c.policy, postgresql.JSONB).op("->>")(sa.literal_column("'retention_days'"))
+_days = sa.func.coalesce(sa.cast(_own_days, sa.Double), arg("default", sa.Double))
+_IDLE = Query(
+    sa.select(table)
+    .where(table.c.kind == Kind.THREAD, _exists, _days > 0)
+    .where(sa.extract("epoch", sa.func.now() - table.c.updated_at) > _days * 86_400)
+    .limit(arg("limit", sa.Integer))
+)
+_NEXT_AGENT = Query(
+    sa.select(table.c.agent)
+    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
+    .order_by(table.c.agent)
+    .limit(sa.literal_column("1"))
+)
+_chosen = sa.and_(
+    _exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
+)
+_EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(table.c.head), 0)).where(_chosen))
+_TOP_LEVEL = Query(
+    sa.select(table)
+    .where(_chosen, table.c.resource.is_(None), table.c.id > arg("after"))
+    .order_by(table.c.id)
+    .limit(arg("limit", sa.Integer))
+)
+
+
+def insert_at_epoch(into: sa.Table) -> postgresql.Insert:
+    """Inserts a row only while its stream is at `epoch`, and keeps it there until the transaction ends.
+
+    Whatever copies text out of a stream commits under this, so an erasure either sees the copy or stops it.
+    The stream id is selected from the locked row, or Citus would lock and insert in two transactions.
+    """
+    row = sa.select(*(table.c.id if c.name == "stream_id" else arg(c.name, c.type) for c in into.c))
+    held = row.where(table.c.id == arg("stream_id"), table.c.epoch == arg("epoch", sa.BigInteger))
+    return postgresql.insert(into).from_select(list(into.c), held.with_for_update(read=True))
+
+
+async def get(connection: Connection, ref: StreamRef) -> Stream:
+    return _stream(ref, await _GET.row(connection, id=ref.id))
+
+
+async def find(connection: Connection, stream_id: UUID) -> Stream | None:
+    """The stream with this id, unless it was erased whole and so has no name."""
+    row = await _GET.row(connection, id=stream_id)
+    return from_row(row) if row and row["name"] is not None else None
+
+
+async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, Stream]:
+    rows = await _GET_ALL.rows(connection, ids=ids) if ids else []
+    return {row["id"]: from_row(row) for row in rows if row["name"] is not None}
+
+
+async def idle_threads(connection: Connection, default_days: float, *, limit: int) -> list[Stream]:
+    """Threads whose last event is older than their policy's `retention_days`."""
+    return [from_row(row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
+
+
+async def heads(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, int]:
+    return {row["id"]: row["head"] for row in await _HEADS.rows(connection, ids=ids)}
+
+
+async def lock(connection: Connection, ref: StreamRef) -> Stream:
+    """Makes this transaction the stream's only writer."""
+    return await _locked(connection, ref, _LOCK)
+
+
+async def hold(connection: Connection, ref: StreamRef) -> Stream:
+    """Keeps writers out until the transaction ends, without keeping out others who hold it."""
+    return await _locked(connection, ref, _HOLD)
+
+
+async def _locked(connection: Connection, ref: StreamRef, query: Query) -> Stream:
+    if (row := await query.row(connection, id=ref.id)) is None:
+        await reserve(connection, ref)
+        row = await query.row(connection, id=ref.id)
+    return _stream(ref, row)
+
+
+async def reserve(connection: Connection, ref: StreamRef) -> None:
+    """Gives the stream a row to lock. It does not exist for callers until it is saved."""
+    await _RESERVE.run(connection, id=ref.id, tenant=ref.tenant, agent=ref.agent, kind=ref.kind, name=ref.name)
+
+
+async def save(connection: Connection, stream: Stream) -> None:
+    await _SAVE.run(
+        connection,
+        id=stream.ref.id,
+        tenant=stream.ref.tenant,
+        agent=stream.ref.agent,
+        kind=stream.ref.kind,
+        name=stream.ref.name,
+        resource=stream.resource,
+        format=stream.format,
+        metadata=jsontext.dumps(stream.metadata),
+        policy=jsontext.dumps(stream.policy),
+    )
+
+
+async def advance(
+    connection: Connection, stream_id: UUID, *, head: int, controls: int, turn: int, recorded_at: datetime
+) -> None:
+    """Moves the counters past events that were inserted as they are, as `append_events` does for new ones."""
+    await _ADVANCE.run(connection, id=stream_id, head=head, controls=controls, turn=turn, recorded_at=recorded_at)
+
+
+@cache
+def _page(by_resource: bool) -> Query:
+    owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
+    if by_resource:
+        owner.append(table.c.resource == arg("resource"))
+    found = sa.select(table).where(*owner, _exists, table.c.name > arg("after"))
+    return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
+
+
+async def page(
+    connection: Connection, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
+) -> list[Stream]:
+    rows = await _page(resource is not None).rows(
+        connection, tenant=tenant, agent=agent, kind=kind, resource=resource, after=after, limit=limit
+    )
+    return [from_row(row) for row in rows]
+
+
+async def event_count(connection: Connection, tenant: str | None, agent: str | None) -> int:
+    """None stands for every tenant, or every agent."""
+    return int(await _EVENT_COUNT.value(connection, tenant=tenant, agent=agent))
+
+
+async def top_level(
+    connection: Connection, tenant: str | None, agent: str | None, *, after: UUID, limit: int
+) -> list[Stream]:
+    """Resources, and threads that have none, by id. None stands for every tenant, or every agent."""
+    rows = await _TOP_LEVEL.rows(connection, tenant=tenant, agent=agent, after=after, limit=limit)
+    return [from_row(row) for row in rows]
+
+
+async def agents(connection: Connection, tenant: str, *, after: str, limit: int) -> list[str]:
+    """One index probe an agent. `DISTINCT` would read every stream of the tenant."""
+    names: list[str] = []
+    while len(names) < limit and (after := await _NEXT_AGENT.value(connection, tenant=tenant, after=after)):
+        names.append(after)
+    return names
+
+
+def from_row(row: Row) -> Stream:
+    return _stream(StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"]), row)
+
+
+def _stream(ref: StreamRef, row: Row | None) -> Stream:
+    if row is None:
+        return Stream(ref)
+    return Stream(
+        ref,
+        head=row["head"],
+        caller_seq=row["caller_seq"],
+        epoch=row["epoch"],
+        resource=row["resource"],
+        format=row["format"],
+        metadata=jsontext.loads(row["metadata"]),
+        policy=jsontext.loads(row["policy"]),
+        created_at=row["created_at"],
+        updated_at=row["updated_at"],
+        erased_at=row["erased_at"],
+    )

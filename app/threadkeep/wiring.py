@@ -1,0 +1,135 @@
+"""Builds the objects that the settings describe."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import httpx
+import platformdirs
+
+from threadkeep.domain.redaction.custom import Pattern
+from threadkeep.providers.chat import ChatModel
+from threadkeep.providers.embedders import Embedder, Endpoint
+from threadkeep.providers.function import Function
+from threadkeep.providers.honcho import Honcho
+from threadkeep.providers.models import Model
+from threadkeep.providers.onnx import LocalModel
+from threadkeep.services.runtime import Runtime
+from threadkeep.settings import Settings
+from threadkeep.store import embedded, installation, schema, sharding, vectors
+from threadkeep.store.appending import Appender
+from threadkeep.store.database import Database, DatabaseProblem, Url
+
+
+@dataclass(frozen=True)
+class Urls:
+    serving: Url
+    owner: Url
+
+
+@contextmanager
+def database(settings: Settings, *, serve: bool = False) -> Iterator[Urls]:
+    """The configured database, or else the embedded one. Only `serve` insists on running that itself."""
+    with _urls(settings, serve) as urls:
+        if settings.embedding_model and not settings.no_migrate:
+            asyncio.run(schema.add_pgvector(urls.owner))
+        yield urls
+
+
+@contextmanager
+def _urls(settings: Settings, serve: bool) -> Iterator[Urls]:
+    if settings.database_url:
+        owner = settings.migration_url or settings.database_url
+        yield Urls(Url(settings.database_url.get_secret_value()), Url(owner.get_secret_value()))
+        return
+    with (embedded.run if serve else embedded.attach)(settings.data_dir.expanduser()) as addresses:
+        yield Urls(Url(addresses.serving_url), Url(addresses.owner_url))
+
+
+@asynccontextmanager
+async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
+    async with (
+        Database.open(url, size=settings.pool_size, prepare=settings.prepared_statements) as db,
+        _model(settings) as model,
+        _embedder(settings) as embedder,
+        _honcho(settings) as honcho,
+    ):
+        async with db.connection() as connection:
+            secret = await installation.secret(connection)
+            distributed = await sharding.is_distributed(connection)
+            if embedder and not await vectors.usable(connection):
+                raise DatabaseProblem(
+                    f"Vectors need pgvector, which the database at {url} lacks. Install it and run "
+                    "`CREATE EXTENSION vector` there as a superuser, or unset THREADKEEP_EMBEDDING_MODEL."
+                )
+        yield Runtime(
+            db,
+            Appender(db, across_streams=not distributed),
+            settings.secret.get_secret_value().encode() if settings.secret else secret,
+            settings.policy,
+            receipt_lifetime=timedelta(days=settings.receipt_days) or None,
+            lease=timedelta(seconds=settings.lease_seconds),
+            model=model,
+            # Other tokenizers count up to a third more than ours, and a second try adds the findings.
+            model_input_tokens=(settings.model_window - _output_tokens(settings)) * 2 // 3,
+            embedder=embedder,
+            honcho=honcho,
+            redact_patterns=[Pattern(kind, pattern) for kind, pattern in settings.redact_patterns.items()],
+            upkeep_seconds=settings.upkeep_seconds,
+            rate_limit=settings.rate_limit,
+        )
+
+
+def _output_tokens(settings: Settings) -> int:
+    return min(settings.model_window // 4, 8_000)
+
+
+@asynccontextmanager
+async def _model(settings: Settings) -> AsyncIterator[Model | None]:
+    if settings.compactor:
+        yield Function(settings.compactor, settings.model_timeout)
+    elif settings.model_name:
+        async with httpx.AsyncClient() as http:
+            yield ChatModel(
+                http,
+                settings.model_api,
+                settings.model_name,
+                str(settings.model_url) if settings.model_url else None,
+                settings.model_key.get_secret_value() if settings.model_key else None,
+                _output_tokens(settings),
+                settings.model_timeout,
+            )
+    else:
+        yield None
+
+
+@asynccontextmanager
+async def _embedder(settings: Settings) -> AsyncIterator[Embedder | None]:
+    name, query_seconds = settings.embedding_model, settings.embedding_query_timeout
+    if name and settings.embedding_url:
+        key = settings.embedding_key.get_secret_value() if settings.embedding_key else None
+        async with httpx.AsyncClient() as http:
+            yield Endpoint(http, name, str(settings.embedding_url), key, settings.embedding_timeout, query_seconds)
+    elif name:
+        cache = platformdirs.user_cache_path("threadkeep", appauthor=False) / "models"
+        yield LocalModel(name, cache, settings.embedding_threads, query_seconds)
+    else:
+        yield None
+
+
+@asynccontextmanager
+async def _honcho(settings: Settings) -> AsyncIterator[Honcho | None]:
+    if settings.honcho_url:
+        async with httpx.AsyncClient() as http:
+            yield Honcho(
+                http,
+                str(settings.honcho_url),
+                settings.honcho_key.get_secret_value().strip() if settings.honcho_key else None,
+                settings.honcho_workspace_prefix,
+                settings.honcho_timeout,
+                settings.honcho_context_timeout,
+            )
+    else:
+        yield None
