@@ -11,7 +11,7 @@ import pytest
 import typer
 
 from tests.support.servers import Server
-from threadkeep.api.problems import PROBLEMS
+from threadkeep.api.http.problems import PROBLEMS
 from threadkeep.cli import cli
 from threadkeep.domain.policy import Policy
 from threadkeep.settings import PREFIX, Settings

@@ -11,7 +11,7 @@ import platformdirs
 
 from threadkeep.domain.redaction.custom import Pattern
 from threadkeep.providers.chat import ChatModel
-from threadkeep.providers.embedders import Embedder, Endpoint
+from threadkeep.providers.embedders import Embedder, RemoteEmbedder
 from threadkeep.providers.function import Function
 from threadkeep.providers.honcho import Honcho
 from threadkeep.providers.models import Model
@@ -19,8 +19,8 @@ from threadkeep.providers.onnx import LocalModel
 from threadkeep.services.runtime import Runtime
 from threadkeep.settings import Settings
 from threadkeep.store import embedded, installation, schema, sharding, vectors
-from threadkeep.store.appending import Appender
 from threadkeep.store.database import Database, DatabaseProblem, Url
+from threadkeep.store.group_commit import Appender
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ async def _embedder(settings: Settings) -> AsyncIterator[Embedder | None]:
     if name and settings.embedding_url:
         key = settings.embedding_key.get_secret_value() if settings.embedding_key else None
         async with httpx.AsyncClient() as http:
-            yield Endpoint(http, name, str(settings.embedding_url), key, settings.embedding_timeout, query_seconds)
+            yield RemoteEmbedder(
+                http, name, str(settings.embedding_url), key, settings.embedding_timeout, query_seconds
+            )
     elif name:
         cache = platformdirs.user_cache_path("threadkeep", appauthor=False) / "models"
         yield LocalModel(name, cache, settings.embedding_threads, query_seconds)

@@ -12,7 +12,7 @@ from tests.support.api import Agent, user
 from tests.support.embedders import Embedder
 from tests.support.servers import Server, eventually, threadkeep
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services.search import indexing
+from threadkeep.services.search import indexer
 from threadkeep.store import database as pools
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -151,7 +151,7 @@ def test_a_job_in_flight_cannot_put_vectors_back_into_an_emptied_index(agent, em
     async def discard():
         url = pools.Url(vector_database.serving_url)
         async with pools.Database.open(url, size=1) as db, db.transaction() as connection:
-            await indexing.discard(connection, StreamRef("default", agent.name, Kind.RESOURCE, "ann"))
+            await indexer.discard(connection, StreamRef("default", agent.name, Kind.RESOURCE, "ann"))
 
     agent.thread("drinks").say(user(FACTS["drinks"]), resource="ann")
     embedded(agent, "tea")

@@ -9,7 +9,7 @@ from tests.support.api import Agent
 from tests.support.servers import Server, eventually
 from threadkeep import wiring
 from threadkeep.cli import demo
-from threadkeep.services import writing
+from threadkeep.services import writer
 from threadkeep.settings import Settings
 from threadkeep.store.database import Url
 
@@ -50,7 +50,7 @@ def test_it_prints_its_address_and_a_second_start_with_keys_and_workers_adds_not
 def test_a_load_that_was_cut_short_is_finished_by_two_at_once_and_an_erased_one_stays_erased(
     empty_database, monkeypatch
 ):
-    append = writing.append
+    append = writer.append
 
     async def until_the_facilitator(rt, ref, attempt, drafts, **options):
         if drafts[0].run_id == "run-4115":
@@ -59,7 +59,7 @@ def test_a_load_that_was_cut_short_is_finished_by_two_at_once_and_an_erased_one_
 
     with Server(**empty_database.settings) as server:
         agent = Agent(server.http, "demo-planner")
-        monkeypatch.setattr(writing, "append", until_the_facilitator)
+        monkeypatch.setattr(writer, "append", until_the_facilitator)
         with pytest.raises(InterruptedError):
             with_runtime(empty_database, demo.load)
         monkeypatch.undo()

@@ -30,7 +30,7 @@ def started(shell, *arguments, stderr=subprocess.PIPE):
 
 def test_the_commands_do_not_load_the_server():
     loaded = set(subprocess.run([sys.executable, "-c", PROBE], capture_output=True, text=True).stderr.split())
-    assert "threadkeep.cli.tailing" in loaded
+    assert "threadkeep.cli.tail" in loaded
     assert not loaded & {
         "fastapi",
         "uvicorn",

@@ -6,8 +6,8 @@ import pytest
 from tests.support.api import Agent, activity, assistant, cell, event, user
 from tests.support.servers import Server, threadkeep
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services.reading import View
-from threadkeep.services.verification.refolding import folds
+from threadkeep.services.verification.snapshot_check import folds
+from threadkeep.services.views import View
 from threadkeep.store.database import Database, Url
 
 TEXT = "confidential"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from threadkeep.domain.errors import Refusal
 from threadkeep.domain.events import FACETS
 from threadkeep.domain.transfer import records, shapes, transcripts
-from threadkeep.domain.transfer.text import decoded
+from threadkeep.domain.transfer.json_reader import decoded
 
 PIECES = [b"[", b"]", b"{", b"}", b",", b"\n", b"\r", b'"', b"\xff\xfe", b"\0", b"1e999999999999999999999", b"NaN"]
 PIECES += [

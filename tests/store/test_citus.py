@@ -29,7 +29,7 @@ LOCKED = """
 def an_append_to(thread):
     """It has an id, a key and a job, so that it reaches every table that an append can."""
     row = events.NewEvent.of(Draft("scope.cleared", {"scope": "notes"}), id="e", hash=b"h", tokens=0)
-    return events.Append(id_of(thread), events.Terms(key="k", work='{"index": true}'), [row])
+    return events.Append(id_of(thread), events.Conditions(key="k", work='{"index": true}'), [row])
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from threadkeep.store.embedded.cluster import password
 from threadkeep.store.embedded.endpoint import OWNER, SERVING_ROLE, Endpoint
 from threadkeep.store.embedded.folder import Folder
 from threadkeep.store.embedded.log import MAX_BYTES, Log
-from threadkeep.store.embedded.tether import supervised
+from threadkeep.store.embedded.supervisor_client import supervised
 
 if sys.platform == "win32":
     pytest.skip("These tests use POSIX signals and modes", allow_module_level=True)

@@ -1,8 +1,8 @@
 """What the caller's own key allows."""
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer
 from threadkeep.domain.access import Scope
 
 routes = Routes("access")

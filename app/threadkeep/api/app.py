@@ -16,19 +16,16 @@ from threadkeep.api import (
     contexts,
     documents,
     erasures,
+    event_stream,
     events,
     health,
     jobs,
-    live,
     memory,
     messages,
     metrics,
     observations,
-    problems,
     resumes,
-    routing,
     search,
-    spec,
     state,
     streams,
     tasks,
@@ -36,17 +33,18 @@ from threadkeep.api import (
     transfers,
     ui,
 )
-from threadkeep.api.capacity import Capacity
-from threadkeep.api.edge import Edge
+from threadkeep.api.http import openapi, problems, routing
+from threadkeep.api.http.capacity import Capacity
+from threadkeep.api.http.middleware import RequestMiddleware
 from threadkeep.api.mcp import endpoint as mcp
-from threadkeep.services.keys import Gate
+from threadkeep.services.keys import Authenticator
 from threadkeep.services.runtime import Runtime
 
 # Routes are matched in this order, so the agent loop's come first.
 _NOUNS = (
     messages,
     contexts,
-    live,
+    event_stream,
     events,
     memory,
     documents,
@@ -76,8 +74,8 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_i
         async with runtime() as rt:
             yield {
                 "rt": rt,
-                "gate": Gate(rt.db, rt.rate_limit),
-                "watcher": live.watcher(rt),
+                "authenticator": Authenticator(rt.db, rt.rate_limit),
+                "watcher": event_stream.watcher(rt),
                 "capacity": Capacity(max_in_flight),
             }
 
@@ -96,6 +94,6 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_i
     mcp.mount(app)
     ui.mount(app)
     problems.install(app)
-    app.add_middleware(Edge, traced=traced)
-    app.openapi = functools.cache(lambda: spec.build(app, OPERATIONS))  # type: ignore[method-assign]
+    app.add_middleware(RequestMiddleware, traced=traced)
+    app.openapi = functools.cache(lambda: openapi.build(app, OPERATIONS))  # type: ignore[method-assign]
     return app

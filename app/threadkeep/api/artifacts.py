@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer, Write
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer, Write
 from threadkeep.domain.access import Scope
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.errors import Code

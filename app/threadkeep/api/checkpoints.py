@@ -8,17 +8,17 @@ from fastapi import Query
 from pydantic import AfterValidator, Field, StrictBool
 from pydantic_core import PydanticCustomError
 
-from threadkeep.api.calls import Call
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
 from threadkeep.api.records import AfterRecord, RecordView, fields_of
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import Label, Strict
 from threadkeep.domain.transitions.checkpoint import Checkpoint, CheckpointStatus, Decision
-from threadkeep.services import records, surveys
+from threadkeep.services import listings, records
 
 routes = Routes("checkpoints")
 
@@ -117,7 +117,7 @@ class CheckpointView(RecordView):
     claim_expires_at: datetime | None
 
     @classmethod
-    def of(cls, found: records.Found[Checkpoint]) -> "CheckpointView":
+    def of(cls, found: records.RecordAtSeq[Checkpoint]) -> "CheckpointView":
         calls, decided = found.record.calls, found.record.decisions
         claim = None if found.status == "ready" else found.record.claim
         decisions = [CallDecision(**vars(decided[id_])) for id_ in calls if id_ in decided]
@@ -161,7 +161,7 @@ async def list_checkpoints(
     call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
 ) -> CheckpointPage:
     """List a thread's checkpoints, oldest first."""
-    listing = records.Listing(status, after, limit)
+    listing = records.RecordFilter(status, after, limit)
     items, next_, seq = await records.of_thread(call.rt, call.ref, Checkpoint, listing, as_of)
     return CheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_, seq=seq)
 
@@ -171,8 +171,8 @@ async def list_agent_checkpoints(
     call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE
 ) -> AgentCheckpointPage:
     """List the checkpoints of all of an agent's threads, oldest first."""
-    listing = records.Listing(status, after, limit)
-    items, next_ = await surveys.checkpoints(call.rt, call.grant, call.agent, listing)
+    listing = records.RecordFilter(status, after, limit)
+    items, next_ = await listings.checkpoints(call.rt, call.grant, call.agent, listing)
     return AgentCheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_)
 
 

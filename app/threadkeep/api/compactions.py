@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 from fastapi import Query
 from pydantic import Field, model_validator
 
-from threadkeep.api import problems
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, AsOf, BeforeSeq, Json, Limit, Write, example
+from threadkeep.api.http import problems
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, AsOf, BeforeSeq, Json, Limit, Write, example
 from threadkeep.domain import limits
 from threadkeep.domain.compaction import candidate as proposals
 from threadkeep.domain.compaction import verdict
@@ -17,8 +17,8 @@ from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
 from threadkeep.domain.visibility import HiddenReason
-from threadkeep.services import offloading
-from threadkeep.services.compaction import delegated, handovers
+from threadkeep.services import offload
+from threadkeep.services.compaction import background, handovers
 from threadkeep.services.log import Window
 
 routes = Routes("compactions")
@@ -175,10 +175,10 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     """
     if body.plan is not None:
         attempt = call.attempt(body)
-        proposal = await offloading.by_size(attempt.size, body.proposal)
+        proposal = await offload.by_size(attempt.size, body.proposal)
         outcome = await handovers.by_caller(call.rt, call.ref, attempt, body.plan, proposal)
     elif body.compactor == "model":
-        outcome = await delegated.queue(call.rt, call.ref, call.attempt(body), body.keep_tokens)
+        outcome = await background.queue(call.rt, call.ref, call.attempt(body), body.keep_tokens)
     else:
         outcome = await handovers.by_rules(call.rt, call.ref, call.attempt(body), body.keep_tokens)
     if outcome.event is None:

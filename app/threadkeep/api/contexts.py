@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 from fastapi import Query
 from pydantic import Field, model_validator
 
-from threadkeep.api.calls import Call
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Limit, example, paged
 from threadkeep.api.memory import Correlation
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, Answer, Limit, example, paged
 from threadkeep.domain import tokens
-from threadkeep.domain.context import frame
+from threadkeep.domain.context import settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
 from threadkeep.domain.context.chain import Receipt
 from threadkeep.domain.errors import Code
@@ -20,8 +20,8 @@ from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, S
 from threadkeep.domain.formats import FormatName
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.usage import Band
-from threadkeep.services import surveys
-from threadkeep.services.contexts import building, receipts
+from threadkeep.services import listings
+from threadkeep.services.contexts import builder, receipts
 
 routes = Routes("contexts")
 
@@ -152,14 +152,14 @@ async def create_context(call: Call, body: ContextRequest) -> Context:
     It fits the budget, is valid for its provider, and extends the last context with the same settings until it has
     to reset.
     """
-    order = building.Order(**{**vars(body), "tools": body.tools or []})
-    return Context(**_whole(await building.build(call.rt, call.ref, call.attempt(), order)))
+    order = builder.ContextOptions(**{**vars(body), "tools": body.tools or []})
+    return Context(**_whole(await builder.build(call.rt, call.ref, call.attempt(), order)))
 
 
 @routes.agent("GET", "/contexts/{id}", errors=[Code.CONTEXT_GONE], confines=True)
 async def get_context(call: Call, id: str) -> ContextReceipt:
     """Get a past context again, with what it included and what it left out."""
-    found = await surveys.context(call.rt, call.grant, call.agent, id)
+    found = await listings.context(call.rt, call.grant, call.agent, id)
     return ContextReceipt(**_whole(found.context), included=found.included, omitted=found.omitted)
 
 
@@ -174,8 +174,8 @@ async def list_contexts(
     newest_first: Annotated[bool, Query(description="Start at the newest, and page towards the oldest.")] = False,
 ) -> ContextPage:
     """List past contexts, oldest first, without their messages."""
-    listing = receipts.Listing(thread, run_id, after, limit + 1, as_of, newest_first)
-    found = await surveys.contexts(call.rt, call.grant, call.agent, listing)
+    listing = receipts.ReceiptFilter(thread, run_id, after, limit + 1, as_of, newest_first)
+    found = await listings.contexts(call.rt, call.grant, call.agent, listing)
     items, next_ = paged([ContextSummary(**_summary(*entry)) for entry in found], limit, lambda item: item.id)
     return ContextPage(items=list(items), next=next_)
 
@@ -187,6 +187,6 @@ async def count_tokens(body: TokenCountRequest) -> TokenCount:
     def count() -> int:
         if body.text is not None:
             return tokens.count(body.text)
-        return frame.size_of(body.system, body.messages or [], body.tools or [])
+        return settings.size_of(body.system, body.messages or [], body.tools or [])
 
-    return TokenCount(tokens=frame.scaled(await asyncio.to_thread(count), body.token_scale))
+    return TokenCount(tokens=settings.scaled(await asyncio.to_thread(count), body.token_scale))

@@ -6,9 +6,9 @@ from fastapi import Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer, Appended, AsOf, Write, event_refs, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer, Appended, AsOf, Write, event_refs, example
 from threadkeep.domain.access import Scope
 from threadkeep.domain.document import DEFAULT_SECTION
 from threadkeep.domain.errors import Code

@@ -6,16 +6,16 @@ from typing import Annotated, Self
 from fastapi import Query
 from pydantic import Field, model_validator
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, Answer, Limit, Write, example, paged
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Limit, Write, example, paged
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.erasure import Erasure
 from threadkeep.domain.fields import Label, Name, Positive
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services import confinement, surveys
-from threadkeep.services.erasure import erasing
+from threadkeep.services import confinement, listings
+from threadkeep.services.erasure import eraser
 
 routes = Routes("erasures")
 
@@ -68,7 +68,7 @@ async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     kind = Kind.RESOURCE if body.thread is None else Kind.THREAD
     ref = StreamRef(call.tenant, call.agent, kind, getattr(body, kind))
     await confinement.check(call.rt, call.grant, ref, or_erased=True)
-    return ErasureRecord.of(await erasing.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
+    return ErasureRecord.of(await eraser.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
 
 
 @routes.agent("GET", "/erasures", confines=True)
@@ -78,6 +78,6 @@ async def list_erasures(
     limit: Limit = DEFAULT_PAGE,
 ) -> ErasurePage:
     """List the records of erasures, oldest first. They hold no content and no names."""
-    found = await surveys.erasures(call.rt, call.grant, call.agent, after=after, limit=limit + 1)
+    found = await listings.erasures(call.rt, call.grant, call.agent, after=after, limit=limit + 1)
     items, next_ = paged(found, limit, lambda erasure: erasure.id)
     return ErasurePage(items=[ErasureRecord.of(erasure) for erasure in items], next=next_)

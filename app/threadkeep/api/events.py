@@ -6,15 +6,15 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from threadkeep.api.calls import Call
 from threadkeep.api.event_types import NewEvent
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
 from threadkeep.domain import limits
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import Event
 from threadkeep.domain.fields import JsonObject, Label, Positive
-from threadkeep.services import following, log
+from threadkeep.services import log, tail
 from threadkeep.services.log import Window
 
 routes = Routes("events")
@@ -86,7 +86,7 @@ async def list_stream_events(
     # What lies before a seq cannot grow, so it is not waited for.
     seconds = wait if before is None and as_of is None else 0
     window, types = Window(limit, after, before, as_of), type or ()
-    pages = following.follow(
+    pages = tail.follow(
         call.rt, call.watcher, call.ref, window, types=types, run_id=run_id, recheck=call.recheck, seconds=seconds
     )
     async for page in pages:

@@ -1,8 +1,8 @@
 """Liveness and readiness. Neither needs a key."""
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer
 from threadkeep.domain.errors import Code
 from threadkeep.services import health
 

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer
 from threadkeep.domain.access import Scope
 from threadkeep.domain.jobs import Job
 from threadkeep.services.background import status

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Query
 
-from threadkeep.api.calls import Call
 from threadkeep.api.documents import DocumentView
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, AsOf, Limit, paged
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, AsOf, Limit, paged
 from threadkeep.domain.cells import Cell, Eviction
 from threadkeep.domain.fields import Count, JsonObject, Label
 from threadkeep.services import memory

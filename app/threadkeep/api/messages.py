@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
 from threadkeep.domain import limits
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import NORMAL, Draft

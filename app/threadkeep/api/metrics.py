@@ -2,8 +2,8 @@
 
 from fastapi import Response
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
 from threadkeep.services import health
 from threadkeep.telemetry import metrics
 

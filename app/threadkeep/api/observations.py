@@ -6,9 +6,20 @@ from typing import Annotated, Any, Self
 from fastapi import Path, Query
 from pydantic import Field, model_validator
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, Limit, Write, event_refs, example, paged
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import (
+    DEFAULT_PAGE,
+    AfterSeq,
+    Answer,
+    Appended,
+    AsOf,
+    Limit,
+    Write,
+    event_refs,
+    example,
+    paged,
+)
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from threadkeep.api.wire import Answer
-from threadkeep.services.records import Found
+from threadkeep.api.http.schemas import Answer
+from threadkeep.services.records import RecordAtSeq
 
 AfterRecord = Annotated[str | None, Query(description="Start after this record: the `next` of the page before.")]
 
@@ -23,5 +23,5 @@ class RecordView(Answer):
     """Whether some of its content was erased, and so reads as null."""
 
 
-def fields_of(found: Found[Any]) -> dict[str, Any]:
+def fields_of(found: RecordAtSeq[Any]) -> dict[str, Any]:
     return {**vars(found.record), "status": found.status, "thread": found.thread, "seq": found.seq}

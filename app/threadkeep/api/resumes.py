@@ -1,12 +1,12 @@
 """Resuming a run in a new window."""
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer, example
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Label, Positive, Strict
 from threadkeep.domain.gate import Concern, ConcernCode
-from threadkeep.services.contexts import receipts, resuming
+from threadkeep.services.contexts import receipts, resumes
 
 routes = Routes("state")
 
@@ -45,7 +45,7 @@ class ResumePacket(Answer):
 async def resume(call: Call, body: ResumeRequest) -> ResumePacket:
     """Get a packet to continue from: the handover, state, protected items and latest events."""
     risky_tool = body.next_tool.name if body.next_tool and body.next_tool.risky else None
-    packet = await resuming.resume(call.rt, call.ref, call.attempt(), body.max_tokens, body.run_id, risky_tool)
+    packet = await resumes.resume(call.rt, call.ref, call.attempt(), body.max_tokens, body.run_id, risky_tool)
     receipt = packet.receipt
     concerns = [Concern(ConcernCode(code), detail) for code, detail in receipt.standing.concerns]
     return ResumePacket(

@@ -5,16 +5,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer, example
 from threadkeep.domain import limits
 from threadkeep.domain.fields import Moment, Name, Strict, Text
 from threadkeep.domain.search import chunks
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind
-from threadkeep.services import surveys
-from threadkeep.services.search import finding
+from threadkeep.services import listings
+from threadkeep.services.search import searcher
 
 routes = Routes("search")
 
@@ -63,7 +63,7 @@ class SearchResult(Answer):
     """Why the embedder gave no vector for the query, so that only keywords were used."""
 
 
-def _hit(hit: finding.Hit) -> SearchHit:
+def _hit(hit: searcher.Hit) -> SearchHit:
     ref = hit.stream.ref
     return SearchHit(
         thread=ref.name if ref.kind is Kind.THREAD else None,
@@ -80,8 +80,8 @@ def _hit(hit: finding.Hit) -> SearchHit:
 @routes.agent("POST", "/search", reads=True, confines=True)
 async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
-    found = await surveys.search(
-        call.rt, call.grant, finding.Question(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
+    found = await listings.search(
+        call.rt, call.grant, searcher.SearchQuery(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
     )
     return SearchResult(
         items=[_hit(hit) for hit in found.hits],

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer, AsOf, Write, example
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer, AsOf, Write, example
 from threadkeep.domain import limits, usage
 from threadkeep.domain.fields import Count, Label, Text
 from threadkeep.domain.usage import Band

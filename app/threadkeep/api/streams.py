@@ -6,15 +6,15 @@ from uuid import UUID
 
 from fastapi import Query
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example, paged
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
 from threadkeep.domain.policy import Days, Policy, Template
 from threadkeep.domain.streams import Kind, Stream
-from threadkeep.services import streams, surveys
+from threadkeep.services import listings, streams
 
 routes = Routes("streams")
 
@@ -97,7 +97,7 @@ def describe(call: Call, stream: Stream) -> StreamInfo:
 @routes.root("GET", "/v1/agents", confines=True)
 async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> AgentPage:
     """List the agents that have a thread or a resource."""
-    names, next_ = paged(await surveys.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
+    names, next_ = paged(await listings.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
     return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
 
 
@@ -113,7 +113,7 @@ async def find_threads(
     A thread is listed if one of its events or contexts has the run id. The order is fixed, and has no meaning.
     """
     start = UUID(after) if after else UUID(int=0)
-    found = await surveys.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
+    found = await listings.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
     items, next_ = paged(found, limit, lambda thread: thread.ref.id.hex)
     return StreamPage(items=[describe(call, thread) for thread in items], next=next_)
 
@@ -136,7 +136,7 @@ async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEF
 
 
 async def _page(call: Call, kind: Kind, resource: str | None, after: str | None, limit: int) -> StreamPage:
-    found = await surveys.stream_page(
+    found = await listings.stream_page(
         call.rt, call.grant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
     )
     items, next_ = paged(found, limit, lambda stream: stream.ref.name)

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from threadkeep.api.calls import Call
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
 from threadkeep.api.records import AfterRecord, RecordView, fields_of
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Label
@@ -65,7 +65,9 @@ async def list_tasks(
     as_of: AsOf = None,
 ) -> TaskPage:
     """List a thread's tasks, oldest first."""
-    items, next_, seq = await records.of_thread(call.rt, call.ref, Task, records.Listing(status, after, limit), as_of)
+    items, next_, seq = await records.of_thread(
+        call.rt, call.ref, Task, records.RecordFilter(status, after, limit), as_of
+    )
     return TaskPage(items=[TaskView(**fields_of(found)) for found in items], next=next_, seq=seq)
 
 

@@ -1,9 +1,9 @@
 """Going back in a thread, and branching off it."""
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Appended, Write, event_refs, example
 from threadkeep.api.streams import StreamInfo, describe
-from threadkeep.api.wire import Appended, Write, event_refs, example
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, Moment, Name

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from threadkeep.api.calls import Call
-from threadkeep.api.routing import Routes
-from threadkeep.api.wire import Answer
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import Answer
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Name
 from threadkeep.domain.transfer.records import Abort, encode
-from threadkeep.services.transfer import exporting, importing
-from threadkeep.services.transfer.landing import Imported
+from threadkeep.services.transfer import exporter, importer
+from threadkeep.services.transfer.import_commit import Imported
 
 routes = Routes("transfers")
 
@@ -49,13 +49,13 @@ async def export_stream(call: Call) -> Response:
 
     A resource includes its threads. The file is whole only if its last line is an `end` record.
     """
-    return _download(call, await exporting.of_stream(call.rt, call.ref))
+    return _download(call, await exporter.of_stream(call.rt, call.ref))
 
 
 @routes.agent("GET", "/export", **_EXPORT)
 async def export_agent(call: Call) -> Response:
     """Export every resource and thread of the agent as one file of JSON Lines."""
-    return _download(call, await exporting.of_agent(call.rt, call.tenant, call.agent))
+    return _download(call, await exporter.of_agent(call.rt, call.tenant, call.agent))
 
 
 @routes.stream("POST", "/import", **_IMPORT)
@@ -69,13 +69,13 @@ async def import_stream(
 
     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
     """
-    return _result(call, await importing.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call)))
+    return _result(call, await importer.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call)))
 
 
 @routes.agent("POST", "/import", **_IMPORT)
 async def import_agent(call: Call) -> ImportResult:
     """Import any export. Its streams keep their names."""
-    return _result(call, await importing.into_agent(call.rt, call.grant, call.agent, _upload(call)))
+    return _result(call, await importer.into_agent(call.rt, call.grant, call.agent, _upload(call)))
 
 
 def _download(call: Call, chunks: AsyncIterator[bytes]) -> Response:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from threadkeep.cli import calls, inputs, reading, remote
+from threadkeep.cli import inputs, remote, retries, transcript
 from threadkeep.cli.output import entry, note, show, show_json
 from threadkeep.cli.remote import (
     DEFAULT_URL,
@@ -44,7 +44,7 @@ def context(
     with remote.connected(url, api_key, as_json=as_json) as client:
         if system_file == tools == inputs.STANDARD:
             raise remote.usage("Only one of --system-file and --tools can read stdin.")
-        result = calls.post(
+        result = retries.post(
             client,
             remote.path_of(agent, thread) + "/contexts",
             idempotency_key,
@@ -65,7 +65,7 @@ def context(
         if result["system"]:
             show(entry("system", result["system"]))
         for message in result["messages"]:
-            show(entry(reading.speaker(message), reading.message_text(message)))
+            show(entry(transcript.speaker(message), transcript.message_text(message)))
         reset = f"reset: {result['reset']}" if result["reset"] else "extends the last one"
         note(f"Context {result['id']}: {result['tokens']:,} of {max_tokens:,} tokens, {result['format']}, {reset}.")
         if result["open_tool_calls"]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from threadkeep.cli import calls, remote
+from threadkeep.cli import remote, retries
 from threadkeep.cli.output import entry, note, report, show, show_json, show_table
 from threadkeep.cli.remote import (
     DEFAULT_URL,
@@ -31,7 +31,7 @@ def status(
 ) -> None:
     """Show how full the window is, and whether to compact."""
     with remote.connected(url, api_key, as_json=as_json) as client:
-        result = calls.get(client, remote.path_of(agent, thread) + "/status")
+        result = retries.get(client, remote.path_of(agent, thread) + "/status")
         if as_json:
             show_json(result)
         else:
@@ -63,7 +63,7 @@ def resume(
             raise remote.usage("--risky goes with --next-tool.")
         tool = None if next_tool is None else {"name": next_tool, "risky": risky}
         path = remote.path_of(agent, thread) + "/resumes"
-        result = calls.post(client, path, idempotency_key, max_tokens=max_tokens, next_tool=tool, run_id=run_id)
+        result = retries.post(client, path, idempotency_key, max_tokens=max_tokens, next_tool=tool, run_id=run_id)
         if as_json:
             show_json(result)
         else:
@@ -90,6 +90,6 @@ def rollback(
         if (to_seq is None) == (to_time is None):
             raise remote.usage("Give either --to-seq or --to-time.")
         path = remote.path_of(agent, thread) + "/rollbacks"
-        result = calls.post(client, path, idempotency_key, to_seq=to_seq, to_time=to_time, expected_seq=expected_seq)
+        result = retries.post(client, path, idempotency_key, to_seq=to_seq, to_time=to_time, expected_seq=expected_seq)
         summary = f"Rolled back to seq {result['to_seq']}. To undo it, use --to-seq {result['seq'] - 1}."
         report(result, summary, as_json=as_json)

@@ -10,7 +10,7 @@ from threadkeep.cli.options import DatabaseUrl, DataDir, run, settings_with
 from threadkeep.cli.output import fail
 from threadkeep.domain.fields import label_fault
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import rebuilding
+from threadkeep.services.search import reindexer
 
 
 def reindex(
@@ -32,8 +32,8 @@ def reindex(
 async def _rebuild(rt: Runtime, tenant: str | None, agent: str | None) -> int:
     count = 0
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
-        bar = progress.add_task("Indexing events", total=await rebuilding.event_count(rt, tenant, agent))
-        async for stream in rebuilding.rebuild(rt, tenant, agent):
+        bar = progress.add_task("Indexing events", total=await reindexer.event_count(rt, tenant, agent))
+        async for stream in reindexer.rebuild(rt, tenant, agent):
             progress.advance(bar, stream.head)
             count += 1
     return count

@@ -18,8 +18,8 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from threadkeep import serving
-from threadkeep.api import http1
-from threadkeep.api.auth import is_loopback
+from threadkeep.api.http import protocol
+from threadkeep.api.http.auth import is_loopback
 from threadkeep.cli.demo import load as load_demo
 from threadkeep.cli.options import DatabaseUrl, DataDir, migrated_database, run, settings_with
 from threadkeep.cli.output import fail
@@ -103,7 +103,7 @@ def _listen(settings: Settings, notice: str | None) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
-        http=http1.Protocol,
+        http=protocol.Protocol,
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from threadkeep.cli import calls, remote
-from threadkeep.cli.calls import Json
+from threadkeep.cli import remote, retries
 from threadkeep.cli.output import entry, note, report, show, show_json
 from threadkeep.cli.remote import DEFAULT_URL, Agent, ApiKey, AsJson, ExpectedSeq, IdempotencyKey, RunId, TheThread, Url
+from threadkeep.cli.retries import Json
 
 _FIELDS = ("goal", "status", "next_step", "context_tokens")
 _LISTS = ("decisions", "constraints", "blockers", "completed", "files")
@@ -30,15 +30,15 @@ def state(
     """Show the task state, or change it. An empty text clears a field."""
     with remote.connected(url, api_key, as_json=as_json) as client:
         path = remote.path_of(agent, thread) + "/state"
-        flags = calls.given(goal=goal, status=status, next_step=next_step, context_tokens=context_tokens)
+        flags = retries.given(goal=goal, status=status, next_step=next_step, context_tokens=context_tokens)
         if changes := {name: None if value == "" else value for name, value in flags.items()}:
-            body = changes | calls.given(run_id=run_id, expected_seq=expected_seq)
-            result = calls.write(client, "PATCH", path, idempotency_key, body)
+            body = changes | retries.given(run_id=run_id, expected_seq=expected_seq)
+            result = retries.write(client, "PATCH", path, idempotency_key, body)
             report(result, f"Changed the state, up to seq {result['seq']}.", as_json=as_json)
         elif (expected_seq, idempotency_key) != (None, None):
             raise remote.usage("Give something to change: --goal, --status, --next-step or --context-tokens.")
         else:
-            _show(calls.get(client, path), as_json)
+            _show(retries.get(client, path), as_json)
 
 
 def _show(found: Json, as_json: bool) -> None:

@@ -9,8 +9,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from threadkeep.cli.options import DatabaseUrl, DataDir, run, settings_with
 from threadkeep.cli.output import fail
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.verification import verifying
-from threadkeep.services.verification.verifying import Damage, Finding
+from threadkeep.services.verification import verifier
+from threadkeep.services.verification.verifier import Damage, DamageReport
 from threadkeep.store.embedded import EmbeddedError, backups
 
 
@@ -32,12 +32,12 @@ def verify(data_dir: DataDir = None, database_url: DatabaseUrl = None) -> None:
 async def _verify(rt: Runtime) -> tuple[int, Counter[Damage]]:
     found = Counter[Damage]()
 
-    def report(finding: Finding) -> None:
+    def report(finding: DamageReport) -> None:
         found[finding.damage] += 1
         print(f"{finding.damage}: stream {finding.stream}: {finding.detail}", flush=True)
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     # On a terminal, findings go above the bar. In a pipe they must stay on stdout.
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=Console().is_terminal) as progress:
-        bar = progress.add_task("Checking events", total=await verifying.event_count(rt))
-        return await verifying.verify(rt, report, lambda events: progress.advance(bar, events)), found
+        bar = progress.add_task("Checking events", total=await verifier.event_count(rt))
+        return await verifier.verify(rt, report, lambda events: progress.advance(bar, events)), found

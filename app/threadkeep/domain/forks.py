@@ -3,8 +3,8 @@
 from threadkeep.domain import jsontext
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Stream
-from threadkeep.domain.verbatim import RawEvent
 
 _LIVE_ONCE = frozenset({Facet.CHECKPOINTS, Facet.TASKS})
 """A copy of these would let one approval be claimed, or one task be run, twice."""

@@ -51,7 +51,7 @@ class Mirror:
 
 
 @dataclass(frozen=True)
-class Piece:
+class MessagePart:
     """A message, or a part of a long one."""
 
     seq: int
@@ -84,9 +84,9 @@ def peer_of(stream: Stream) -> str:
     return own_peer((stream.resource_ref or stream.ref).id)
 
 
-def pieces(events: Iterable[Event], user: str, redactor: Redactor) -> list[Piece]:
+def pieces(events: Iterable[Event], user: str, redactor: Redactor) -> list[MessagePart]:
     return [
-        Piece(event.seq, part, user if event.data["message"]["role"] == "user" else ASSISTANT, text, event.time)
+        MessagePart(event.seq, part, user if event.data["message"]["role"] == "user" else ASSISTANT, text, event.time)
         for event in events
         for part, text in enumerate(_parts(_sendable(spoken(event), redactor)))
     ]
@@ -108,8 +108,8 @@ def _parts(text: str) -> Iterator[str]:
         start = end
 
 
-def batches(all_pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
-    batch: list[Piece] = []
+def batches(all_pieces: Iterable[MessagePart]) -> Iterator[list[MessagePart]]:
+    batch: list[MessagePart] = []
     characters = 0
     for piece in all_pieces:
         if len(batch) == BATCH_MESSAGES or characters + len(piece.text) > _BATCH_CHARACTERS:

@@ -16,7 +16,7 @@ ATTEMPTS = 6
 _LONGEST_WAIT_SECONDS = 900
 
 
-class Work(StrEnum):
+class JobKind(StrEnum):
     """A kind that a policy switches is named for its switch."""
 
     COMPACT = auto()
@@ -32,12 +32,12 @@ class Work(StrEnum):
     HONCHO = auto()
 
 
-_CAUSED_BY: dict[Work, Collection[str]] = {
-    Work.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
-    Work.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
-    Work.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
-    Work.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
-    Work.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
+_CAUSED_BY: dict[JobKind, Collection[str]] = {
+    JobKind.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
+    JobKind.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
+    JobKind.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
+    JobKind.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
+    JobKind.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
 }
 
 
@@ -63,7 +63,7 @@ class Job:
     error: str | None
 
 
-class Setback(Exception):
+class JobFailure(Exception):
     """A job could not be done now. `reason` is shown to operators, so it holds no stored content."""
 
     def __init__(self, reason: str, *, retry_after: float | None = None, final: bool = False) -> None:

@@ -45,7 +45,7 @@ def unit_rows(rows: ArrayLike, count: int) -> Vectors:
     return unit
 
 
-class Endpoint:
+class RemoteEmbedder:
     def __init__(
         self, http: httpx.AsyncClient, name: str, url: str, key: str | None, seconds: float, query_seconds: float
     ) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from threadkeep.domain.honcho import ASSISTANT, Insight, Mirror, Piece
+from threadkeep.domain.honcho import ASSISTANT, Insight, MessagePart, Mirror
 from threadkeep.providers import remote
 from threadkeep.providers.remote import RemoteError
 
@@ -77,7 +77,7 @@ class Honcho:
             if error.status != 404:
                 raise
 
-    async def add(self, mirror: Mirror, batch: Sequence[Piece]) -> None:
+    async def add(self, mirror: Mirror, batch: Sequence[MessagePart]) -> None:
         """Honcho stores all of a batch or none, and has no way to tell a repeat."""
         messages = [
             {

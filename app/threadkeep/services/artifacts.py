@@ -7,10 +7,10 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
-from threadkeep.services import log, writing
-from threadkeep.services.reading import View
+from threadkeep.services import log, writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt
+from threadkeep.services.views import View
+from threadkeep.services.writer import Attempt
 from threadkeep.store import artifacts
 
 
@@ -23,7 +23,7 @@ async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifa
         await artifacts.insert(view.connection, ref.id, kept)
         return [Draft("artifact.stored", {"artifact": kept.reference})]
 
-    written = await writing.decide(rt, ref, attempt, store)
+    written = await writer.decide(rt, ref, attempt, store)
     event = await log.get_event(rt, ref, written.seq)
     return event.data.get("artifact", redacted.reference), written.seq
 

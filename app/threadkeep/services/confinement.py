@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.services import writing
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import streams
 
@@ -38,14 +38,14 @@ async def enter(rt: Runtime, grant: Grant, ref: StreamRef, *, create: bool = Tru
     thread = await _thread(rt, ref)
     _check_writable(grant, thread)
     if not create:
-        writing.refuse_missing(thread)
+        writer.refuse_missing(thread)
     if thread.exists:
         return
     async with rt.db.transaction() as connection:
         thread = await streams.lock(connection, ref)
         _check_writable(grant, thread)
         if not thread.exists:
-            await writing.join_resource(connection, thread, grant.resource)
+            await writer.join_resource(connection, thread, grant.resource)
             await streams.save(connection, thread)
 
 

@@ -5,10 +5,10 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
-from threadkeep.services import writing
-from threadkeep.services.reading import View, reading
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt, Written
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt, Written
 from threadkeep.store import events
 from threadkeep.store.events import Selection
 
@@ -55,6 +55,6 @@ async def _revise(
             return []
         return [Draft(type_, {**data, "revision": await next_revision(view)})]
 
-    written = await writing.decide(rt, ref, attempt, revision)
+    written = await writer.decide(rt, ref, attempt, revision)
     document, _ = await get(rt, ref, written.seq)
     return document, written

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Facet
 from threadkeep.domain.forks import inherited, later_settings
+from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.domain.verbatim import RawEvent
-from threadkeep.services import admission, restoring, writing
-from threadkeep.services.reading import View, reading
+from threadkeep.services import log_copy, preconditions, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.streams import as_seen
-from threadkeep.services.writing import Attempt
-from threadkeep.store import artifacts, dependencies, events, streams, verbatim, writes
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt
+from threadkeep.store import artifacts, dependencies, events, raw_events, streams, writes
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.writes import Write
 
@@ -38,7 +38,7 @@ async def fork(rt: Runtime, source: StreamRef, attempt: Attempt, name: str, at_s
     # Writers wait during the second try, so a source that keeps changing cannot starve the fork.
     write = write or await _copy(rt, source, target, attempt, at_seq, hold_source=True)
     async with reading(rt, target, write.through_seq) as view:
-        writing.refuse_missing(view.stream)
+        writer.refuse_missing(view.stream)
         made = replace(await as_seen(view), format=await _format(view), updated_at=view.stream.created_at)
     return Fork(made, write.after_seq)
 
@@ -51,47 +51,47 @@ async def _copy(
         new = await streams.lock(connection, target)
         if attempt.key and (earlier := await writes.find(connection, source.id, attempt.key)):
             if earlier.hash not in (None, asked):
-                raise writing.key_conflict()
+                raise writer.key_conflict()
             attempt.replayed = True
             return earlier
         _refuse_taken(new)
         origin = await (streams.hold if hold_source else streams.get)(connection, source)
-        writing.refuse_missing(origin)
-        admission.check_expected_seq(origin, attempt.expected_seq)
-        admission.check_reached(origin, at_seq or 0, "at_seq")
+        writer.refuse_missing(origin)
+        preconditions.check_expected_seq(origin, attempt.expected_seq)
+        preconditions.check_reached(origin, at_seq or 0, "at_seq")
         view = await View.of(connection, origin, at_seq)
 
         new = replace(new, metadata=origin.metadata, policy=origin.policy, format=await _format(view))
-        new = await restoring.restore(rt, connection, new, _inheritance(view, target))
+        new = await log_copy.restore(rt, connection, new, _inheritance(view, target))
         settings = later_settings(await as_seen(view), origin)
 
         if (await streams.hold(connection, source)).epoch != origin.epoch:
             raise _SourceChanged
-        await writing.join_resource(connection, new, origin.resource)
-        written = await writing.append_within(rt, await View.of(connection, new), settings)
+        await writer.join_resource(connection, new, origin.resource)
+        written = await writer.append_within(rt, await View.of(connection, new), settings)
         if view.seq:
             await dependencies.record(connection, source.id, (1, view.seq), target.id, Copy.FORK, 0)
         write = Write(view.seq, written.seq, asked)
         if attempt.key and not await writes.insert(connection, source.id, attempt.key, write):
-            raise writing.key_conflict()
+            raise writer.key_conflict()
         return write
 
 
 def _refuse_taken(target: Stream) -> None:
-    writing.refuse_erased(target)
+    writer.refuse_erased(target)
     if target.exists:
         raise Refusal(Code.THREAD_EXISTS, "A thread of this name exists. Give the fork a new name.", field="thread")
 
 
 async def _format(view: View) -> str | None:
     had_messages = await events.newest_seqs(view.connection, view.ref.id, Facet.MESSAGES, through=view.seq, limit=1)
-    return await admission.format_seen(view) if had_messages else None
+    return await preconditions.format_seen(view) if had_messages else None
 
 
 async def _inheritance(source: View, target: StreamRef) -> AsyncIterator[list[RawEvent]]:
     """The fork's events, hidden ones included. Copies each page's artifacts on the way, one at a time."""
     connection, after = source.connection, 0
-    while page := await verbatim.page(connection, source.ref.id, after=after, through=source.seq):
+    while page := await raw_events.page(connection, source.ref.id, after=after, through=source.seq):
         for sha256 in {sha256 for event in page if (sha256 := event.artifact)}:
             if artifact := await artifacts.get(connection, source.ref.id, sha256):
                 await artifacts.insert(connection, target.id, artifact)

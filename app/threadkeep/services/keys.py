@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from threadkeep.domain.access import Grant, Key
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.pacing import Pacer
+from threadkeep.domain.rate_limit import RateLimiter
 from threadkeep.store import installation, keys
 from threadkeep.store.database import Database
 from threadkeep.store.query import Connection
@@ -77,12 +77,12 @@ async def revoke(db: Database, key_id: str) -> bool:
     return found
 
 
-class Gate:
+class Authenticator:
     """Checks keys, with at most one query a second for each."""
 
     def __init__(self, db: Database, rate_limit: float = 0) -> None:
         self._db = db
-        self._pacer = Pacer(rate_limit)
+        self._limiter = RateLimiter(rate_limit)
         self._keyed = False
         self._grants: dict[bytes | str | None, Grant] = {}
         self._read_at = 0.0
@@ -90,7 +90,7 @@ class Gate:
     async def admit(self, key: str | None) -> Grant:
         """Counts as one request. In keyless mode everyone gets the grant that has no key id."""
         grant = await self._current(_hash(key) if key else None)
-        self._pacer.count(grant.key_id, time.monotonic())
+        self._limiter.count(grant.key_id, time.monotonic())
         return grant
 
     async def recheck(self, grant: Grant) -> None:

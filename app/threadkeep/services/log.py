@@ -7,10 +7,10 @@ from threadkeep.domain import formats, limits
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import FACETS, Draft, Event, Facet
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services import writing
-from threadkeep.services.reading import reading
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt, Written
+from threadkeep.services.views import reading
+from threadkeep.services.writer import Attempt, Written
 from threadkeep.store import events
 from threadkeep.store.events import Selection
 
@@ -56,14 +56,14 @@ async def append_events(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: S
             seen.add(draft.id)
     field = "events[{}].data.message"
     messages = {field.format(i): d.data for i, d in enumerate(drafts) if d.type == "message.added"}
-    return await writing.append(rt, ref, attempt, drafts, format=formats.of_batch(messages), message_field=field)
+    return await writer.append(rt, ref, attempt, drafts, format=formats.of_batch(messages), message_field=field)
 
 
 async def add_messages(
     rt: Runtime, thread: StreamRef, attempt: Attempt, drafts: Sequence[Draft], resource: str | None
 ) -> Written:
     format_ = formats.of_batch({f"messages[{index}]": draft.data for index, draft in enumerate(drafts)})
-    return await writing.append(rt, thread, attempt, drafts, format=format_, resource=resource)
+    return await writer.append(rt, thread, attempt, drafts, format=format_, resource=resource)
 
 
 async def list_events(

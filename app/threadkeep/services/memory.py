@@ -16,8 +16,8 @@ from threadkeep.domain.observations import HERE, Coverage, Observations
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import streams
-from threadkeep.services.reading import View, reading
 from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View, reading
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.observations import HERE, Entry, Observations, ObservationStatus
 from threadkeep.domain.ranges import Range, merged
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services import log, writing
-from threadkeep.services.compaction import planning
-from threadkeep.services.reading import View, reading
+from threadkeep.services import log, writer
+from threadkeep.services.compaction import planner
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt, Written
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt, Written
 from threadkeep.store import dependencies, streams
 from threadkeep.store.dependencies import Copy
 
@@ -35,16 +35,16 @@ async def add(
             cited = await _cited(view, name, sources)
             spans = merged((s.from_seq, s.through_seq) for s in sources if s.thread == name)
             if cited is view:
-                own, covers[HERE] = spans, await planning.whole_units(view, spans)
+                own, covers[HERE] = spans, await planner.whole_units(view, spans)
                 continue
             for span in spans:
                 await dependencies.record(view.connection, cited.ref.id, span, ref.id, Copy.EVENT, view.seq + 1)
             if ref.kind is Kind.RESOURCE:
-                covers[name] = await planning.whole_units(cited, spans)
+                covers[name] = await planner.whole_units(cited, spans)
         data = {"text": text, "status": status, "sources": [asdict(source) for source in sources], "covers": covers}
         return [Draft("observation.added", data, source=observations.hull(own))]
 
-    written = await writing.decide(rt, ref, attempt, observation)
+    written = await writer.decide(rt, ref, attempt, observation)
     return await log.get_event(rt, ref, written.seq), written
 
 
@@ -70,7 +70,7 @@ async def move(rt: Runtime, ref: StreamRef, attempt: Attempt, seq: int, status: 
             raise Refusal(Code.NOT_FOUND, "There is no observation at this seq, or it was replaced or hidden.")
         return [] if entry.status is status and not entry.waiting else [observations.move([seq], status)]
 
-    await writing.decide(rt, ref, attempt, change)
+    await writer.decide(rt, ref, attempt, change)
     return await log.get_event(rt, ref, seq)
 
 
@@ -85,7 +85,7 @@ async def reflect(
                 raise Refusal(Code.INVALID_REQUEST, detail, field=f"replaces[{index}]")
         return [observations.reflection(text, [entries[seq] for seq in dict.fromkeys(replaces)])]
 
-    written = await writing.decide(rt, ref, attempt, reflection)
+    written = await writer.decide(rt, ref, attempt, reflection)
     return await log.get_event(rt, ref, written.seq), written
 
 

@@ -12,10 +12,10 @@ from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.fields import label_fault
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.transitions.record import Record
-from threadkeep.services import writing
-from threadkeep.services.reading import View, reading
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt
 from threadkeep.store import events, record_index, streams
 from threadkeep.store.query import Connection
 from threadkeep.store.record_index import Position
@@ -27,7 +27,7 @@ _INDEX_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Found(Generic[R]):
+class RecordAtSeq(Generic[R]):
     record: R
     status: str
     """At the time that was asked about."""
@@ -36,7 +36,7 @@ class Found(Generic[R]):
     size: int
 
     @classmethod
-    async def of(cls, view: View, kind: type[R], seqs: Sequence[int], now: datetime) -> "Found[R] | None":
+    async def of(cls, view: View, kind: type[R], seqs: Sequence[int], now: datetime) -> "RecordAtSeq[R] | None":
         own = list((await view.at(seqs)).values())
         if not own:
             return None
@@ -45,7 +45,7 @@ class Found(Generic[R]):
 
 
 @dataclass(frozen=True)
-class Listing:
+class RecordFilter:
     status: str | None
     after: str | None
     limit: int
@@ -53,7 +53,7 @@ class Listing:
 
 async def create(
     rt: Runtime, ref: StreamRef, attempt: Attempt, kind: type[R], draft: Callable[[datetime], Draft]
-) -> Found[R]:
+) -> RecordAtSeq[R]:
     async def step(view: View, now: datetime) -> Draft:
         return draft(now)
 
@@ -65,7 +65,7 @@ async def create(
 
 async def move(
     rt: Runtime, ref: StreamRef, attempt: Attempt, kind: type[R], id: str, draft: Callable[[R, datetime], Draft | None]
-) -> Found[R]:
+) -> RecordAtSeq[R]:
     """`draft` sees the record under the stream's lock, so of two racing moves the second sees the first."""
 
     async def step(view: View, now: datetime) -> Draft | None:
@@ -74,15 +74,15 @@ async def move(
     return await get(rt, ref, kind, id, await _write(rt, ref, attempt, step))
 
 
-async def get(rt: Runtime, ref: StreamRef, kind: type[R], id: str, as_of: int | None) -> Found[R]:
+async def get(rt: Runtime, ref: StreamRef, kind: type[R], id: str, as_of: int | None) -> RecordAtSeq[R]:
     async with reading(rt, ref, as_of) as view:
         now = await (record_index.now(view.connection) if as_of is None else _time_of(view))
         return await _find(view, kind, id, now)
 
 
 async def of_thread(
-    rt: Runtime, ref: StreamRef, kind: type[R], listing: Listing, as_of: int | None
-) -> tuple[list[Found[R]], str | None, int]:
+    rt: Runtime, ref: StreamRef, kind: type[R], listing: RecordFilter, as_of: int | None
+) -> tuple[list[RecordAtSeq[R]], str | None, int]:
     """A page, the cursor of the next, and the seq it was folded to."""
     async with reading(rt, ref, as_of) as view:
         now = await (record_index.now(view.connection) if as_of is None else _time_of(view))
@@ -92,8 +92,8 @@ async def of_thread(
 
 
 async def of_agent(
-    rt: Runtime, tenant: str, agent: str, kind: type[R], listing: Listing
-) -> tuple[list[Found[R]], str | None]:
+    rt: Runtime, tenant: str, agent: str, kind: type[R], listing: RecordFilter
+) -> tuple[list[RecordAtSeq[R]], str | None]:
     async with rt.db.connection() as connection:
         now = await record_index.now(connection)
         return await _fill(_scan(connection, tenant, agent, kind, listing, now), listing.limit)
@@ -117,7 +117,7 @@ async def _write(
         await _index(view, draft, view.seq + 1)
         return [draft]
 
-    return (await writing.decide(rt, ref, attempt, decision)).seq
+    return (await writer.decide(rt, ref, attempt, decision)).seq
 
 
 async def _index(view: View, event: Draft | Event, seq: int) -> None:
@@ -131,9 +131,9 @@ async def _time_of(view: View) -> datetime:
     return last.recorded_at if last else await record_index.now(view.connection)
 
 
-async def _find(view: View, kind: type[R], id: str, now: datetime) -> Found[R]:
+async def _find(view: View, kind: type[R], id: str, now: datetime) -> RecordAtSeq[R]:
     seqs = [] if label_fault(id) else await record_index.seqs(view.connection, view.ref.id, kind.kind, id)
-    if found := await Found.of(view, kind, seqs, now):
+    if found := await RecordAtSeq.of(view, kind, seqs, now):
         return found
     raise Refusal(Code.NOT_FOUND, f"This thread has no {kind.kind} with that id.")
 
@@ -143,10 +143,10 @@ async def _scan(
     tenant: str,
     agent: str,
     kind: type[R],
-    listing: Listing,
+    listing: RecordFilter,
     now: datetime,
     thread: View | None = None,
-) -> AsyncIterator[tuple[Position, Found[R]]]:
+) -> AsyncIterator[tuple[Position, RecordAtSeq[R]]]:
     # The index knows only the present status, so it cannot narrow a list of the past.
     past = thread is not None and thread.seq < thread.stream.head
     statuses = kind.logged_as(listing.status) if listing.status and not past else []
@@ -156,7 +156,7 @@ async def _scan(
     ):
         for after, seqs in rows:
             view = thread or await _view_of(connection, after.stream_id)
-            found = await Found.of(view, kind, seqs, now) if view else None
+            found = await RecordAtSeq.of(view, kind, seqs, now) if view else None
             if found and listing.status in (None, found.status):
                 yield after, found
 
@@ -166,9 +166,11 @@ async def _view_of(connection: Connection, stream_id: UUID) -> View | None:
     return await View.of(connection, stream) if stream and stream.exists else None
 
 
-async def _fill(scan: AsyncIterator[tuple[Position, Found[R]]], limit: int) -> tuple[list[Found[R]], str | None]:
+async def _fill(
+    scan: AsyncIterator[tuple[Position, RecordAtSeq[R]]], limit: int
+) -> tuple[list[RecordAtSeq[R]], str | None]:
     """A page ends early once it is large, as a page of events does."""
-    items: list[Found[R]] = []
+    items: list[RecordAtSeq[R]] = []
     size, cursor = 0, None
     async for position, found in scan:
         if len(items) == limit or size >= events.PAGE_BYTES:

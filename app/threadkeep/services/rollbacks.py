@@ -4,10 +4,10 @@ from datetime import datetime
 
 from threadkeep.domain.events import Draft
 from threadkeep.domain.streams import StreamRef
-from threadkeep.services import admission, log, writing
-from threadkeep.services.reading import View
+from threadkeep.services import log, preconditions, writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt, Written
+from threadkeep.services.views import View
+from threadkeep.services.writer import Attempt, Written
 from threadkeep.store import events
 
 
@@ -15,13 +15,13 @@ async def roll_back(rt: Runtime, thread: StreamRef, attempt: Attempt, to: int | 
     """Returns what was written, and the seq of the last event kept."""
 
     async def rewind(view: View) -> list[Draft]:
-        writing.refuse_missing(view.stream)
+        writer.refuse_missing(view.stream)
         if isinstance(to, datetime):
             seq = await events.last_recorded_by(view.connection, thread.id, to, through=view.seq)
         else:
-            admission.check_reached(view.stream, seq := to, "to_seq")
-        view.stream.format = await admission.format_seen(view.as_of(seq))
+            preconditions.check_reached(view.stream, seq := to, "to_seq")
+        view.stream.format = await preconditions.format_seen(view.as_of(seq))
         return [Draft("thread.rolled_back", {"to_seq": seq})]
 
-    written = await writing.decide(rt, thread, attempt, rewind)
+    written = await writer.decide(rt, thread, attempt, rewind)
     return written, (await log.get_event(rt, thread, written.seq)).data["to_seq"]

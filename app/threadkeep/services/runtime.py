@@ -16,8 +16,8 @@ from threadkeep.domain.streams import Stream
 from threadkeep.providers.embedders import Embedder
 from threadkeep.providers.honcho import Honcho
 from threadkeep.providers.models import Model
-from threadkeep.store.appending import Appender
 from threadkeep.store.database import Database
+from threadkeep.store.group_commit import Appender
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from threadkeep.domain.events import CRITICAL, NORMAL, Draft
 from threadkeep.domain.items import Items
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.usage import Usage
-from threadkeep.services import memory, streams, writing
-from threadkeep.services.reading import View, reading
+from threadkeep.services import memory, streams, writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt
 
 LISTS = {
     "decisions": "decision",
@@ -74,7 +74,7 @@ async def change(
         drafts.append(Draft("usage.reported", {"context_tokens": context_tokens}))
     for draft in drafts:
         draft.run_id = run_id
-    written = await writing.append(rt, thread, attempt, drafts)
+    written = await writer.append(rt, thread, attempt, drafts)
     return await get(rt, thread, written.seq)
 
 

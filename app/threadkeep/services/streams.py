@@ -9,10 +9,10 @@ from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.policy import Configuration, merged
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.services import admission, offloading, writing
-from threadkeep.services.reading import View, reading
+from threadkeep.services import offload, preconditions, writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt
 from threadkeep.store import events, streams
 
 
@@ -25,7 +25,7 @@ async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
             return stream
         last = (await view.at([view.seq])).get(view.seq)
         had_messages = await events.newest_seqs(view.connection, ref.id, Facet.MESSAGES, through=view.seq, limit=1)
-        format_ = await admission.format_seen(view) if view.stream.epoch else stream.format
+        format_ = await preconditions.format_seen(view) if view.stream.epoch else stream.format
     return replace(
         stream,
         updated_at=last.recorded_at if last else stream.created_at,
@@ -51,8 +51,8 @@ async def configure(
         stream, patches = view.stream, {}
         sent = {"metadata": metadata, "policy": policy}
         # The row holds what the event holds. The policy that this request sets is the one that counts.
-        if redactor := writing.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
-            sent = await offloading.by_size(attempt.size, partial(redactor.value, sent))
+        if redactor := writer.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
+            sent = await offload.by_size(attempt.size, partial(redactor.value, sent))
         # Compared as JSON, because Python holds that 1 equals true.
         if jsontext.encode(after := merged(stream.metadata, sent["metadata"])) != jsontext.encode(stream.metadata):
             stream.metadata, patches["metadata"] = after, sent["metadata"]
@@ -60,7 +60,7 @@ async def configure(
             stream.policy, patches["policy"] = after, sent["policy"]
         return [Draft("stream.configured", patches)] if patches else []
 
-    written = await writing.decide(rt, ref, attempt, change, resource=resource, reopen=True)
+    written = await writer.decide(rt, ref, attempt, change, resource=resource, reopen=True)
     return await get(rt, ref, written.seq)
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from threadkeep.domain.jobs import Work
+from threadkeep.domain.jobs import JobKind
 from threadkeep.store import jobs
 from threadkeep.store.query import Connection, Query, arg, array
 from threadkeep.store.search import indexes
@@ -15,7 +15,7 @@ from threadkeep.store.vectors import cursors
 
 _current = (cursors.c.stream_id == indexes.c.stream_id) & sa.func.starts_with(cursors.c.model, arg("identity", sa.Text))
 _behind = (
-    sa.select(indexes.c.stream_id, sa.literal(Work.EMBED.value), indexes.c.chunks)
+    sa.select(indexes.c.stream_id, sa.literal(JobKind.EMBED.value), indexes.c.chunks)
     .outerjoin(cursors, _current)
     .where(indexes.c.chunks > sa.func.coalesce(cursors.c.chunks, 0))
     .order_by(indexes.c.stream_id)

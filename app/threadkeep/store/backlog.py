@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from threadkeep.domain.jobs import Work
+from threadkeep.domain.jobs import JobKind
 from threadkeep.store import jobs
 from threadkeep.store.query import Connection, Query
 from threadkeep.telemetry.metrics import Backlog
@@ -23,4 +23,4 @@ async def by_kind(connection: Connection) -> list[Backlog]:
         kind: Backlog(kind, due, parked, lag.total_seconds() if due else 0)
         for kind, due, parked, lag in await _BY_KIND.rows(connection)
     }
-    return [found.get(kind, Backlog(kind)) for kind in Work]
+    return [found.get(kind, Backlog(kind)) for kind in JobKind]

@@ -78,7 +78,7 @@ def body_of(event: Draft | Event) -> str:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Conditions:
     """What must hold for an append to go through without a closer look."""
 
     key: str | None = None
@@ -93,7 +93,7 @@ class Terms:
 
 class Append(NamedTuple):
     stream_id: UUID
-    terms: Terms
+    terms: Conditions
     events: Sequence[NewEvent]
 
 

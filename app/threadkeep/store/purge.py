@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from threadkeep.domain.events import Event
-from threadkeep.domain.jobs import Work
+from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.ranges import Range
 from threadkeep.store import artifacts, dependencies, events, jobs, receipts, snapshots, streams, writes
 from threadkeep.store.query import Connection, Query, Row, arg, array
@@ -56,7 +56,9 @@ _EVERYTHING = [
     Query(artifacts.table.delete().where(_own(artifacts.table))),
     Query(dependencies.table.delete().where(_own(dependencies.table))),
     Query(
-        jobs.table.delete().where(_own(jobs.table), jobs.table.c.kind != Work.ERASE, jobs.table.c.kind != Work.HONCHO)
+        jobs.table.delete().where(
+            _own(jobs.table), jobs.table.c.kind != JobKind.ERASE, jobs.table.c.kind != JobKind.HONCHO
+        )
     ),
     Query(writes.table.update().where(_own(writes.table)).values(hash=None)),
     Query(

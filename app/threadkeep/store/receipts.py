@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.context.chain import Link, Receipt
+from threadkeep.domain.context.chain import Receipt, StoredAddition
 from threadkeep.domain.streams import StreamRef
 from threadkeep.store import streams
 from threadkeep.store.query import Connection, Query, Row, arg, metadata
@@ -37,7 +37,7 @@ table = sa.Table(
 
 
 @dataclass(frozen=True)
-class Found:
+class ReceiptRow:
     stream_id: UUID
     receipt: Receipt
     key_hash: bytes | None
@@ -92,7 +92,7 @@ async def insert(
     connection: Connection,
     thread: StreamRef,
     receipt: Receipt,
-    link: Link | None,
+    link: StoredAddition | None,
     key: str | None,
     key_hash: bytes | None,
 ) -> bool:
@@ -123,7 +123,7 @@ async def get(connection: Connection, stream_id: UUID, number: int) -> Receipt |
     return _found(row).receipt if row else None
 
 
-async def by_key(connection: Connection, stream_id: UUID, key: str) -> Found | None:
+async def by_key(connection: Connection, stream_id: UUID, key: str) -> ReceiptRow | None:
     row = await _BY_KEY.row(connection, stream_id=stream_id, key=key)
     return _found(row) if row else None
 
@@ -133,7 +133,7 @@ async def newest(connection: Connection, stream_id: UUID, settings: bytes) -> Re
     return _found(row).receipt if row else None
 
 
-async def lineage(connection: Connection, stream_id: UUID, receipt: Receipt) -> dict[int, Link] | None:
+async def lineage(connection: Connection, stream_id: UUID, receipt: Receipt) -> dict[int, StoredAddition] | None:
     """What the receipt and its ancestors added, by number, oldest first. None if any of them is gone."""
     rows = await _LINKS.rows(
         connection, stream_id=stream_id, settings=receipt.settings, chain=receipt.chain, number=receipt.number
@@ -145,7 +145,7 @@ async def lineage(connection: Connection, stream_id: UUID, receipt: Receipt) -> 
         number = row["parent"]
     if not line or line[-1]["number"] != receipt.chain:
         return None
-    return {row["number"]: Link.loads(row["link"]) for row in reversed(line)}
+    return {row["number"]: StoredAddition.loads(row["link"]) for row in reversed(line)}
 
 
 async def first_seq_after(connection: Connection, stream_id: UUID, receipt: Receipt) -> int | None:
@@ -185,7 +185,7 @@ async def page(
     limit: int,
     as_of: int | None,
     newest_first: bool,
-) -> list[Found]:
+) -> list[ReceiptRow]:
     after_stream, number = after or (UUID(int=0), 2**63 - 1 if newest_first else 0)
     rows = await _page(stream_id is not None, run_id is not None, as_of is not None, newest_first).rows(
         connection,
@@ -209,8 +209,8 @@ async def expire(connection: Connection, *, before: int, limit: int) -> int:
     return len(chains)
 
 
-def _found(row: Row) -> Found:
+def _found(row: Row) -> ReceiptRow:
     receipt = Receipt.restore(
         row["number"], row["chain"], row["parent"], row["seq"], row["settings"], row["run_id"], row["body"]
     )
-    return Found(row["stream_id"], receipt, row["key_hash"])
+    return ReceiptRow(row["stream_id"], receipt, row["key_hash"])

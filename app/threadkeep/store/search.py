@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from threadkeep.domain.search.index import INDEX_VERSION, NONE, Growth
+from threadkeep.domain.search.index import INDEX_VERSION, NONE, IndexAddition
 from threadkeep.domain.streams import StreamRef
 from threadkeep.store import vectors
 from threadkeep.store.query import Connection, Query, Row, arg, args, array, metadata
@@ -146,7 +146,7 @@ async def in_slots(connection: Connection, owner_id: UUID, slots: Sequence[int])
     return {row[0]: row[1] for row in await _IN_SLOTS.rows(connection, stream_id=owner_id, slots=slots)}
 
 
-async def add(connection: Connection, index: Index, member: Member, growth: Growth) -> None:
+async def add(connection: Connection, index: Index, member: Member, growth: IndexAddition) -> None:
     owner = index.stream_id
     if len(growth.chunks):
         numbers, chunks = zip(*growth.blocks(), strict=True)

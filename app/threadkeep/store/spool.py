@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from threadkeep.domain import limits
 from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.transfer.records import CopyRecord
-from threadkeep.domain.verbatim import RawEvent
 from threadkeep.store.events import PAGE_BYTES
 
 _SCHEMA = """

@@ -9,7 +9,7 @@ from tests.support.api import Agent, refused
 from tests.support.servers import Server, eventually, threadkeep
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Refusal
-from threadkeep.domain.pacing import Pacer
+from threadkeep.domain.rate_limit import RateLimiter
 from threadkeep.services import keys
 from threadkeep.store.database import Database, Url
 
@@ -62,7 +62,7 @@ def test_an_expired_key_is_refused(keyed_server, keyed_database, make_key):
 def test_whatever_stays_open_learns_that_its_grant_has_ended(keyed_database, make_key):
     async def check(key):
         async with Database.open(Url(keyed_database.serving_url), size=2) as db:
-            gate = keys.Gate(db, rate_limit=0.001)
+            gate = keys.Authenticator(db, rate_limit=0.001)
             grant = await gate.admit(key)
             await gate.recheck(grant)
             await keys.revoke(db, grant.key_id)
@@ -85,7 +85,7 @@ def test_the_rate_limit_holds_each_key_by_itself(keyed_database, make_key):
 
 @pytest.mark.parametrize("rate", [0.125, 0.3, 1, 2.5, 50])
 def test_retry_after_is_the_first_whole_second_that_works(rate):
-    pacer = Pacer(rate)
+    pacer = RateLimiter(rate)
     for _ in range(max(int(rate), 1)):
         pacer.count("key", 0)
     with pytest.raises(Refusal) as refusal:

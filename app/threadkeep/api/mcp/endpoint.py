@@ -7,8 +7,8 @@ import importlib
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
-from threadkeep.api import auth
-from threadkeep.api.calls import Call
+from threadkeep.api.http import auth
+from threadkeep.api.http.calls import Call
 
 
 def mount(app: FastAPI) -> None:
@@ -24,7 +24,7 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = Call(scope, receive)
-        call.visit.operation = "mcp"
+        call.log.operation = "mcp"
         call.grant = await auth.authenticate(call)
         body = (await call.read_bytes()).removeprefix(codecs.BOM_UTF8)
         # The SDK is slow and large to import, so only a process that is asked for MCP pays, and not on the event loop.

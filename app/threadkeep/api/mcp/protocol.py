@@ -15,8 +15,8 @@ from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from starlette.types import Message, Send
 
-from threadkeep.api import problems
-from threadkeep.api.calls import Call
+from threadkeep.api.http import problems
+from threadkeep.api.http.calls import Call
 from threadkeep.api.mcp.relay import Relay
 from threadkeep.api.mcp.results import Result
 from threadkeep.api.mcp.tools import TOOLS, Effect, Tool

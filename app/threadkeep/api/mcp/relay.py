@@ -5,13 +5,13 @@ from typing import Any
 import httpx
 from starlette.types import Receive, Scope, Send
 
-from threadkeep.api.calls import Call
+from threadkeep.api.http.calls import Call
 from threadkeep.domain import jsontext
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
-from threadkeep.services import offloading
-from threadkeep.services.keys import Gate
+from threadkeep.services import offload
+from threadkeep.services.keys import Authenticator
 
 _CALLERS_HEADERS = (b"authorization", b"host", b"origin")
 
@@ -24,7 +24,7 @@ class Relay:
 
     async def json(self, method: str, path: str, body: JsonObject | None = None) -> Any:
         content = (await self.send(method, path, body)).content
-        return await offloading.by_size(len(content), jsontext.loads, content.decode())
+        return await offload.by_size(len(content), jsontext.loads, content.decode())
 
     async def send(self, method: str, path: str, body: JsonObject | None = None) -> httpx.Response:
         headers = [header for header in self._call.headers.raw if header[0] in _CALLERS_HEADERS]
@@ -39,16 +39,16 @@ class Relay:
 
     async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = self._call
-        state = {**call.scope["state"], "gate": _Admitted(call.gate, call.grant)}
+        state = {**call.scope["state"], "authenticator": _Admitted(call.authenticator, call.grant)}
         await call.app({**scope, "client": call.client, "state": state}, receive, send)
 
 
 class _Admitted:
-    """The gate for a request that has passed it, so that a tool counts once against the rate limit."""
+    """The authenticator for a request that has passed it, so that a tool counts once against the rate limit."""
 
-    def __init__(self, gate: Gate, grant: Grant) -> None:
+    def __init__(self, authenticator: Authenticator, grant: Grant) -> None:
         self._grant = grant
-        self.recheck = gate.recheck
+        self.recheck = authenticator.recheck
 
     async def admit(self, key: str | None) -> Grant:
         await self.recheck(self._grant)

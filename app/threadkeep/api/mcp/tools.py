@@ -16,7 +16,7 @@ from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, Moment, Name, Positive, Strict, Text
 from threadkeep.domain.search.chunks import HitKind
-from threadkeep.services import offloading
+from threadkeep.services import offload
 
 _EDIT_ATTEMPTS = 5
 
@@ -150,7 +150,7 @@ class EditDocument(_OnStream):
         path = self.path("document")
         for _ in range(_EDIT_ATTEMPTS):
             document = await api.json("GET", path)
-            text = await offloading.by_size(len(document["text"]), self._applied_to, document["text"])
+            text = await offload.by_size(len(document["text"]), self._applied_to, document["text"])
             try:
                 document = await api.json("PUT", path, {"text": text, "expected_revision": document["revision"]})
             except Refusal as refusal:
@@ -230,7 +230,7 @@ class FetchArtifact(_OnStream):
     async def run(self, api: Relay) -> Result:
         response = await api.send("GET", self.path("artifacts", self.sha256))
         artifact = Artifact(response.content, response.headers["content-type"])
-        return await offloading.by_size(len(artifact.content), results.of_artifact, artifact, self.offset)
+        return await offload.by_size(len(artifact.content), results.of_artifact, artifact, self.offset)
 
 
 class Resume(_OnThread):

@@ -1,7 +1,7 @@
 """The data of `serve --demo`. Every person, firm and place in it is invented."""
 
-from threadkeep.cli.demo import asides, offsite, script
-from threadkeep.cli.demo.scribe import AGENT, RESOURCE, Scribe
+from threadkeep.cli.demo import offsite, script, short_threads
+from threadkeep.cli.demo.writer import AGENT, RESOURCE, DemoWriter
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import DEFAULT_TENANT, Kind
 from threadkeep.services import keys
@@ -10,11 +10,11 @@ from threadkeep.services.runtime import Runtime
 
 async def load(rt: Runtime) -> str:
     """Returns what to tell the user, with `{address}` in place of the service's own."""
-    client = Scribe(rt, Kind.RESOURCE, RESOURCE)
+    client = DemoWriter(rt, Kind.RESOURCE, RESOURCE)
     try:
         if not await client.is_marked():
             await offsite.write(rt, client, script.read())
-            await asides.write(rt)
+            await short_threads.write(rt)
             await client.mark()
     except Refusal as refusal:
         if refusal.code is not Code.STREAM_ERASED:

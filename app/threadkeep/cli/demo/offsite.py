@@ -2,15 +2,15 @@
 
 import json
 
-from threadkeep.cli.demo.scribe import Scribe
 from threadkeep.cli.demo.script import Script, Turn
+from threadkeep.cli.demo.writer import DemoWriter
 from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind
 from threadkeep.domain.transitions.checkpoint import Checkpoint
 from threadkeep.services import records
 from threadkeep.services.compaction import handovers
-from threadkeep.services.contexts.building import Order
+from threadkeep.services.contexts.builder import ContextOptions
 from threadkeep.services.runtime import Runtime
 
 THREAD = "spring-offsite"
@@ -23,20 +23,20 @@ _KEEP_TOKENS = 300
 _COMPACT_AFTER_TURN = 13
 
 
-async def write(rt: Runtime, client: Scribe, script: Script) -> None:
+async def write(rt: Runtime, client: DemoWriter, script: Script) -> None:
     await client.document(script.client_document)
     await client.note("Preferences", "Trains before planes, for any trip under six hours.")
     await client.cell("billing/cost-centre", "QF-OPS-27", pinned=True)
     await client.cell("billing/terms", "Invoices are paid 30 days after the event.")
 
-    thread = Scribe(rt, Kind.THREAD, THREAD)
+    thread = DemoWriter(rt, Kind.THREAD, THREAD)
     await thread.open("Spring offsite for 24 people", window_tokens=_WINDOW, max_cells=_CELLS)
     await thread.document(script.plan)
     await thread.state(None, goal="Organise the spring offsite for 24 people, 12 to 14 May", status="in progress")
     tools = [{"type": "function", "function": {"name": n, "description": about}} for n, about in script.tools.items()]
     for number, turn in enumerate(script.turns, 1):
         run_id = f"run-{_LAST_RUN - len(script.turns) + number}"
-        await _take(thread, turn, run_id, Order(_BUDGET, system=script.system, tools=tools, run_id=run_id))
+        await _take(thread, turn, run_id, ContextOptions(_BUDGET, system=script.system, tools=tools, run_id=run_id))
         if number == _COMPACT_AFTER_TURN:
             await _compact(thread, script)
     await thread.document(script.final_plan)
@@ -54,7 +54,7 @@ def _call(id_: str, name: str, arguments: JsonObject) -> JsonObject:
     return {"id": id_, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
 
 
-async def _take(thread: Scribe, turn: Turn, run_id: str, order: Order) -> None:
+async def _take(thread: DemoWriter, turn: Turn, run_id: str, order: ContextOptions) -> None:
     call = _call(run_id.replace("run-", "call_"), turn.tool, turn.arguments)
     await thread.say(run_id, {"role": "user", "content": turn.question})
     context_id, tokens = await thread.context(order)
@@ -71,7 +71,7 @@ async def _take(thread: Scribe, turn: Turn, run_id: str, order: Order) -> None:
         await thread.state(run_id, None, **turn.state)
 
 
-async def _compact(thread: Scribe, script: Script) -> None:
+async def _compact(thread: DemoWriter, script: Script) -> None:
     """First a summary that invents a figure and drops the budget rule, then a faithful one."""
     for summary, faithful in ((script.careless_summary, False), (script.summary, True)):
         attempt = thread.attempt()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from threadkeep.domain import formats
-from threadkeep.domain.context.frame import CLOSING, OPENING
+from threadkeep.domain.context.settings import CLOSING, OPENING
 from threadkeep.domain.events import Event
 from threadkeep.domain.texts import text_of
 

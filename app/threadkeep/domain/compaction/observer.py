@@ -50,7 +50,7 @@ class Shares:
 
 
 @dataclass(frozen=True)
-class Commission:
+class ModelTask:
     """One question for the model, and what its candidate is judged by."""
 
     purpose: str
@@ -82,7 +82,7 @@ class Commission:
 
 def to_observe(
     thread: str, span: Range, said: Sequence[tuple[Event, str]], items: Sequence[Protected], size: int, room: int
-) -> Commission:
+) -> ModelTask:
     """`size` is the tokens of the range, and `room` the most that the prompt may take."""
 
     def result(text: str) -> Draft:
@@ -92,19 +92,19 @@ def to_observe(
 
     entries = [(f"[{event.seq}] {speaker(event)}", text) for event, text in said]
     evidence = Evidence((), items, [text for _, text in said], size)
-    return Commission("observation", span, _prompt(_OBSERVE, "Events", entries, size // 5, room), evidence, result)
+    return ModelTask("observation", span, _prompt(_OBSERVE, "Events", entries, size // 5, room), evidence, result)
 
 
 def to_reflect(
     replaced: Sequence[Entry], texts: Sequence[str], items: Sequence[Protected], share: int, room: int
-) -> Commission:
+) -> ModelTask:
     size = sum(entry.tokens for entry in replaced)
     result = partial(observations.reflection, replaced=replaced, compactor=_MODEL)
     entries = [(f"[{entry.seq}]", text) for entry, text in zip(replaced, texts, strict=True)]
     prompt = _prompt(_REFLECT, "Observations", entries, min(size, share, room) // 2, room)
     source = result("").source
     assert source is not None, "a reflector replaces something"
-    return Commission("reflection", source, prompt, Evidence((), items, texts, size), result)
+    return ModelTask("reflection", source, prompt, Evidence((), items, texts, size), result)
 
 
 def skip(span: Range) -> Draft:

@@ -21,7 +21,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Brief:
+class CompactionInput:
     """All that a compactor is told, and that its candidate is judged by."""
 
     plan: Plan

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from threadkeep.domain import quoting, tokens
-from threadkeep.domain.compaction.plan import Brief
+from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.context import excerpts
 from threadkeep.domain.events import PROTECTED, Event
@@ -51,7 +51,7 @@ def entry(event: Event, characters: int) -> str:
     return f"[{event.seq}] {speaker(event)}\n{quoting.block(text)}" if text.strip() else ""
 
 
-def for_handover(brief: Brief, summary_tokens: int, max_input_tokens: int) -> Prompt:
+def for_handover(brief: CompactionInput, summary_tokens: int, max_input_tokens: int) -> Prompt:
     # Spelt out, because a small model copies any example, made-up seqs included.
     listing = ", ".join(f'{{"seq": {item.seq}, "text": null}}' for item in brief.protected)
 

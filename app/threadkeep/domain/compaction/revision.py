@@ -82,7 +82,7 @@ def still_founded(document: Document, stream_id: str, visibility: Visibility) ->
 
 
 @dataclass(frozen=True)
-class Reading:
+class RevisionInput:
     """Some messages of a thread, and the document that they may change."""
 
     messages: Sequence[Event]

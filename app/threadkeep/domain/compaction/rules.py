@@ -5,7 +5,7 @@ from dataclasses import replace
 from threadkeep.domain import quoting, tokens
 from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
 from threadkeep.domain.compaction.handover import RULES
-from threadkeep.domain.compaction.plan import Brief
+from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.verdict import verdict
 from threadkeep.domain.events import PROTECTED, Draft
 from threadkeep.domain.formats import content
@@ -15,13 +15,13 @@ _LONGEST = 2_000
 _SHORTEST_EXTRACT = 240
 
 
-def summary_tokens(brief: Brief, window_tokens: int) -> int:
+def summary_tokens(brief: CompactionInput, window_tokens: int) -> int:
     """What a summary should aim for: what the last one had, and a quarter of what is new."""
     earlier = tokens.count(brief.previous.text)
     return min(_LONGEST, max(window_tokens // 12, 200), earlier + (brief.evidence.allowance - earlier) // 4)
 
 
-def compact(brief: Brief, window_tokens: int) -> Draft | None:
+def compact(brief: CompactionInput, window_tokens: int) -> Draft | None:
     """The verdict on the rules' own candidate, or None if the range is too slight to be worth a summary."""
     candidate = _propose(brief, window_tokens)
     draft = verdict(brief, RULES, candidate)
@@ -39,7 +39,7 @@ def _faults(draft: Draft) -> set[str]:
     return {finding["rule"] for finding in draft.data.get("findings", ())}
 
 
-def _propose(brief: Brief, window_tokens: int) -> Candidate:
+def _propose(brief: CompactionInput, window_tokens: int) -> Candidate:
     allowance, task = summary_tokens(brief, window_tokens), brief.task
     sections = []
     if task and task.importance < PROTECTED:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from threadkeep.domain import tokens
 from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply, parse_reply
-from threadkeep.domain.compaction.plan import Brief
+from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.validator import Finding, validate
 from threadkeep.domain.events import CRITICAL, Draft
 
@@ -16,7 +16,7 @@ def read(reply: str) -> Candidate | Finding:
         return Finding(error.rule, error.detail)
 
 
-def verdict(brief: Brief, compactor: str, proposal: Candidate | Finding) -> Draft:
+def verdict(brief: CompactionInput, compactor: str, proposal: Candidate | Finding) -> Draft:
     """The event to append. A rejection moves nothing forward, so the same candidate fails again."""
     if isinstance(proposal, Finding):
         return _rejection(brief, compactor, [proposal], [])
@@ -44,12 +44,12 @@ def verdict(brief: Brief, compactor: str, proposal: Candidate | Finding) -> Draf
     )
 
 
-def _rejection(brief: Brief, compactor: str, findings: Sequence[Finding], missing: list[int]) -> Draft:
+def _rejection(brief: CompactionInput, compactor: str, findings: Sequence[Finding], missing: list[int]) -> Draft:
     listed = [{"rule": finding.rule, "seq": finding.seq, "detail": finding.detail} for finding in findings]
     return _draft("compaction.rejected", brief, compactor, findings=listed, missing_items=missing)
 
 
-def _draft(type_: str, brief: Brief, compactor: str, **data: object) -> Draft:
+def _draft(type_: str, brief: CompactionInput, compactor: str, **data: object) -> Draft:
     plan = brief.plan
     common = {"from_seq": plan.from_seq, "through_seq": plan.through_seq, "tokens_before": brief.tokens_before}
     # A summary builds on those before it, so its source is everything through its range.

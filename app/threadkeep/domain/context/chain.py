@@ -25,7 +25,7 @@ _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Link:
+class StoredAddition:
     """What one receipt added. It holds generated text in full, so that no change of renderer can alter it."""
 
     system: str | None
@@ -36,7 +36,7 @@ class Link:
     """Both as bare rows, which spares the field names in every receipt."""
 
     @classmethod
-    def of(cls, addition: Addition) -> "Link":
+    def of(cls, addition: Addition) -> "StoredAddition":
         included = [[i.part, i.stream, i.seqs, i.tokens] for i in merged_inclusions(addition.included)]
         omitted = [[o.part, o.stream, o.seqs, o.reason] for o in merged_omissions(addition.omitted)]
         return cls(addition.system, addition.messages, addition.repaired, included, omitted)
@@ -45,7 +45,7 @@ class Link:
         return jsontext.dumps([self.system, self.messages, self.repaired, self.included, self.omitted])
 
     @classmethod
-    def loads(cls, text: str) -> "Link":
+    def loads(cls, text: str) -> "StoredAddition":
         return cls(*jsontext.loads(text))
 
     def inclusions(self) -> list[Inclusion]:
@@ -56,7 +56,7 @@ class Link:
 
 
 @dataclass
-class Standing:
+class ReceiptState:
     """Where a context stood: what its answer said, and what its child needs to know."""
 
     format: str
@@ -99,13 +99,13 @@ class Receipt:
     seq: int
     settings: bytes
     run_id: str | None
-    standing: Standing
+    standing: ReceiptState
 
     @classmethod
     def restore(
         cls, number: int, chain: int, parent: int | None, seq: int, settings: bytes, run_id: str | None, standing: str
     ) -> "Receipt":
-        return cls(number, chain, parent, seq, settings, run_id, Standing(**jsontext.loads(standing)))
+        return cls(number, chain, parent, seq, settings, run_id, ReceiptState(**jsontext.loads(standing)))
 
     @property
     def created_at(self) -> datetime:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, notes, units
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
-from threadkeep.domain.context.frame import Frame
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text
+from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.context.units import Unit
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats import Message, content
@@ -30,7 +30,7 @@ class Parent:
 
 
 def extend(
-    frame: Frame,
+    frame: ContextSettings,
     parent: Parent,
     events: Sequence[Event],
     changes: Sequence[Note],
@@ -74,7 +74,7 @@ def _repeats(message: Message, system: str | None) -> bool:
     return not text.strip() or f"\n\n{text}\n\n" in f"\n\n{system or ''}\n\n"
 
 
-def _fitted(frame: Frame, parent: Parent, unit: Unit) -> Unit:
+def _fitted(frame: ContextSettings, parent: Parent, unit: Unit) -> Unit:
     """Cuts an oversized unit where that spares a reset. Nothing is cut while the whole thread still fits."""
     room, left = frame.budget - parent.floor, frame.budget - parent.tokens
     share = room // UNITS_IN_A_WINDOW

@@ -7,9 +7,9 @@ from itertools import groupby
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, notes, units
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
-from threadkeep.domain.context.frame import REPLY_PRIMING, Frame
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
+from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings
 from threadkeep.domain.context.units import Grouping, Piece, Unit
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event
@@ -28,7 +28,7 @@ _STABLE = (Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
 
 
 @dataclass(frozen=True)
-class Material:
+class ResetInput:
     memory: Memory
     system: Sequence[Event]
     """The thread's distinct system messages."""
@@ -58,7 +58,7 @@ class _Layout:
     shares: Mapping[Part, int] = field(default_factory=dict)
 
 
-def rebuild(frame: Frame, material: Material) -> Addition:
+def rebuild(frame: ContextSettings, material: ResetInput) -> Addition:
     """Raises `TooSmall` with the smallest context there can be, whose size does not depend on the budget."""
     frame.check([*material.system, *material.recent])
     builder = _Builder(frame, material)
@@ -78,7 +78,7 @@ def rebuild(frame: Frame, material: Material) -> Addition:
 
 
 class _Builder:
-    def __init__(self, frame: Frame, material: Material) -> None:
+    def __init__(self, frame: ContextSettings, material: ResetInput) -> None:
         self._frame = frame
         self._material = material
         first_turn = next((e.seq for e in material.recent if not formats.is_system(e.data["message"])), _UNLIMITED)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from threadkeep.domain import formats, quoting
 from threadkeep.domain.context.addition import Reason
 from threadkeep.domain.events import Event
-from threadkeep.domain.formats import Call, Format, Message, content
+from threadkeep.domain.formats import Format, Message, ToolCall, content
 from threadkeep.domain.formats.base import Seen, without, without_cache_marks
 
 
@@ -60,7 +60,7 @@ class Grouping:
 
 @dataclass
 class _Slot:
-    call: Call
+    call: ToolCall
     stored_id: str
     seq: int
     result: tuple[Event, Message] | None = None
@@ -161,7 +161,7 @@ class _Grouper:
         exchange.reply.append((event, message))
         self._seen.note(message)
 
-    def _usable_ids(self, calls: Sequence[Call], seq: int) -> list[str]:
+    def _usable_ids(self, calls: Sequence[ToolCall], seq: int) -> list[str]:
         ids: list[str] = []
         for index, call in enumerate(calls):
             usable = call.id not in ids and self._format.usable_id(call.id, self._seen)

@@ -6,12 +6,12 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import content
 from threadkeep.domain.formats.anthropic import Anthropic
-from threadkeep.domain.formats.base import SPEAKING_ROLES, Call, Format, FormatName
+from threadkeep.domain.formats.base import SPEAKING_ROLES, Format, FormatName, ToolCall
 from threadkeep.domain.formats.chat import Chat
 from threadkeep.domain.formats.content import Message
 from threadkeep.domain.formats.responses import Responses
 
-__all__ = ["Call", "Format", "FormatName", "Message", "content"]
+__all__ = ["Format", "FormatName", "Message", "ToolCall", "content"]
 
 FORMATS: dict[str, Format] = {format_.name: format_ for format_ in (Chat(), Responses(), Anthropic())}
 DEFAULT = FormatName.CHAT
@@ -35,7 +35,7 @@ def is_tool_result(message: Message) -> bool:
     return any(format_.split(message)[0] for format_ in FORMATS.values())
 
 
-def calls_in(message: Message) -> list[Call]:
+def calls_in(message: Message) -> list[ToolCall]:
     return [call for format_ in FORMATS.values() for call in format_.calls(message)]
 
 

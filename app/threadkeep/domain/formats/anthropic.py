@@ -8,11 +8,11 @@ from threadkeep.domain.formats import content
 from threadkeep.domain.formats.base import (
     SPEAKING_ROLES,
     UNKNOWN_OUTCOME,
-    Call,
     Format,
     FormatName,
-    Result,
     Seen,
+    ToolCall,
+    ToolResult,
     without,
 )
 from threadkeep.domain.formats.content import Message
@@ -37,16 +37,16 @@ class Anthropic(Format):
     def admits(self, message: Message) -> bool:
         return message.get("role") in SPEAKING_ROLES
 
-    def calls(self, message: Message) -> list[Call]:
+    def calls(self, message: Message) -> list[ToolCall]:
         return [
-            Call(content.string(block.get("id")), content.string(block.get("name")), block.get("input"))
+            ToolCall(content.string(block.get("id")), content.string(block.get("name")), block.get("input"))
             for block in content.parts(message)
             if _is(block, "tool_use")
         ]
 
-    def split(self, message: Message) -> tuple[list[Result], Message | None]:
+    def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         results = [
-            Result(content.string(block.get("tool_use_id")), _with_sound_blocks(block))
+            ToolResult(content.string(block.get("tool_use_id")), _with_sound_blocks(block))
             for block in content.parts(message)
             if _is(block, "tool_result")
         ]
@@ -59,7 +59,7 @@ class Anthropic(Format):
             return [rest] if rest else []
         return [{**(rest or {}), "role": "user", "content": [*results, *(rest["content"] if rest else [])]}]
 
-    def unknown_outcome(self, call: Call) -> Message:
+    def unknown_outcome(self, call: ToolCall) -> Message:
         return {"type": "tool_result", "tool_use_id": call.id, "content": UNKNOWN_OUTCOME, "is_error": True}
 
     def tidy(self, message: Message, earlier: Seen) -> Message | None:

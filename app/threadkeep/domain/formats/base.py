@@ -20,7 +20,7 @@ class FormatName(StrEnum):
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     """A tool call that the caller has to answer."""
 
     id: str
@@ -30,7 +30,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolResult:
     call_id: str
     payload: Message
     """The message, item or block that carries it."""
@@ -54,14 +54,14 @@ class Format(ABC):
         """Whether the message has a role or type that this provider knows."""
 
     @abstractmethod
-    def calls(self, message: Message) -> list[Call]: ...
+    def calls(self, message: Message) -> list[ToolCall]: ...
 
     @abstractmethod
-    def split(self, message: Message) -> tuple[list[Result], Message | None]:
+    def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         """The tool results in a message, and what remains of it."""
 
     @abstractmethod
-    def unknown_outcome(self, call: Call) -> Message | None:
+    def unknown_outcome(self, call: ToolCall) -> Message | None:
         """The payload that answers a call which has no result, or None if only the call's tool could write one."""
 
     @abstractmethod

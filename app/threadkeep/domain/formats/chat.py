@@ -6,11 +6,11 @@ from threadkeep.domain.formats import content
 from threadkeep.domain.formats.base import (
     SPEAKING_ROLES,
     UNKNOWN_OUTCOME,
-    Call,
     Format,
     FormatName,
-    Result,
     Seen,
+    ToolCall,
+    ToolResult,
     without,
 )
 from threadkeep.domain.formats.content import Message
@@ -33,22 +33,22 @@ class Chat(Format):
     def admits(self, message: Message) -> bool:
         return message.get("role") in (*SPEAKING_ROLES, "tool", "function")
 
-    def calls(self, message: Message) -> list[Call]:
+    def calls(self, message: Message) -> list[ToolCall]:
         calls = []
         for call in content.objects(message.get("tool_calls")):
             tool = call.get("function") or call.get("custom")
             tool = tool if isinstance(tool, dict) else {}
             arguments = tool.get("arguments", tool.get("input"))
-            calls.append(Call(content.string(call.get("id")), content.string(tool.get("name")), arguments))
+            calls.append(ToolCall(content.string(call.get("id")), content.string(tool.get("name")), arguments))
         return calls
 
-    def split(self, message: Message) -> tuple[list[Result], Message | None]:
+    def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         if message.get("role") != "tool":
             return [], message
         payload = message if message.get("content") not in (None, []) else {**message, "content": ""}
-        return [Result(content.string(message.get("tool_call_id")), payload)], None
+        return [ToolResult(content.string(message.get("tool_call_id")), payload)], None
 
-    def unknown_outcome(self, call: Call) -> Message:
+    def unknown_outcome(self, call: ToolCall) -> Message:
         return {"role": "tool", "tool_call_id": call.id, "content": UNKNOWN_OUTCOME}
 
     def tidy(self, message: Message, earlier: Seen) -> Message | None:

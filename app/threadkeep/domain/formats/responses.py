@@ -6,11 +6,11 @@ from threadkeep.domain.formats import content
 from threadkeep.domain.formats.base import (
     SPEAKING_ROLES,
     UNKNOWN_OUTCOME,
-    Call,
     Format,
     FormatName,
-    Result,
     Seen,
+    ToolCall,
+    ToolResult,
     without,
 )
 from threadkeep.domain.formats.content import Message
@@ -41,15 +41,15 @@ class Responses(Format):
     def admits(self, message: Message) -> bool:
         return message.get("role") in SPEAKING_ROLES or content.kind(message) not in ("", "message")
 
-    def calls(self, message: Message) -> list[Call]:
+    def calls(self, message: Message) -> list[ToolCall]:
         kind = content.kind(message)
         if kind not in _ANSWERED_BY_CALLER or message.get("execution") == "server":
             return []
         keys = ("arguments", "input", "action", "operation")
         arguments = next((message[key] for key in keys if key in message), None)
-        return [Call(content.string(message.get("call_id")), content.string(message.get("name")), arguments, kind)]
+        return [ToolCall(content.string(message.get("call_id")), content.string(message.get("name")), arguments, kind)]
 
-    def split(self, message: Message) -> tuple[list[Result], Message | None]:
+    def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         kind = content.kind(message)
         call_kind = "tool_search_call" if kind == "tool_search_output" else kind.removesuffix("_output")
         if call_kind == kind or call_kind not in _ANSWERED_BY_CALLER or message.get("execution") == "server":
@@ -57,9 +57,9 @@ class Responses(Format):
         if kind in ("function_call_output", "custom_tool_call_output") and message.get("output") is None:
             message = {**message, "output": ""}
         # A local shell's output names its call in `id`.
-        return [Result(content.string(message.get("call_id") or message.get("id")), message)], None
+        return [ToolResult(content.string(message.get("call_id") or message.get("id")), message)], None
 
-    def unknown_outcome(self, call: Call) -> Message | None:
+    def unknown_outcome(self, call: ToolCall) -> Message | None:
         answer = {"type": f"{call.type}_output", "call_id": call.id}
         match call.type:
             case "computer_call":

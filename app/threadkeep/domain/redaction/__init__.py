@@ -10,9 +10,9 @@ from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import content
-from threadkeep.domain.redaction import assignments, scanning
+from threadkeep.domain.redaction import assignments, scanner
 from threadkeep.domain.redaction.custom import Pattern
-from threadkeep.domain.redaction.scanning import Span
+from threadkeep.domain.redaction.scanner import Span
 from threadkeep.domain.transitions.record import STRUCTURAL_KEYS
 
 _STRUCTURE = frozenset(
@@ -107,7 +107,7 @@ class Redactor:
         """The redacted value, if its name is what gives it away."""
         if name.lower().endswith("authorization"):
             raw = value.encode(errors="surrogatepass")
-            span = scanning.credentials(raw, 0)
+            span = scanner.credentials(raw, 0)
         elif (kind := assignments.kind_of(name)) and assignments.is_secret(
             kind, value, assignments.Form.LITERAL, variable=name.isupper()
         ):
@@ -115,10 +115,10 @@ class Redactor:
             span = Span(0, len(raw), kind)
         else:
             return None
-        return span and self._bytes(self._replace(raw, [scanning.named(raw, span)])).decode(errors="surrogatepass")
+        return span and self._bytes(self._replace(raw, [scanner.named(raw, span)])).decode(errors="surrogatepass")
 
     def _bytes(self, raw: bytes) -> bytes:
-        raw = self._replace(raw, scanning.scan(raw))
+        raw = self._replace(raw, scanner.scan(raw))
         for pattern in self.patterns:
             raw = self._replace(raw, pattern.scan(raw))
         return raw

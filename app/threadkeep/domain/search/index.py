@@ -60,7 +60,7 @@ def key_of(term: int) -> int:
 
 
 @dataclass(frozen=True)
-class Growth:
+class IndexAddition:
     """What some events add to an index."""
 
     first: int
@@ -75,7 +75,7 @@ class Growth:
             yield block, part.tobytes()
 
 
-def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_message: int) -> Growth:
+def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_message: int) -> IndexAddition:
     """`first` is the number of the next chunk, and `last_message` that of the stream's newest message chunk."""
     records: list[tuple[int, ...]] = []
     occurrences: list[list[int]] = []
@@ -91,7 +91,7 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
                 (time, event.seq, slot, previous, start, speaker, end - start, length, KIND_CODES[kind], True)
             )
             occurrences.append(found)
-    return Growth(first, np.array(records, CHUNK), _postings(occurrences, first), last_message)
+    return IndexAddition(first, np.array(records, CHUNK), _postings(occurrences, first), last_message)
 
 
 def _postings(occurrences: Sequence[list[int]], first: int) -> dict[tuple[int, int], bytes]:

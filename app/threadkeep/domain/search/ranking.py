@@ -26,7 +26,7 @@ _SECONDS_A_YEAR = 31_556_952
 
 
 @dataclass(frozen=True)
-class Scope:
+class SearchScope:
     """The chunks of one or more indexes as one array, in which `slot` and `previous` are renumbered to match."""
 
     chunks: Records
@@ -34,7 +34,7 @@ class Scope:
     """The live chunks of the streams that are searched. The statistics of BM25 are theirs."""
 
 
-def lexical(scope: Scope, postings: Mapping[int, tuple[Numbers, NDArray[np.uint8]]]) -> Scores:
+def lexical(scope: SearchScope, postings: Mapping[int, tuple[Numbers, NDArray[np.uint8]]]) -> Scores:
     """`postings` has, for each term of the query, the chunks that hold it and how often. The best score is 1."""
     lengths, total = scope.chunks["length"], int(scope.members.sum())
     scores = np.zeros(len(scope.chunks), np.float32)
@@ -52,7 +52,7 @@ def lexical(scope: Scope, postings: Mapping[int, tuple[Numbers, NDArray[np.uint8
     return _normalised(scores)
 
 
-def semantic(scope: Scope, cosines: Scores, own: Scores) -> Scores | None:
+def semantic(scope: SearchScope, cosines: Scores, own: Scores) -> Scores | None:
     """How far each chunk stands out from the scope's average, since each model has its own range of cosines.
 
     A chunk that has no vector yet, and so a NaN, keeps its `own` score: being new must not count against it.
@@ -64,7 +64,7 @@ def semantic(scope: Scope, cosines: Scores, own: Scores) -> Scores | None:
     return np.where(known, np.maximum(_normalised(above), _FARTHEST), own)
 
 
-def rank(scope: Scope, query: str, terms: Sequence[int], own: Scores, semantic: Scores | None = None) -> Scores:
+def rank(scope: SearchScope, query: str, terms: Sequence[int], own: Scores, semantic: Scores | None = None) -> Scores:
     """Zero for a chunk that has nothing to do with the query. `semantic` runs from 0 to 1, as `own` does."""
     chunks = scope.chunks
     if semantic is not None:
@@ -96,7 +96,7 @@ def rank(scope: Scope, query: str, terms: Sequence[int], own: Scores, semantic: 
     return ranked
 
 
-def best_first(scope: Scope, scores: Scores, wanted: Mask, limit: int) -> list[int]:
+def best_first(scope: SearchScope, scores: Scores, wanted: Mask, limit: int) -> list[int]:
     """The best chunk of each of the best events. Of equals, the newer comes first."""
     candidates = np.flatnonzero(wanted & (scores > 0))[::-1]
     chosen: dict[tuple[int, int], int] = {}
@@ -116,13 +116,13 @@ def _normalised(scores: Scores) -> Scores:
     return scores / best if best else scores
 
 
-def _speakers(scope: Scope, terms: Sequence[int]) -> list[int]:
+def _speakers(scope: SearchScope, terms: Sequence[int]) -> list[int]:
     """The speakers that the query names."""
     speakers = scope.chunks["speaker"][scope.members]
     return [key for key in map(key_of, terms) if (speakers == key).any()]
 
 
-def _dated(scope: Scope, query: str) -> Mask:
+def _dated(scope: SearchScope, query: str) -> Mask:
     dated = np.zeros(len(scope.chunks), np.bool_)
     if not dates.may_name_one(query):
         return dated

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from threadkeep.domain import slicing
+from threadkeep.domain import slices
 
 TERM_BYTES = 5
 
@@ -67,10 +67,10 @@ _stemmers = _Stemmers()
 
 
 def without_base64(text: str) -> str:
-    if len(text) <= slicing.LONGEST and max(map(len, text.split()), default=0) < 76:
+    if len(text) <= slices.LONGEST and max(map(len, text.split()), default=0) < 76:
         return text
     # Cut within a run of base64, its end could be too short to be recognised.
-    return "".join(_BASE64.sub("…", part) for part in slicing.slices(text, " 。,", only_at_marks=True))
+    return "".join(_BASE64.sub("…", part) for part in slices.slices(text, " 。,", only_at_marks=True))
 
 
 def of_text(text: str) -> list[int]:

@@ -13,10 +13,10 @@ from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.events import FACETS, NORMAL, VERSION, Draft, Event, Facet
 from threadkeep.domain.fields import Count, Importance, JsonObject, Label, Moment, Name, Positive, Strict
 from threadkeep.domain.formats import FormatName
+from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Kind
 from threadkeep.domain.transfer import shapes
-from threadkeep.domain.transfer.text import damaged, lines, parse
-from threadkeep.domain.verbatim import RawEvent
+from threadkeep.domain.transfer.json_reader import damaged, lines, parse
 
 FORMAT, FORMAT_VERSION = "threadkeep-export", 1
 WHOLLY_ERASED = "erased"

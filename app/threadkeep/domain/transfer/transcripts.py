@@ -6,11 +6,11 @@ from typing import IO, Any
 from threadkeep.domain import formats, jsontext, limits
 from threadkeep.domain.events import FACETS
 from threadkeep.domain.formats import Message
-from threadkeep.domain.transfer.text import Values, damaged
+from threadkeep.domain.transfer.json_reader import JsonReader, damaged
 
 
 def messages(text: IO[str]) -> Iterator[tuple[int, Message]]:
-    for line, value in Values(text):
+    for line, value in JsonReader(text):
         if isinstance(value, dict) and isinstance(value.get("messages"), list) and "role" not in value:
             if isinstance(system := value.get("system"), str | list) and system:
                 yield line, {"role": "system", "content": system}

@@ -1,7 +1,7 @@
 """Housekeeping that any number of processes may do at once."""
 
 from threadkeep.services.contexts import receipts
-from threadkeep.services.erasure import erasing
+from threadkeep.services.erasure import eraser
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import backfill, jobs
 
@@ -12,7 +12,7 @@ async def do_round(rt: Runtime) -> None:
         if rt.embedder:
             await backfill.request(connection, rt.embedder.identity)
     await receipts.expire(rt)
-    await erasing.erase_idle(rt)
+    await eraser.erase_idle(rt)
 
 
 def pause_seconds(rt: Runtime) -> float:

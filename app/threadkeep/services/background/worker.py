@@ -8,29 +8,29 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.jobs import ATTEMPTS, Job, Setback, Work
+from threadkeep.domain.jobs import ATTEMPTS, Job, JobFailure, JobKind
 from threadkeep.domain.streams import StreamRef
-from threadkeep.services.background import mirroring, upkeep
-from threadkeep.services.compaction import delegated, observing, revising
-from threadkeep.services.erasure import erasing
+from threadkeep.services.background import honcho_mirror, upkeep
+from threadkeep.services.compaction import background, document_updater, observer_job
+from threadkeep.services.erasure import eraser
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import embedding, indexing
+from threadkeep.services.search import embedding, indexer
 from threadkeep.store import jobs, streams
 from threadkeep.telemetry import logs
 
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
 
-HANDLERS: dict[Work, Handler] = {
-    Work.COMPACT: delegated.run_queued,
-    Work.AUTO_COMPACT: delegated.run_automatic,
-    Work.OBSERVE: observing.run,
-    Work.UPDATE_DOCUMENT: revising.run,
-    Work.INDEX: indexing.run,
-    Work.EMBED: embedding.run,
+HANDLERS: dict[JobKind, Handler] = {
+    JobKind.COMPACT: background.run_queued,
+    JobKind.AUTO_COMPACT: background.run_automatic,
+    JobKind.OBSERVE: observer_job.run,
+    JobKind.UPDATE_DOCUMENT: document_updater.run,
+    JobKind.INDEX: indexer.run,
+    JobKind.EMBED: embedding.run,
 }
-_PATIENCE = {Work.INDEX: timedelta(seconds=2), Work.ERASE: timedelta(seconds=3)}
+_PATIENCE = {JobKind.INDEX: timedelta(seconds=2), JobKind.ERASE: timedelta(seconds=3)}
 """Indexing gains from gathering first, and an erasure is normally finished by its own request."""
-_PATIENCE_WHILE_BUSY = _PATIENCE | {Work.INDEX: timedelta(seconds=15)}
+_PATIENCE_WHILE_BUSY = _PATIENCE | {JobKind.INDEX: timedelta(seconds=15)}
 """Indexing would take the processor from requests, and a search does not depend on it."""
 _BUSY = 0.3
 """The share of its time that the event loop works."""
@@ -45,7 +45,7 @@ async def run(rt: Runtime) -> None:
     """Runs until it is cancelled."""
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_keep_house(rt))
-        for kind in Work:
+        for kind in JobKind:
             tasks.create_task(_lane(rt, kind))
 
 
@@ -67,7 +67,7 @@ async def _keep_house(rt: Runtime) -> None:
         await asyncio.sleep(upkeep.pause_seconds(rt))
 
 
-async def _lane(rt: Runtime, kind: Work) -> None:
+async def _lane(rt: Runtime, kind: JobKind) -> None:
     running: set[asyncio.Task[None]] = set()
     patience = _PATIENCE
     async with asyncio.TaskGroup() as tasks:
@@ -108,32 +108,32 @@ async def _attend(rt: Runtime, job: Job) -> None:
         await _settle(rt, job, work.result())
 
 
-async def _work(rt: Runtime, job: Job) -> Setback | None:
+async def _work(rt: Runtime, job: Job) -> JobFailure | None:
     if job.attempts > ATTEMPTS:
-        return Setback("Its worker stopped each time.", final=True)
+        return JobFailure("Its worker stopped each time.", final=True)
     try:
         # The stream of these two may have lost its name already.
-        if job.kind == Work.ERASE:
-            await erasing.finish_all(rt, job.stream_id)
+        if job.kind == JobKind.ERASE:
+            await eraser.finish_all(rt, job.stream_id)
             return None
-        if job.kind == Work.HONCHO:
-            await mirroring.run(rt, job)
+        if job.kind == JobKind.HONCHO:
+            await honcho_mirror.run(rt, job)
             return None
         async with rt.db.connection() as connection:
             stream = await streams.find(connection, job.stream_id)
         if stream is not None:
-            await HANDLERS[Work(job.kind)](rt, stream.ref, job)
-    except Setback as setback:
+            await HANDLERS[JobKind(job.kind)](rt, stream.ref, job)
+    except JobFailure as setback:
         return setback
     except Refusal as refusal:
-        return None if refusal.code is Code.STREAM_ERASED else Setback(refusal.code)
+        return None if refusal.code is Code.STREAM_ERASED else JobFailure(refusal.code)
     except Exception as error:
         logs.fault(logger, error)
-        return Setback(type(error).__name__)
+        return JobFailure(type(error).__name__)
     return None
 
 
-async def _settle(rt: Runtime, job: Job, setback: Setback | None) -> None:
+async def _settle(rt: Runtime, job: Job, setback: JobFailure | None) -> None:
     async with rt.db.connection() as connection:
         if setback is None:
             await jobs.finish(connection, job)

@@ -7,7 +7,7 @@ from threadkeep.domain.compaction import handover as handovers
 from threadkeep.domain.compaction import prompt, rules, verdict
 from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
 from threadkeep.domain.compaction.handover import Handover
-from threadkeep.domain.compaction.plan import Brief, Plan
+from threadkeep.domain.compaction.plan import CompactionInput, Plan
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
@@ -16,12 +16,12 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.items import Items
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.visibility import HiddenReason
-from threadkeep.services import log, memory, offloading, streams, writing
-from threadkeep.services.compaction import planning
+from threadkeep.services import log, memory, offload, streams, writer
+from threadkeep.services.compaction import planner
 from threadkeep.services.log import EventPage, Window
-from threadkeep.services.reading import View, reading
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt, Written
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt, Written
 
 CALLER = "caller"
 
@@ -34,11 +34,11 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class PreparedPlan:
     """What a model needs to propose a candidate."""
 
     token: str
-    brief: Brief
+    brief: CompactionInput
     prompt: Prompt
 
     @property
@@ -55,24 +55,24 @@ class Assignment:
 
 async def assign(
     rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None, *, until: int | None = None
-) -> tuple[int, Assignment | None]:
-    max_input_tokens = min(max_input_tokens or planning.LONGEST_INPUT, planning.LONGEST_INPUT)
+) -> tuple[int, PreparedPlan | None]:
+    max_input_tokens = min(max_input_tokens or planner.LONGEST_INPUT, planner.LONGEST_INPUT)
     async with reading(rt, thread) as view:
-        if (plan := await planning.plan(rt, view, keep_tokens, max_input_tokens, until)) is None:
+        if (plan := await planner.plan(rt, view, keep_tokens, max_input_tokens, until)) is None:
             return view.seq, None
-        brief = await planning.brief(rt, view, plan)
+        brief = await planner.brief(rt, view, plan)
     length = min(rules.summary_tokens(brief, rt.policy(view.stream).window_tokens), max_input_tokens // 5)
-    asked = await offloading.by_size(brief.characters, prompt.for_handover, brief, length, max_input_tokens)
-    return view.seq, Assignment(planning.seal(rt, thread, plan), brief, asked)
+    asked = await offload.by_size(brief.characters, prompt.for_handover, brief, length, max_input_tokens)
+    return view.seq, PreparedPlan(planner.seal(rt, thread, plan), brief, asked)
 
 
 async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
     while True:
         async with reading(rt, thread) as view:
-            plan = await planning.plan(rt, view, keep_tokens, None)
-            brief = await planning.brief(rt, view, plan) if plan else None
+            plan = await planner.plan(rt, view, keep_tokens, None)
+            brief = await planner.brief(rt, view, plan) if plan else None
         window = rt.policy(view.stream).window_tokens
-        draft = await offloading.by_size(brief.characters, rules.compact, brief, window) if brief else None
+        draft = await offload.by_size(brief.characters, rules.compact, brief, window) if brief else None
         try:
             return await commit(rt, thread, attempt, plan if draft else None, draft)
         except Refusal as refusal:
@@ -84,23 +84,23 @@ async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens
 async def by_caller(
     rt: Runtime, thread: StreamRef, attempt: Attempt, token: str, proposal: Candidate | Finding
 ) -> Outcome:
-    plan = planning.unseal(rt, thread, token)
+    plan = planner.unseal(rt, thread, token)
     async with reading(rt, thread) as view:
-        brief = None if await planning.is_stale(view, plan) else await planning.brief(rt, view, plan)
+        brief = None if await planner.is_stale(view, plan) else await planner.brief(rt, view, plan)
     draft = None
     if brief:
-        draft = await offloading.by_size(brief.characters + attempt.size, verdict.verdict, brief, CALLER, proposal)
+        draft = await offload.by_size(brief.characters + attempt.size, verdict.verdict, brief, CALLER, proposal)
     # A stale plan still goes to the commit, which recognises a repeat first.
     return await commit(rt, thread, attempt, plan, draft)
 
 
 async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | None, draft: Draft | None) -> Outcome:
     async def unless_stale(view: View) -> list[Draft]:
-        if plan and await planning.is_stale(view, plan):
-            raise planning.stale()
+        if plan and await planner.is_stale(view, plan):
+            raise planner.stale()
         return [draft] if draft else []
 
-    return await outcome(rt, thread, await writing.decide(rt, thread, attempt, unless_stale, by_caller=False))
+    return await outcome(rt, thread, await writer.decide(rt, thread, attempt, unless_stale, by_caller=False))
 
 
 async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> Outcome:

@@ -10,13 +10,13 @@ from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.jobs import Job, Setback
+from threadkeep.domain.jobs import Job, JobFailure
 from threadkeep.domain.streams import StreamRef
 from threadkeep.providers.models import ModelError
-from threadkeep.services import writing
-from threadkeep.services.reading import View
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writing import Attempt
+from threadkeep.services.views import View
+from threadkeep.services.writer import Attempt
 from threadkeep.store import jobs
 
 REJECTED = "compaction.rejected"
@@ -30,9 +30,9 @@ Guard = Callable[[View], Awaitable[bool]]
 async def ask(
     rt: Runtime, ref: StreamRef, job: Job, asked: Prompt, about: JsonObject, judge: Judge, holds: Guard
 ) -> bool:
-    """One try, and one more with its findings. True if accepted, False if the plan went stale; else a `Setback`."""
+    """One try, and one more with its findings. True if accepted, False if the plan went stale; else a `JobFailure`."""
     if rt.model is None:
-        raise Setback("No model is configured for this worker.")
+        raise JobFailure("No model is configured for this worker.")
     question, rules = asked, ""
     for _ in range(2):
         failure = None
@@ -46,10 +46,10 @@ async def ask(
         if not drafts or drafts[0].type != REJECTED:
             return True
         if failure and failure.rule == "model_error":
-            raise Setback(failure.detail, retry_after=failure.retry_after, final=not failure.retryable)
+            raise JobFailure(failure.detail, retry_after=failure.retry_after, final=not failure.retryable)
         findings = [Finding(**finding) for finding in drafts[0].data["findings"]]
         question, rules = prompt.with_findings(asked, findings), ", ".join(sorted({f.rule for f in findings}))
-    raise Setback(f"The model's candidates were rejected: {rules}.")
+    raise JobFailure(f"The model's candidates were rejected: {rules}.")
 
 
 async def commit(rt: Runtime, ref: StreamRef, job: Job, drafts: Sequence[Draft], holds: Guard) -> bool:
@@ -57,13 +57,13 @@ async def commit(rt: Runtime, ref: StreamRef, job: Job, drafts: Sequence[Draft],
 
     async def if_still_ours(view: View) -> Sequence[Draft]:
         if not await jobs.hold(view.connection, job):
-            raise Setback("Another worker has taken the job over.")
+            raise JobFailure("Another worker has taken the job over.")
         if not await holds(view):
             raise Refusal(Code.PLAN_STALE, "The stream changed under the plan.")
         return drafts
 
     try:
-        await writing.decide(rt, ref, Attempt(), if_still_ours, by_caller=False)
+        await writer.decide(rt, ref, Attempt(), if_still_ours, by_caller=False)
     except Refusal as refusal:
         if refusal.code is not Code.PLAN_STALE:
             raise

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 
 from threadkeep.domain.context import chain
 from threadkeep.domain.context.addition import Inclusion, Omission, Part, Reason, merged_inclusions, merged_omissions
-from threadkeep.domain.context.chain import Link, Receipt
+from threadkeep.domain.context.chain import Receipt, StoredAddition
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import memory
-from threadkeep.services.reading import View
 from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View
 from threadkeep.store import events, receipts, streams
 
 LISTED_OMISSIONS = 10_000
@@ -44,7 +44,7 @@ def resolve(messages: Iterable[int | Message], data_at: Callable[[int], JsonObje
     return [data_at(message)["message"] if isinstance(message, int) else message for message in messages]
 
 
-async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, Link]] | None:
+async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, StoredAddition]] | None:
     """None if the receipt's chain has expired or been erased."""
     if (lineage := await receipts.lineage(thread.connection, thread.ref.id, receipt)) is None:
         return None
@@ -115,7 +115,7 @@ async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> l
 
 
 @dataclass(frozen=True)
-class Listing:
+class ReceiptFilter:
     thread: str | None
     run_id: str | None
     after: str | None
@@ -124,7 +124,7 @@ class Listing:
     newest_first: bool
 
 
-async def page(rt: Runtime, tenant: str, agent: str, listing: Listing) -> list[tuple[StreamRef, Receipt]]:
+async def page(rt: Runtime, tenant: str, agent: str, listing: ReceiptFilter) -> list[tuple[StreamRef, Receipt]]:
     thread, after = listing.thread, listing.after
     cursor = None if after is None else chain.parse_context_id(tenant, agent, after)
     if after is not None and cursor is None:

@@ -8,15 +8,15 @@ from threadkeep.domain import erasure, limits
 from threadkeep.domain.document import MODEL
 from threadkeep.domain.erasure import ERASED, Action, Erasure, Step
 from threadkeep.domain.events import Draft, Event, Facet
-from threadkeep.domain.jobs import Work
+from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.policy import Configuration
 from threadkeep.domain.ranges import Range, merged, within
 from threadkeep.domain.streams import Kind, Stream
 from threadkeep.domain.visibility import Visibility
-from threadkeep.services import writing
-from threadkeep.services.reading import View
+from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import indexing
+from threadkeep.services.search import indexer
+from threadkeep.services.views import View
 from threadkeep.store import events, jobs, mirrors, purge, record_index, streams
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.events import Selection
@@ -24,35 +24,35 @@ from threadkeep.store.query import Connection
 
 
 @dataclass(frozen=True)
-class Taken:
+class StepResult:
     events: int = 0
     changed: bool = False
     follow: list[Step] = field(default_factory=list)
 
 
-async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step) -> Taken:
+async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step) -> StepResult:
     if step.action is Action.THREADS:
         threads = await streams.page(
             connection, record.tenant, record.agent, Kind.THREAD, resource=step.resource, after="", limit=100
         )
-        return Taken(follow=[*(Step(Action.STREAM, thread.ref.id) for thread in threads), step] if threads else [])
+        return StepResult(follow=[*(Step(Action.STREAM, thread.ref.id) for thread in threads), step] if threads else [])
     if (found := await streams.find(connection, step.stream_id)) is None:
-        return Taken()
+        return StepResult()
     # Whatever copies text out of the stream holds this lock while it commits. So from here on, each copy is either
     # on record, or will find that the epoch has moved.
     stream = await streams.lock(connection, found.ref)
     if stream.erased_at:
-        return Taken()
+        return StepResult()
     if step.action is Action.RECEIPTS:
         await purge.receipts_from(connection, step.stream_id, step.receipts)
-        return Taken()
-    await indexing.discard(connection, indexing.owner_of(stream))
+        return StepResult()
+    await indexer.discard(connection, indexer.owner_of(stream))
     if step.action is Action.STREAM:
         return await _whole(rt, connection, stream)
     return await _events(rt, connection, stream, step.ranges)
 
 
-async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> Taken:
+async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> StepResult:
     id_, everything = stream.ref.id, [(0, stream.head)]
     await _announce(rt, connection, stream, [(1, stream.head)] if stream.head else [])
     count = await purge.blank_all(connection, id_, stream.head)
@@ -63,13 +63,13 @@ async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> Taken:
     if stream.ref.kind is Kind.RESOURCE:
         # No thread can join an erased resource, so this reaches them all.
         follow.append(Step(Action.THREADS, id_, resource=stream.ref.name))
-    return Taken(count, True, follow)
+    return StepResult(count, True, follow)
 
 
-async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: Sequence[Range]) -> Taken:
+async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: Sequence[Range]) -> StepResult:
     id_ = stream.ref.id
     if not (chosen := within(chosen, 1, stream.head)):
-        return Taken()
+        return StepResult()
     # A rejection's findings may quote any item that was open at the time, whatever its range.
     derived = [
         (seq, first, seq if type_ == "compaction.rejected" else last)
@@ -97,7 +97,7 @@ async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: S
         view = await View.open(connection, stream.ref)
         left = await view.fold(Configuration)
         await streams.save(connection, replace(view.stream, metadata=left.metadata, policy=left.policy))
-    return Taken(count, count > 0, await _copies(connection, id_, ranges))
+    return StepResult(count, count > 0, await _copies(connection, id_, ranges))
 
 
 async def _with_revisions(connection: Connection, stream: Stream, ranges: list[Range]) -> list[Range]:
@@ -118,12 +118,12 @@ def _unfiltered(connection: Connection, stream: Stream) -> View:
 
 async def _announce(rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range]) -> None:
     """The event advances the epoch, and is what the database wants to see before it lets any be blanked."""
-    written = await writing.append_within(
+    written = await writer.append_within(
         rt, await View.of(connection, stream), [Draft(ERASED, {"ranges": ranges})], by_caller=False
     )
     # Whatever the policy says now.
     if await mirrors.get(connection, stream.ref.id):
-        await jobs.request(connection, stream.ref.id, Work.HONCHO, written.seq)
+        await jobs.request(connection, stream.ref.id, JobKind.HONCHO, written.seq)
 
 
 def _artifacts_of(found: Sequence[Event]) -> set[str]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from threadkeep.domain.jobs import Job, Setback
+from threadkeep.domain.jobs import Job, JobFailure
 from threadkeep.domain.search import chunks, index
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION
 from threadkeep.domain.streams import StreamRef
 from threadkeep.providers.embedders import Embedder, Vectors
 from threadkeep.providers.remote import RemoteError
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import indexing
+from threadkeep.services.search import indexer
 from threadkeep.store import events, search, streams, vectors
 from threadkeep.store.query import Connection
 from threadkeep.store.vectors import Cursor
@@ -33,7 +33,7 @@ async def run(rt: Runtime, owner: StreamRef, _: Job) -> None:
         while rt.embedder and await _advance(rt, rt.embedder, owner):
             progressed = True
     except RemoteError as error:
-        setback = Setback(error.detail, retry_after=error.retry_after, final=not error.retryable)
+        setback = JobFailure(error.detail, retry_after=error.retry_after, final=not error.retryable)
         setback.progressed = progressed
         raise setback from None
 
@@ -68,7 +68,7 @@ async def _next_texts(connection: Connection, cursor: Cursor) -> list[str]:
     places = [(members[slot], seq) for slot, seq in records[["slot", "seq"]].tolist()]
     sources = await streams.find_all(connection, list(members.values()))
     wholes = {
-        (id_, seq): (chunks.speaker_of(event), await indexing.text_of(connection, sources[id_].ref, event))
+        (id_, seq): (chunks.speaker_of(event), await indexer.text_of(connection, sources[id_].ref, event))
         for (id_, seq), event in (await events.at_each(connection, list(set(places)))).items()
         if id_ in sources
     }

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from threadkeep.domain.search import index
 from threadkeep.domain.search.index import BLOCK, CHUNK, NONE, POSTING
-from threadkeep.domain.search.ranking import Numbers, Scope
+from threadkeep.domain.search.ranking import Numbers, SearchScope
 from threadkeep.store import search
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Index
 
 
 @dataclass(frozen=True)
-class Part:
+class IndexSlice:
     """Where one index lies in a scope."""
 
     owner_id: UUID
@@ -26,21 +26,21 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Loaded:
-    scope: Scope
-    parts: dict[UUID, Part]
+class LoadedScope:
+    scope: SearchScope
+    parts: dict[UUID, IndexSlice]
 
-    def part_of(self, number: int) -> Part:
+    def part_of(self, number: int) -> IndexSlice:
         return next(part for part in self.parts.values() if number < part.first + part.size)
 
 
-async def load(connection: Connection, indexes: Sequence[Index], only: UUID | None) -> Loaded:
+async def load(connection: Connection, indexes: Sequence[Index], only: UUID | None) -> LoadedScope:
     """With `only`, there is one index, and just that stream of it is searched."""
     blocks = await search.chunks_of(connection, [found.stream_id for found in indexes])
     chunks = index.unpack(block for owned in blocks.values() for block in owned)
     parts, first, first_slot = {}, 0, 0
     for owner_id, owned in blocks.items():
-        parts[owner_id] = part = Part(owner_id, first, sum(map(len, owned)) // CHUNK.itemsize, first_slot)
+        parts[owner_id] = part = IndexSlice(owner_id, first, sum(map(len, owned)) // CHUNK.itemsize, first_slot)
         own = chunks[first : first + part.size]
         if first:
             own["slot"] += first_slot
@@ -50,14 +50,14 @@ async def load(connection: Connection, indexes: Sequence[Index], only: UUID | No
     if only and indexes:
         member = await search.member(connection, indexes[0].stream_id, only)
         members &= chunks["slot"] == (member.slot if member else NONE)
-    return Loaded(Scope(chunks, members), parts)
+    return LoadedScope(SearchScope(chunks, members), parts)
 
 
 async def postings(
-    connection: Connection, loaded: Loaded, terms: Sequence[int]
+    connection: Connection, loaded: LoadedScope, terms: Sequence[int]
 ) -> dict[int, tuple[Numbers, NDArray[np.uint8]]]:
     """For each term, the chunks of the scope that hold it, and how often."""
-    rows: dict[int, list[tuple[Part, int, bytes]]] = {index.bucket_of(term): [] for term in terms}
+    rows: dict[int, list[tuple[IndexSlice, int, bytes]]] = {index.bucket_of(term): [] for term in terms}
     for owner_id, bucket, block, packed in await search.postings_in(connection, list(loaded.parts), list(rows)):
         rows[bucket].append((loaded.parts[owner_id], block, packed))
     found = {}

@@ -7,6 +7,6 @@ runs the `postmaster` and stops it when the caller is gone.
 from threadkeep.store.embedded.binaries import binary
 from threadkeep.store.embedded.endpoint import Addresses
 from threadkeep.store.embedded.errors import EmbeddedError, FolderInUse
-from threadkeep.store.embedded.holding import attach, run
+from threadkeep.store.embedded.ownership import attach, run
 
 __all__ = ["Addresses", "EmbeddedError", "FolderInUse", "attach", "binary", "run"]

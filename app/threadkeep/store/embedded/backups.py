@@ -16,7 +16,7 @@ from threadkeep.store.embedded.cluster import sync_folder
 from threadkeep.store.embedded.endpoint import Addresses
 from threadkeep.store.embedded.errors import EmbeddedError
 from threadkeep.store.embedded.folder import Folder, take
-from threadkeep.store.embedded.holding import attach, run
+from threadkeep.store.embedded.ownership import attach, run
 from threadkeep.store.schema import VERSION_TABLE
 
 _STAGING = ".restoring-"

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 
-from threadkeep.store.embedded import configuration, leftovers
+from threadkeep.store.embedded import cleanup, configuration
 from threadkeep.store.embedded.binaries import environment, launched
 from threadkeep.store.embedded.endpoint import Endpoint
 from threadkeep.store.embedded.folder import Folder, make_private
@@ -19,7 +19,7 @@ _STATUS_LINE = 7
 class Postmaster:
     def __init__(self, folder: Folder, endpoint: Endpoint) -> None:
         self._cluster = folder.cluster
-        leftovers.clear(self._cluster)
+        cleanup.clear(self._cluster)
         if endpoint.socket_folder:
             make_private(endpoint.socket_folder)
             (endpoint.socket_folder / f".s.PGSQL.{endpoint.port}.lock").unlink(missing_ok=True)
@@ -28,7 +28,7 @@ class Postmaster:
             # pg_ctl gives up an administrator's rights, which Postgres refuses. It exits; the server keeps its output.
             command = launched("pg_ctl", "start", "--no-wait", "--silent", "-D", ".")
         else:
-            command = launched("postgres", "-D", ".", "-c", f"cluster_name={leftovers.tag(self._cluster)}")
+            command = launched("postgres", "-D", ".", "-c", f"cluster_name={cleanup.tag(self._cluster)}")
         self._process = subprocess.Popen(
             command,
             cwd=self._cluster,
@@ -63,7 +63,7 @@ class Postmaster:
             time.sleep(0.01)
         self._process.kill()
         self._process.wait()
-        leftovers.clear(self._cluster)
+        cleanup.clear(self._cluster)
         self._output.join(timeout=1)
 
     def _ask_to_stop(self) -> bool:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from threadkeep.domain.compaction.validator.number_words import MONTHS, ORDINALS
 from threadkeep.domain.compaction.validator.quantities import quantities
 from threadkeep.domain.compaction.validator.text import Sentence, is_spaced, normal, stem, words
-from threadkeep.domain.slicing import slices
+from threadkeep.domain.slices import slices
 
 # A scan is far cheaper than an index, but one for every fact would be quadratic. After this many, indexes answer.
 _SCANS = 500

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from threadkeep.domain.slicing import slices
+from threadkeep.domain.slices import slices
 
 CUT = "…"
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

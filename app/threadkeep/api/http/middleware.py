@@ -1,0 +1,72 @@
+"""What every request passes first."""
+
+import logging
+from urllib.parse import unquote_to_bytes
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from threadkeep.api.http import problems
+from threadkeep.api.http.capacity import Capacity
+from threadkeep.api.http.request_log import RequestLog
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.telemetry import logs
+
+_ALWAYS_ADMITTED = frozenset({"/healthz", "/readyz", "/metrics"})
+
+logger = logging.getLogger(__name__)
+
+
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, *, traced: bool) -> None:
+        self._app = app
+        self._traced = traced
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if b"%" in scope["raw_path"]:
+            scope["path"] = "/".join(map(_segment, scope["raw_path"].split(b"/")))
+        headers = dict(scope["headers"])
+        log = scope["log"] = RequestLog(headers.get(b"x-request-id", b""))
+        capacity: Capacity = scope["state"]["capacity"]
+        status, recorded = 0, False
+
+        async def watch(message: Message) -> None:
+            nonlocal status, recorded
+            if not status:
+                status = message["status"]
+                # A stream goes on at its reader's pace, and takes no place meanwhile.
+                capacity.leave(log)
+                if self._traced:
+                    log.join_trace()
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", log.id.encode())]
+                return await send(message)
+            await send(message)
+            if not recorded:
+                recorded = True
+                log.record(status)
+            return None
+
+        try:
+            if scope["path"] in _ALWAYS_ADMITTED or capacity.enter(log, headers.get(b"content-length", b"")):
+                await self._app(scope, receive, watch)
+            else:
+                log.operation = "overloaded"
+                detail = "The service has too many requests in hand. Nothing was done; send this one again."
+                await problems.respond(Refusal(Code.OVERLOADED, detail))(scope, receive, watch)
+        except ClientDisconnect:
+            return None
+        except Exception as error:
+            logs.fault(logger, error)
+            if not status:
+                detail = "This is a fault in Threadkeep. Its log has the place, under this answer's X-Request-Id."
+                await problems.respond(Refusal(Code.INTERNAL_ERROR, detail))(scope, receive, watch)
+        finally:
+            capacity.leave(log)
+        return None
+
+
+def _segment(raw: bytes) -> str:
+    """Leaves `/` encoded until the route is chosen, so that a name may contain one. `Call` decodes the rest."""
+    return unquote_to_bytes(raw).decode(errors="surrogateescape").replace("%", "%25").replace("/", "%2F")

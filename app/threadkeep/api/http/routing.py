@@ -1,0 +1,198 @@
+"""How routes are declared and run. A route takes a `Call` and returns its answer's schema."""
+
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+
+from threadkeep.api.http import auth
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.schemas import Appended, Json
+from threadkeep.domain.access import Scope
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.streams import Kind
+from threadkeep.services import confinement
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
+
+AGENT = "/v1/agents/{agent}"
+_STREAM = {Kind.THREAD: AGENT + "/threads/{thread}", Kind.RESOURCE: AGENT + "/resources/{resource}"}
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    id: str
+    tag: str
+    endpoint: Callable[..., Awaitable[Any]]
+    status: int = 200
+    also: Sequence[int] = ()
+    """Other statuses of success, with the same schema."""
+    errors: Sequence[Code] = ()
+    """Beyond those that any such route can give."""
+    answer: Any = None
+    """The schema of the answer, if the endpoint returns a `Response`."""
+    reads: bool = False
+    """Whether it changes nothing, though its method is not GET."""
+    public: bool = False
+    needs: Sequence[Scope] = ()
+    """The scopes that a key must have, where `scopes` would not infer them."""
+    confines: bool = False
+    """Whether a route with no stream in its path keeps to what the key reaches. If not, confined keys are refused."""
+    creates_late: bool = False
+    """Whether the route itself puts a new thread into a confined key's resource, once it has read its body."""
+    guard: Callable[[Call, Any], Awaitable[None]] | None = None
+    """Checks a valid body against the key, before anything is written."""
+    spec: dict[str, Any] = field(default_factory=dict)
+    """Merged into the operation's OpenAPI."""
+
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET" and not self.reads
+
+    @functools.cached_property
+    def returned(self) -> Any:
+        return inspect.signature(self.endpoint, eval_str=True).return_annotation
+
+    @functools.cached_property
+    def scopes(self) -> Sequence[Scope]:
+        """A write needs `read` as well, unless its answer is known to hold no stored text."""
+        if self.needs or not self.writes:
+            return self.needs or [Scope.READ]
+        return [Scope.WRITE] if self.returned is Appended else [Scope.READ, Scope.WRITE]
+
+
+class Routes:
+    """The routes of one noun. An operation's id is its function's name, and its summary the docstring's first line."""
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        self.operations: list[Operation] = []
+
+    def root(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {"": path}, options)
+
+    def agent(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {"": AGENT + path}, options)
+
+    def thread(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {"": _STREAM[Kind.THREAD] + path}, options)
+
+    def stream(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        """One route on threads and one on resources. The word `stream` in the function's name becomes the kind."""
+        return self._declare(method, {kind: prefix + path for kind, prefix in _STREAM.items()}, options)
+
+    def _declare(self, method: str, paths: dict[str, str], options: dict[str, Any]) -> Callable[[Endpoint], Endpoint]:
+        def declare(endpoint: Endpoint) -> Endpoint:
+            for kind, path in paths.items():
+                id_ = endpoint.__name__.replace("stream", kind or "stream")
+                self.operations.append(Operation(method, path, id_, self.tag, endpoint, **options))
+            return endpoint
+
+        return declare
+
+
+def mount(app: FastAPI, operation: Operation) -> None:
+    @functools.wraps(operation.endpoint)
+    async def endpoint(**arguments: Any) -> Response:
+        if not operation.public and "call" in arguments:
+            _identify(arguments["call"], arguments)
+            await _admit_body(operation, arguments["call"], arguments.get("body"))
+        # Encoded here, because pydantic's own encoder refuses lone surrogates.
+        answer = await operation.endpoint(**arguments)
+        return answer if isinstance(answer, Response) else Json(answer, operation.status)
+
+    class Route(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            field = self.body_field
+
+            async def with_body_alone(call: Any) -> Response:
+                """What FastAPI would do for such a route, without its search for dependencies."""
+                assert field is not None
+                body, errors = field.validate(call.parsed, loc=("body",))
+                if errors:
+                    raise RequestValidationError(errors)
+                return await endpoint(call=call, body=body)
+
+            simple = list(inspect.signature(endpoint).parameters) == ["call", "body"]
+            handler = with_body_alone if simple else super().get_route_handler()
+            return functools.partial(_handle, operation, handler, field is not None)
+
+    summary, _, description = (inspect.getdoc(operation.endpoint) or "").partition("\n")
+    app.router.add_api_route(
+        operation.path,
+        endpoint,
+        methods=[operation.method],
+        status_code=operation.status,
+        response_model=operation.answer if operation.returned in (Response, Json) else operation.returned,
+        operation_id=operation.id,
+        tags=[operation.tag],
+        summary=summary.removesuffix("."),
+        description=description.strip() or summary,
+        openapi_extra=operation.spec or None,
+        strict_content_type=False,
+        route_class_override=Route,
+    )
+
+
+async def _handle(
+    operation: Operation, handler: Callable[[Request], Awaitable[Response]], has_body: bool, request: Request
+) -> Response:
+    if has_body:
+        request.scope["headers"] = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+    call = Call(request.scope, request.receive)
+    call.log.operation = operation.id
+    if not operation.public:
+        call.grant = await auth.authenticate(call)
+        await _authorize(operation, call)
+    if has_body:
+        await call.read_json()
+    response = await handler(call)
+    if not (operation.public or operation.writes):
+        # While it read or waited, the key may have been revoked, or another resource may have taken the name.
+        await call.recheck()
+    if call.written and call.written.replayed:
+        response.headers["Idempotent-Replayed"] = "true"
+    return response
+
+
+async def _authorize(operation: Operation, call: Call) -> None:
+    """What can be refused before the body is read."""
+    grant = call.grant
+    grant.require(operation.scopes)
+    if grant.agent is None:
+        return
+    if has_agent := "agent" in call.path_params:
+        grant.check_agent(call.agent)
+    if call.names_stream:
+        await confinement.check(call.rt, grant, call.ref, or_erased=operation.writes)
+    # A resource's file names threads, and would take over any that have no resource.
+    spreads = not call.names_stream or operation.id == "import_resource"
+    if spreads and not (operation.confines or (has_agent and grant.resource is None)):
+        raise Refusal(Code.FORBIDDEN, "This route reaches beyond what the key is confined to.")
+
+
+def _identify(call: Call, arguments: dict[str, Any]) -> None:
+    """Tells the log which stream and run a valid request is about."""
+    body = arguments.get("body")
+    named = (getattr(part, "run_id", None) for part in (body, *getattr(body, "events", ())))
+    if run_id := arguments.get("run_id") or next(filter(None, named), None):
+        call.log.ids["run_id"] = run_id
+    if call.names_stream:
+        call.log.ids["stream_id"] = str(call.ref.id)
+
+
+async def _admit_body(operation: Operation, call: Call, body: Any) -> None:
+    """Runs once the request is known to be valid, since it may create the thread."""
+    call.grant.narrowed(getattr(body, "resource", None))
+    if operation.guard:
+        await operation.guard(call, body)
+    if operation.writes and call.names_stream and call.grant.resource is not None and not operation.creates_late:
+        # A write that can answer "not found" works on what is there already.
+        await confinement.enter(call.rt, call.grant, call.ref, create=Code.NOT_FOUND not in operation.errors)

@@ -1,0 +1,73 @@
+"""Schemas and parameters that many routes share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Query, Response
+from pydantic import BaseModel, ConfigDict
+
+from threadkeep.domain import jsontext, limits
+from threadkeep.domain.fields import Count, Strict
+from threadkeep.services.writer import Written
+
+T = TypeVar("T")
+Cursor = TypeVar("Cursor")
+
+DEFAULT_PAGE = 100
+
+AsOf = Annotated[Count | None, Query(description="Answer as things stood at this seq.")]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS, description="The size of the page.")]
+AfterSeq = Annotated[Count, Query(description="Start after this seq: the `next` of the page before.")]
+BeforeSeq = Annotated[
+    Count | None, Query(description="Page backwards: end before this seq, and pass `next` as `before`.")
+]
+
+
+class Json(Response):
+    def __init__(
+        self,
+        content: Any,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+        media_type: str = "application/json",
+    ) -> None:
+        super().__init__(jsontext.encode(content), status, headers, media_type)
+
+
+class Answer(BaseModel):
+    """Every field of an answer is always there, so that generated clients need no checks for absence."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+
+
+class Write(Strict):
+    expected_seq: Count | None = None
+    """Write only if no caller has written after this seq."""
+
+
+class EventRef(Answer):
+    seq: int
+    id: str
+
+
+class Appended(Answer):
+    seq: int
+    """That of the last event."""
+    events: list[EventRef]
+
+    @classmethod
+    def of(cls, written: Written) -> "Appended":
+        return cls(seq=written.seq, events=event_refs(written))
+
+
+def event_refs(written: Written) -> list[EventRef]:
+    return [EventRef(seq=seq, id=id_) for seq, id_ in written.events]
+
+
+def paged(found: Sequence[T], limit: int, cursor: Callable[[T], Cursor]) -> tuple[Sequence[T], Cursor | None]:
+    """`found` was asked for with one more than the limit, which tells whether there is a next page."""
+    return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None
+
+
+def example(**body: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [body]})

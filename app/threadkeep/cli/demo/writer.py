@@ -1,0 +1,69 @@
+"""Writes the demo to a stream."""
+
+from itertools import count
+
+from threadkeep.domain.events import Draft
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
+from threadkeep.services import documents, log, state, streams
+from threadkeep.services.contexts import builder, receipts
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import reading
+from threadkeep.services.writer import Attempt
+
+AGENT = "demo-planner"
+RESOURCE = "quillfeather-labs"
+_MARK = "demo"
+
+
+class DemoWriter:
+    """Its writes are numbered idempotency keys, so a load that was cut short, or races another, repeats nothing."""
+
+    def __init__(self, rt: Runtime, kind: Kind, name: str) -> None:
+        self.rt = rt
+        self.ref = StreamRef(DEFAULT_TENANT, AGENT, kind, name)
+        self._numbers = count(1)
+
+    def attempt(self) -> Attempt:
+        return Attempt(f"demo-{next(self._numbers)}")
+
+    async def is_marked(self) -> bool:
+        async with reading(self.rt, self.ref) as view:
+            return _MARK in view.stream.metadata
+
+    async def mark(self) -> None:
+        metadata = {_MARK: "invented data"}
+        await streams.configure(self.rt, self.ref, self.attempt(), resource=None, metadata=metadata, policy={})
+
+    async def open(self, subject: str, **policy: int) -> None:
+        """Turns off what the server's defaults could add, so that the demo reads the same and calls no model."""
+        quiet = dict.fromkeys(("auto_compact", "observe", "update_document", "honcho"), False)
+        await streams.configure(
+            self.rt, self.ref, self.attempt(), resource=RESOURCE, metadata={"subject": subject}, policy=quiet | policy
+        )
+
+    async def say(self, run_id: str, *messages: JsonObject, context_id: str | None = None) -> int:
+        answers = {"context_id": context_id} if context_id else {}
+        drafts = [Draft("message.added", {"message": message, **answers}, run_id=run_id) for message in messages]
+        return (await log.add_messages(self.rt, self.ref, self.attempt(), drafts, None)).seq
+
+    async def context(self, order: builder.ContextOptions) -> tuple[str, int]:
+        """Its id and its tokens."""
+        receipt = (await builder.build(self.rt, self.ref, self.attempt(), order)).receipt
+        return receipts.id_of(self.ref, receipt.number), receipt.standing.tokens
+
+    async def cell(self, path: str, text: str, *, pinned: bool = False, run_id: str | None = None) -> None:
+        scope, cell = path.split("/")
+        draft = Draft("cell.upserted", {"scope": scope, "cell": cell, "text": text, "pinned": pinned}, run_id=run_id)
+        await log.append_events(self.rt, self.ref, self.attempt(), [draft])
+
+    async def document(self, text: str) -> None:
+        await documents.replace(self.rt, self.ref, self.attempt(), text, None)
+
+    async def note(self, section: str, text: str) -> None:
+        await documents.add_note(self.rt, self.ref, self.attempt(), text, section)
+
+    async def state(self, run_id: str | None, context_tokens: int | None = None, **changes: str) -> None:
+        fields = {name: text for name, text in changes.items() if name in state.FIELDS}
+        lists = {name: [text] for name, text in changes.items() if name not in fields}
+        await state.change(self.rt, self.ref, self.attempt(), fields, lists, context_tokens, run_id)

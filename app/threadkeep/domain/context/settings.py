@@ -1,0 +1,85 @@
+"""The settings of a context, and the steps that a reset and an extension share."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from threadkeep.domain import formats
+from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from threadkeep.domain.context.units import Grouping, Piece, Unit
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Event
+from threadkeep.domain.formats import Format, Message, content
+from threadkeep.domain.streams import StreamRef
+
+REPLY_PRIMING = 3
+"""What a provider adds to open the model's reply."""
+OPENING: Message = {"role": "user", "content": "(The conversation so far follows.)"}
+CLOSING: Message = {"role": "user", "content": "(There is no new message. Continue.)"}
+
+
+def scaled(tokens: int, token_scale: float) -> int:
+    return tokens if token_scale == 1 else math.ceil(tokens * Fraction(str(token_scale)))
+
+
+def unscaled(max_tokens: int, token_scale: float) -> int:
+    """The largest count that is within `max_tokens` once scaled."""
+    return max_tokens if token_scale == 1 else math.floor(max_tokens / Fraction(str(token_scale)))
+
+
+def size_of(system: str | None, messages: Sequence[Message], tools: Sequence[Message]) -> int:
+    """What a context of these reports as its tokens."""
+    prompt = [{"content": system}, *messages] if system else messages
+    return sum(map(content.size, prompt)) + content.tools_size(tools) + REPLY_PRIMING
+
+
+@dataclass(frozen=True)
+class ContextSettings:
+    thread: StreamRef
+    format: Format
+    budget: int
+    """In our own count, with the caller's scale taken out."""
+    system: str | None = None
+    tool_tokens: int = 0
+    keep_thinking: bool = False
+
+    def check(self, events: Iterable[Event]) -> None:
+        """Refuses messages that cannot be sent in this format."""
+        for event in events:
+            needs = formats.required(event.data)
+            if needs not in (None, self.format.name):
+                fault = f"is in the {needs} format. Ask for that format"
+            elif not self.format.admits(event.data["message"]):
+                fault = f"has no role that {self.format.name} knows. Ask for the format it is in"
+            else:
+                continue
+            detail = f"The message at seq {event.seq} {fault}, or retract the message."
+            raise Refusal(Code.FORMAT_MISMATCH, detail, field="format", seq=event.seq)
+
+    def add_pieces(self, addition: Addition, part: Part, pieces: Sequence[Piece]) -> None:
+        addition.messages += [piece.seqs[0] if piece.untouched else piece.message for piece in pieces]
+        addition.included += [Inclusion(part, self.thread.label, piece.seqs, piece.tokens) for piece in pieces]
+
+    def add_units(self, addition: Addition, grouping: Grouping, shown: Sequence[Unit]) -> None:
+        """`shown` are the grouping's units, some of them as excerpts."""
+        omitted = list(grouping.repairs)
+        for whole, unit in zip(grouping.units, shown, strict=True):
+            self.add_pieces(addition, Part.MESSAGES, unit.pieces)
+            addition.repaired += unit.unanswered
+            cut = [piece for piece, original in zip(unit.pieces, whole.pieces, strict=True) if piece is not original]
+            omitted += [(seq, Reason.EXCERPTED) for piece in cut for seq in piece.seqs]
+        addition.omitted += [Omission(Part.MESSAGES, self.thread.label, [seq], reason) for seq, reason in omitted]
+        addition.waiting_from = grouping.waiting_from
+        if shown:
+            addition.open_calls = shown[-1].unanswered
+
+    def open(self, addition: Addition, shown: Sequence[Unit]) -> None:
+        """Starts on the user's turn where the provider insists on that. Call it when the units come first."""
+        if shown and self.format.user_at_both_ends and shown[0].pieces[0].message.get("role") != "user":
+            self.add_pieces(addition, Part.FRAMING, [Piece.made(OPENING, [])])
+
+    def close(self, addition: Addition, shown: Sequence[Unit]) -> None:
+        """Ends on the user's turn where the provider insists on that. Call it when the units came last."""
+        if shown and not self.format.ends_well(shown[-1].pieces[-1].message):
+            self.add_pieces(addition, Part.FRAMING, [Piece(CLOSING, [], content.size(CLOSING))])

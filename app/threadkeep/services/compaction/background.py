@@ -1,0 +1,81 @@
+"""Compaction in the background: when a caller queues one for the model, or the policy asks for it."""
+
+from functools import partial
+
+from threadkeep.domain import usage
+from threadkeep.domain.compaction import rules, verdict
+from threadkeep.domain.compaction.candidate import Candidate
+from threadkeep.domain.compaction.plan import CompactionInput, Plan
+from threadkeep.domain.compaction.validator import Finding
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft
+from threadkeep.domain.jobs import Job, JobFailure, JobKind
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.usage import Band, Usage
+from threadkeep.services import log, offload, writer
+from threadkeep.services.compaction import handovers, pipeline, planner
+from threadkeep.services.compaction.handovers import Outcome
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View, reading
+from threadkeep.services.writer import Attempt
+from threadkeep.store import jobs
+
+MODEL = "model"
+
+
+async def queue(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
+    if rt.model is None:
+        detail = "The server has no model. Set THREADKEEP_MODEL_NAME, use the rules, or send a plan with a candidate."
+        raise Refusal(Code.MODEL_NOT_CONFIGURED, detail, field="compactor")
+
+    async def enqueue(view: View) -> list[Draft]:
+        if (plan := await planner.plan(rt, view, keep_tokens, None)) is None:
+            return []
+        await jobs.request(view.connection, thread.id, JobKind.COMPACT, view.seq + 1)
+        return [
+            Draft("compaction.queued", {"compactor": MODEL, "from_seq": plan.from_seq, "through_seq": plan.through_seq})
+        ]
+
+    return await handovers.outcome(rt, thread, await writer.decide(rt, thread, attempt, enqueue, by_caller=False))
+
+
+async def run_queued(rt: Runtime, thread: StreamRef, job: Job) -> None:
+    await _by_model(rt, thread, job, (await log.get_event(rt, thread, job.target)).data["through_seq"])
+
+
+async def run_automatic(rt: Runtime, thread: StreamRef, job: Job) -> None:
+    async with reading(rt, thread) as view:
+        policy = rt.policy(view.stream)
+        if thread.kind is not Kind.THREAD or not policy.auto_compact:
+            return
+        used = await view.fold(Usage)
+        if usage.band(used.tokens, policy.window_tokens) is Band.NORMAL:
+            return
+        keep_tokens = min(policy.window_tokens, used.total - used.covered) // 5
+        if (plan := await planner.plan(rt, view, keep_tokens, None)) is None:
+            return
+        brief = None if rt.model else await planner.brief(rt, view, plan)
+    if brief is None:
+        await _by_model(rt, thread, job, plan.through_seq)
+    elif draft := await offload.by_size(brief.characters, rules.compact, brief, policy.window_tokens):
+        await pipeline.commit(rt, thread, job, [draft], partial(_holds, plan))
+
+
+async def _by_model(rt: Runtime, thread: StreamRef, job: Job, through_seq: int) -> None:
+    """Goes in chunks that the model can take. Each is committed, so a setback loses none of them."""
+    progressed = False
+    while work := (await handovers.assign(rt, thread, 0, rt.model_input_tokens, until=through_seq))[1]:
+        judge, holds = partial(_judge, work.brief), partial(_holds, work.brief.plan)
+        try:
+            progressed |= await pipeline.ask(rt, thread, job, work.prompt, work.about, judge, holds)
+        except JobFailure as setback:
+            setback.progressed = progressed
+            raise
+
+
+def _judge(brief: CompactionInput, proposal: Candidate | Finding) -> list[Draft]:
+    return [verdict.verdict(brief, MODEL, proposal)]
+
+
+async def _holds(plan: Plan, view: View) -> bool:
+    return not await planner.is_stale(view, plan)

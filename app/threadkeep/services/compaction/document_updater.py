@@ -1,0 +1,151 @@
+"""The document updater: after a turn, the model revises the document of the thread's resource, or the thread's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from threadkeep.domain.compaction import revision
+from threadkeep.domain.compaction.candidate import Candidate
+from threadkeep.domain.compaction.revision import Considered, RevisionInput
+from threadkeep.domain.compaction.validator import Finding
+from threadkeep.domain.document import Document, Origin
+from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.jobs import Job, JobFailure
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.services import documents, writer
+from threadkeep.services.compaction import pipeline
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View, reading
+from threadkeep.store import dependencies, streams
+from threadkeep.store.dependencies import Copy
+
+_RESTARTS = 3
+"""A document that keeps changing makes the job back off, since each start costs a model call."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    thread: Stream
+    owner: Stream
+    """The stream whose document it is."""
+    revision: int
+    """The number that the next revision takes. Any write to the document uses it up."""
+    reading: RevisionInput
+
+
+async def run(rt: Runtime, thread: StreamRef, job: Job) -> None:
+    if thread.kind is not Kind.THREAD:
+        return
+    restarts, progressed = 0, False
+    try:
+        while restarts <= _RESTARTS:
+            await _withdraw(rt, thread, job)
+            if (plan := await _plan(rt, thread)) is None:
+                return
+            if await _revise(rt, job, plan):
+                restarts, progressed = 0, True
+            else:
+                restarts += 1
+        raise JobFailure("The document or the thread kept changing during the model's calls.")
+    except JobFailure as setback:
+        setback.progressed = progressed
+        raise
+
+
+async def _plan(rt: Runtime, thread: StreamRef) -> _Plan | None:
+    if rt.model is None:
+        return None
+    async with reading(rt, thread) as view:
+        if not rt.policy(view.stream).update_document or not (messages := await _unread(view, rt.model_input_tokens)):
+            return None
+        resource = view.stream.resource_ref
+        owner = await View.open(view.connection, resource) if resource else view
+        writer.refuse_erased(owner.stream)
+        key = "document_template"
+        template = view.stream.policy.get(key, rt.policy(owner.stream).document_template) or ""
+        read = RevisionInput(messages, await owner.fold(Document), template, rt.model_input_tokens)
+        return _Plan(view.stream, owner.stream, await documents.next_revision(owner), read)
+
+
+async def _unread(view: View, max_input_tokens: int) -> list[Event]:
+    """The spoken messages past the cursor, through the last finished turn, or as many as fit a prompt."""
+    found: list[Event] = []
+    finished, room = 0, max_input_tokens // 3
+    async for page in view.pages([Facet.MESSAGES], after=(await view.fold(Considered)).through_seq):
+        for event in filter(revision.spoken, page):
+            room -= revision.message_tokens(event, max_input_tokens)
+            if room < 0 and found:
+                return found[:finished] or found
+            found.append(event)
+            if revision.ends_turn(event):
+                finished = len(found)
+    return found[:finished]
+
+
+async def _revise(rt: Runtime, job: Job, plan: _Plan) -> bool:
+    """The revision and the cursor commit together. False if the plan went stale."""
+    read, thread = plan.reading, plan.thread.ref
+    origin = Origin(str(thread.id), read.through_seq, plan.thread.head)
+    for_resource: Draft | None = None
+
+    def judge(proposal: Candidate | Finding) -> Sequence[Draft]:
+        nonlocal for_resource
+        learned, findings = read.review(proposal)
+        if findings:
+            return [read.rejection(findings)]
+        if learned is None:
+            return [read.considered()]
+        draft = revision.replacement(read.document, learned, plan.revision, origin)
+        if plan.owner.ref != thread:
+            for_resource = draft
+            return [read.considered()]
+        # It builds on the revisions before it, and holds the callers' text.
+        source = (1, max([read.through_seq, *read.document.own_seqs]))
+        # The cursor's source reaches the revision, so that whatever hides the revision has the turn read again.
+        return [replace(draft, source=source), replace(read.considered(), source=(1, plan.thread.head + 1))]
+
+    async def holds(view: View) -> bool:
+        now = view.stream
+        if (now.epoch, now.resource) != (plan.thread.epoch, plan.thread.resource):
+            return False
+        owner = await _lock_owner(view)
+        unchanged = owner.stream.epoch == plan.owner.epoch and await documents.next_revision(owner) == plan.revision
+        if not unchanged or not rt.policy(now).update_document:
+            return False
+        if for_resource:
+            seq = await _append(rt, owner, for_resource)
+            await dependencies.record(view.connection, thread.id, (1, read.through_seq), owner.ref.id, Copy.EVENT, seq)
+        return True
+
+    return await pipeline.ask(rt, thread, job, read.prompt(), read.about, judge, holds)
+
+
+async def _withdraw(rt: Runtime, thread: StreamRef, job: Job) -> None:
+    """Takes out of the resource's document what came from messages that are now hidden.
+
+    A thread's own document needs none of this: `source` hides its revisions.
+    """
+
+    async def withdraw(view: View) -> bool:
+        owner = await _lock_owner(view)
+        document = await owner.fold(Document)
+        if (learned := revision.still_founded(document, str(thread.id), view.visibility)) is not None:
+            await _append(rt, owner, revision.replacement(document, learned, await documents.next_revision(owner)))
+        return True
+
+    async with rt.db.connection() as connection:
+        stream = await streams.get(connection, thread)
+    if stream.epoch and stream.resource:
+        await pipeline.commit(rt, thread, job, [], withdraw)
+
+
+async def _lock_owner(thread: View) -> View:
+    """The thread is locked already, which is the order that every writer keeps."""
+    if (resource := thread.stream.resource_ref) is None:
+        return thread
+    stream = await streams.lock(thread.connection, resource)
+    writer.refuse_erased(stream)
+    return await View.of(thread.connection, stream)
+
+
+async def _append(rt: Runtime, resource: View, draft: Draft) -> int:
+    return (await writer.append_within(rt, resource, [draft], by_caller=False)).seq

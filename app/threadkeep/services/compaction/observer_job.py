@@ -1,0 +1,132 @@
+"""The observer and the reflector: background work for a stream whose policy has `observe`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from threadkeep.domain import items, observations
+from threadkeep.domain.compaction import echoes, handover, observer, prompt
+from threadkeep.domain.compaction.handover import Handover
+from threadkeep.domain.compaction.observer import ModelTask, Shares
+from threadkeep.domain.compaction.validator import Protected
+from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.items import Items
+from threadkeep.domain.jobs import Job, JobFailure
+from threadkeep.domain.observations import Observations, ObservationStatus
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.texts import text_of
+from threadkeep.services import memory
+from threadkeep.services.compaction import pipeline, planner
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View, reading
+
+_SLIGHTEST = 40
+"""A range of fewer tokens cannot be told in fewer still."""
+_REMEMBERED_MESSAGES = 1_000
+"""How far back a message is recognised as a repeat."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    work: ModelTask | Draft
+    """A question for the model, or an event that needs none."""
+    holds: Callable[[Observations], bool]
+
+
+async def run(rt: Runtime, ref: StreamRef, job: Job) -> None:
+    """Each step is committed, so a setback loses none of them."""
+    progressed = False
+    while rt.model:
+        async with reading(rt, ref) as view:
+            step = await _next_step(rt, view) if rt.policy(view.stream).observe else None
+        if step is None:
+            return
+        work, holds = step.work, _guard(step, view.stream.epoch)
+        try:
+            if isinstance(work, Draft):
+                progressed |= await pipeline.commit(rt, ref, job, [work], holds)
+            else:
+                progressed |= await pipeline.ask(rt, ref, job, work.prompt, work.about, work.judge, holds)
+        except JobFailure as setback:
+            setback.progressed = progressed
+            raise
+
+
+def _guard(step: _Step, epoch: int) -> Callable[[View], Awaitable[bool]]:
+    async def holds(view: View) -> bool:
+        return view.stream.epoch == epoch and step.holds(await view.fold(Observations))
+
+    return holds
+
+
+async def _next_step(rt: Runtime, view: View) -> _Step | None:
+    state, shares = await view.fold(Observations), Shares.of(rt.policy(view.stream).window_tokens)
+    step = None
+    if view.ref.kind is Kind.THREAD:
+        step = await _activation(view, state, shares) or await _observation(rt, view, state, shares)
+    return step or await _reflection(rt, view, state, shares)
+
+
+async def _activation(view: View, state: Observations, shares: Shares) -> _Step | None:
+    if not (waiting := [entry for entry in state.entries.values() if entry.waiting]):
+        return None
+    left = (await view.fold(Handover)).through_seq
+    if min(entry.through_seq for entry in waiting) <= await planner.before_kept(view, left, shares.raw):
+        # An activation resets contexts, so it frees half of the raw share at once.
+        left = await planner.before_kept(view, left, shares.raw // 2)
+    if not (due := [entry for entry in waiting if entry.through_seq <= left]):
+        return None
+    draft = observations.move([entry.seq for entry in due], ObservationStatus.ACTIVE)
+    return _Step(draft, lambda now: all(now.entries.get(entry.seq) == entry for entry in due))
+
+
+async def _observation(rt: Runtime, view: View, state: Observations, shares: Shares) -> _Step | None:
+    start, gap_end = state.first_gap
+    # A gap does not grow, and what a handover covers has left the window, so neither waits for a full step.
+    latest = gap_end or view.seq
+    if not gap_end and await planner.before_kept(view, start, shares.step) == start:
+        latest = (await view.fold(Handover)).through_seq
+    room = min(rt.model_input_tokens - prompt.OVERHEAD, 2 * shares.step)
+    through = await planner.range_end(view, start, latest, room, rt.model_input_tokens) or gap_end
+    if not through:
+        return None
+    span = (start + 1, through)
+    events = [event async for page in view.pages([Facet.MESSAGES], after=start, through=through) for event in page]
+    size = sum(event.tokens for event in events)
+    said = echoes.news(await _earlier(view, start), events) if size >= _SLIGHTEST else []
+    work: ModelTask | Draft = observer.skip(span)
+    if said:
+        work = observer.to_observe(view.ref.name, span, said, await _protected(rt, view), size, rt.model_input_tokens)
+    return _Step(work, lambda now: now.first_gap == (start, gap_end))
+
+
+async def _earlier(view: View, through: int) -> list[Event]:
+    found: list[Event] = []
+    async for page in view.pages([Facet.MESSAGES], through=through, newest_first=True, size=64):
+        found += page
+        if len(found) >= _REMEMBERED_MESSAGES or sum(event.tokens for event in found) > planner.LONGEST_INPUT:
+            break
+    return found
+
+
+async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shares) -> _Step | None:
+    if sum(entry.tokens for entry in state.active) <= shares.observations:
+        return None
+    room = (rt.model_input_tokens - prompt.OVERHEAD) * 4 // 5
+    # Reflections come first: they tell of earlier times than the observations that are left.
+    fitting = sorted((e for e in state.active if e.tokens <= room * 2 // 3), key=lambda e: not e.is_reflection)
+    totals = accumulate(entry.tokens + 8 for entry in fitting)
+    chosen = [entry for entry, total in zip(fitting, totals, strict=True) if total <= room]
+    if len(chosen) < 2 or sum(entry.tokens for entry in chosen) < _SLIGHTEST:
+        return None
+    events = await view.at(entry.seq for entry in chosen)
+    texts = [text_of(events[entry.seq]) for entry in chosen]
+    work = observer.to_reflect(chosen, texts, await _protected(rt, view), shares.observations, rt.model_input_tokens)
+    return _Step(work, lambda now: all(now.entries.get(entry.seq) == entry for entry in chosen))
+
+
+async def _protected(rt: Runtime, view: View) -> list[Protected]:
+    """The open items, which a candidate must not contradict."""
+    live = items.within((await view.fold(Items)).protected, handover.items_share(rt.policy(view.stream).window_tokens))
+    texts = await memory.item_texts(view, live)
+    return [Protected(item.seq, item.importance, texts[item.seq]) for item in live]

@@ -1,0 +1,138 @@
+"""Reads that span many streams, narrowed to what a key reaches."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from uuid import UUID
+
+from threadkeep.domain import limits
+from threadkeep.domain.access import Grant
+from threadkeep.domain.context import chain
+from threadkeep.domain.context.chain import Receipt
+from threadkeep.domain.erasure import Erasure
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.domain.transitions.checkpoint import Checkpoint
+from threadkeep.services import confinement, records, streams
+from threadkeep.services.contexts import receipts
+from threadkeep.services.erasure import eraser
+from threadkeep.services.records import RecordAtSeq, RecordFilter
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import searcher
+from threadkeep.store import events, runs
+from threadkeep.store import streams as stream_rows
+
+
+async def agents(rt: Runtime, grant: Grant, *, after: str, limit: int) -> list[str]:
+    if grant.agent is None:
+        return await streams.agents(rt, grant.tenant, after=after, limit=limit)
+    for kind in Kind:
+        if grant.agent > after and await stream_page(rt, grant, grant.agent, kind, resource=None, after="", limit=1):
+            return [grant.agent]
+    return []
+
+
+async def stream_page(
+    rt: Runtime, grant: Grant, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
+) -> list[Stream]:
+    grant.check_agent(agent)
+    if kind is Kind.RESOURCE and grant.resource is not None:
+        async with rt.db.connection() as connection:
+            own = await stream_rows.get(connection, StreamRef(grant.tenant, agent, kind, grant.resource))
+        return [own] if own.exists and grant.resource > after else []
+    return await streams.page(
+        rt, grant.tenant, agent, kind, resource=grant.narrowed(resource), after=after, limit=limit
+    )
+
+
+async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID, limit: int) -> list[Stream]:
+    async with rt.db.connection() as connection:
+        return await runs.threads(
+            connection, grant.tenant, run_id, agent=grant.agent, resource=grant.resource, after=after, limit=limit
+        )
+
+
+async def search(rt: Runtime, grant: Grant, question: searcher.SearchQuery) -> searcher.SearchResults:
+    grant.check_agent(question.agent)
+    if question.thread is not None:
+        await confinement.check(rt, grant, question.ref(Kind.THREAD, question.thread))
+    return await searcher.find(rt, replace(question, resource=grant.narrowed(question.resource)))
+
+
+async def context(rt: Runtime, grant: Grant, agent: str, context_id: str) -> receipts.Explanation:
+    grant.check_agent(agent)
+    if grant.resource is not None and (parsed := chain.parse_context_id(grant.tenant, agent, context_id)):
+        async with rt.db.connection() as connection:
+            thread = await stream_rows.find(connection, parsed[0])
+        if thread and not grant.reaches(thread):
+            raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
+    return await receipts.explain(rt, grant.tenant, agent, context_id)
+
+
+async def contexts(
+    rt: Runtime, grant: Grant, agent: str, listing: receipts.ReceiptFilter
+) -> list[tuple[StreamRef, Receipt]]:
+    grant.check_agent(agent)
+    if listing.thread is not None:
+        async with confinement.looking(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, listing.thread)):
+            return await receipts.page(rt, grant.tenant, agent, listing)
+    if listing.as_of is not None:
+        raise Refusal(Code.INVALID_REQUEST, "A seq belongs to one thread. Name it in `thread`.", field="as_of")
+    if grant.resource is None:
+        return await receipts.page(rt, grant.tenant, agent, listing)
+    found: list[tuple[StreamRef, Receipt]] = []
+    async for ref in _threads(rt, grant, agent):
+        found += await receipts.page(rt, grant.tenant, agent, replace(listing, thread=ref.name))
+        found.sort(key=lambda entry: (entry[1].number, entry[0].id), reverse=listing.newest_first)
+        del found[listing.limit :]
+    return found
+
+
+async def checkpoints(
+    rt: Runtime, grant: Grant, agent: str, listing: RecordFilter
+) -> tuple[list[RecordAtSeq[Checkpoint]], str | None]:
+    grant.check_agent(agent)
+    if grant.resource is None:
+        return await records.of_agent(rt, grant.tenant, agent, Checkpoint, listing)
+    found: dict[tuple[str, UUID], RecordAtSeq[Checkpoint]] = {}
+    # The merged page must end where the first of the threads' own pages was cut, or it would skip what follows.
+    cuts: list[tuple[str, UUID]] = []
+    async for ref in _threads(rt, grant, agent):
+        items, next_, _ = await records.of_thread(rt, ref, Checkpoint, listing, None)
+        if next_:
+            cuts.append((items[-1].record.id, ref.id))
+        merged = found | {(item.record.id, ref.id): item for item in items}
+        found, size = {}, 0
+        for position in sorted(merged):
+            if len(found) == listing.limit or size >= events.PAGE_BYTES:
+                cuts.append(max(found))
+                break
+            found[position] = merged[position]
+            size += merged[position].size
+    if not cuts:
+        return list(found.values()), None
+    end = min(cuts)
+    return [item for position, item in found.items() if position <= end], f"{end[0]}.{end[1].hex}"
+
+
+async def erasures(rt: Runtime, grant: Grant, agent: str, *, after: str | None, limit: int) -> list[Erasure]:
+    """A record names no resource, so a resource's key sees those that it asked for, or that began within its reach."""
+    grant.check_agent(agent)
+    if grant.resource is None:
+        return await eraser.page(rt, grant.tenant, agent, after=after, limit=limit)
+    own = {ref.id async for ref in _threads(rt, grant, agent)}
+    own.add(StreamRef(grant.tenant, agent, Kind.RESOURCE, grant.resource).id)
+    found: list[Erasure] = []
+    while len(found) < limit and (
+        page := await eraser.page(rt, grant.tenant, agent, after=after, limit=limits.PAGE_ITEMS)
+    ):
+        found += [record for record in page if record.key_id == grant.key_id or record.stream_id in own]
+        after = page[-1].id
+    return found[:limit]
+
+
+async def _threads(rt: Runtime, grant: Grant, agent: str) -> AsyncIterator[StreamRef]:
+    after = ""
+    while page := await stream_page(rt, grant, agent, Kind.THREAD, resource=None, after=after, limit=limits.PAGE_ITEMS):
+        for thread in page:
+            yield thread.ref
+        after = page[-1].ref.name

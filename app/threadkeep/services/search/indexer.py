@@ -1,0 +1,146 @@
+"""Brings a stream's part of the index up to its head. The worker does it, and so does a search that cannot wait."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from threadkeep.domain.cells import Cells
+from threadkeep.domain.compaction.handover import Handover
+from threadkeep.domain.document import Document
+from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.jobs import Job, JobKind
+from threadkeep.domain.observations import Observations
+from threadkeep.domain.search import chunks, index
+from threadkeep.domain.search.chunks import HitKind
+from threadkeep.domain.search.index import BLOCK, INDEX_VERSION, KIND_CODES
+from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.services import offload
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View
+from threadkeep.store import artifacts, events, jobs, search, streams
+from threadkeep.store.events import Selection
+from threadkeep.store.query import Connection
+from threadkeep.store.search import Index, Member
+
+_PAGE = 1_000
+_INLINE_CHARACTERS = 20_000
+_LONGEST_ARTIFACT = 4 * 1024 * 1024
+
+
+def owner_of(stream: Stream) -> StreamRef:
+    return stream.resource_ref or stream.ref
+
+
+async def run(rt: Runtime, ref: StreamRef, _: Job) -> None:
+    await catch_up(rt, ref)
+
+
+async def catch_up(rt: Runtime, ref: StreamRef) -> None:
+    done = False
+    while not done:
+        async with rt.db.connection() as connection:
+            done = await advance(connection, ref, embed=rt.embedder is not None)
+
+
+async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False) -> bool:
+    """Indexes one page of events in one transaction, and says whether that was the last."""
+    owner = owner_of(await streams.get(connection, ref))
+    async with connection.transaction(isolation="read_committed"):
+        held = await search.lock(connection, owner)
+        view = await View.open(connection, ref)
+        if owner_of(view.stream) != owner:
+            return False
+        if held.version != INDEX_VERSION:
+            await _empty(connection, held)
+        member = await search.member(connection, owner.id, ref.id) or await _join(view, held)
+        page, more = await events.page(connection, ref.id, Selection(), after=member.seq, through=view.seq, limit=_PAGE)
+        had = held.chunks
+        await _add(view, held, member, page)
+        if embed and held.chunks > had:
+            await jobs.request(connection, owner.id, JobKind.EMBED, held.chunks)
+        # What is hidden is indexed too, and only marked, since a rollback can be undone.
+        if view.stream.epoch != member.epoch or any(_changes_life(view, event) for event in page):
+            await _mark_live(view, held, member)
+        return not more and await _end_job(view, owner)
+
+
+async def _end_job(view: View, owner: StreamRef) -> bool:
+    """A discard and a move to a resource both ask for the job again without raising its target. The index's lock
+    keeps out the first, and a second look at the stream catches the other."""
+    await jobs.caught_up(view.connection, view.ref.id, JobKind.INDEX, view.seq)
+    if owner == view.ref and owner_of(await streams.get(view.connection, view.ref)) != owner:
+        await jobs.request(view.connection, view.ref.id, JobKind.INDEX, view.seq)
+        return False
+    return True
+
+
+async def discard(connection: Connection, owner: StreamRef) -> None:
+    """Empties an index and asks for it to be built again. Call it inside a transaction."""
+    await _empty(connection, await search.lock(connection, owner))
+
+
+async def _empty(connection: Connection, held: Index) -> None:
+    for member_id, seq in await search.empty(connection, held):
+        await jobs.request(connection, member_id, JobKind.INDEX, seq)
+
+
+async def _join(view: View, held: Index) -> Member:
+    if held.stream_id != view.ref.id and await search.get(view.connection, view.ref.id):
+        # The thread had an index of its own until it joined the resource.
+        await search.empty(view.connection, await search.lock(view.connection, view.ref))
+    held.slots += 1
+    return Member(view.ref.id, held.slots - 1)
+
+
+async def text_of(connection: Connection, stream: StreamRef, event: Event) -> str:
+    """An activity whose content became an artifact is searched whole, not by its excerpt."""
+    reference = event.data.get("artifact") if event.type == "activity.logged" and not event.erased else None
+    textual = reference and reference["media_type"].startswith(("text/", "application/json"))
+    if reference and textual and reference["size"] <= _LONGEST_ARTIFACT:
+        artifact = await artifacts.get(connection, stream.id, reference["sha256"])
+        whole = artifact.content.decode(errors="replace") if artifact else None
+        return await offload.by_size(reference["size"], chunks.searchable, event, whole)
+    return await offload.by_size(event.size, chunks.searchable, event)
+
+
+async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -> None:
+    texts = [(event, await text_of(view.connection, view.ref, event)) for event in page if event.type in chunks.KINDS]
+
+    def grow() -> index.IndexAddition:
+        return index.grow(texts, slot=member.slot, first=held.chunks, last_message=member.last_message)
+
+    growth = grow() if sum(len(text) for _, text in texts) < _INLINE_CHARACTERS else await asyncio.to_thread(grow)
+    held.chunks += len(growth.chunks)
+    reached = Member(
+        member.member_id, member.slot, growth.last_message, page[-1].seq if page else member.seq, view.stream.epoch
+    )
+    await search.add(view.connection, held, reached, growth)
+
+
+def _changes_life(view: View, event: Event) -> bool:
+    return event.facet in chunks.SUPERSEDING or not view.visibility.shows(event)
+
+
+async def _mark_live(view: View, held: Index, member: Member) -> None:
+    records = index.unpack((await search.chunks_of(view.connection, [held.stream_id])).get(held.stream_id, ()))
+    numbers = np.flatnonzero(records["slot"] == member.slot)
+    seqs, kinds = records["seq"][numbers], records["kind"][numbers]
+    live = np.isin(seqs, await _current(view))
+    for kind, facet in ((HitKind.MESSAGE, Facet.MESSAGES), (HitKind.ACTIVITY, Facet.STATE)):
+        hidden = np.array(view.visibility.hidden([facet]).bounds(), np.int64)
+        # Between an odd and an even bound, a seq is inside a hidden span.
+        live |= (kinds == KIND_CODES[kind]) & (np.searchsorted(hidden, seqs, side="right") % 2 == 0)
+    changed = numbers[records["live"][numbers] != live]
+    records["live"][numbers] = live
+    for block in map(int, np.unique(changed // BLOCK)):
+        await search.rewrite(
+            view.connection, held.stream_id, block, records[block * BLOCK : (block + 1) * BLOCK].tobytes()
+        )
+
+
+async def _current(view: View) -> list[int]:
+    """The events that the stream's memory is now made of."""
+    cells = [cell.seq for scope in (await view.fold(Cells)).scopes.values() for cell in scope.values()]
+    observations = (await view.fold(Observations)).current
+    return [*cells, *(await view.fold(Document)).seqs, (await view.fold(Handover)).seq, *observations]

@@ -1,0 +1,177 @@
+"""Answers a query."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+import numpy as np
+
+from threadkeep.domain.events import Event
+from threadkeep.domain.jobs import JobKind
+from threadkeep.domain.search import chunks, index, ranking, terms
+from threadkeep.domain.search.chunks import HitKind
+from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
+from threadkeep.domain.search.ranking import Mask, Scores, SearchScope
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import indexer, query_vectors, scopes
+from threadkeep.services.search.query_vectors import QueryVector
+from threadkeep.services.search.scopes import LoadedScope
+from threadkeep.store import events, jobs, search, streams
+from threadkeep.store.query import Connection
+from threadkeep.store.search import Index
+
+_CATCH_UP_SECONDS = 1.0
+"""A search starts no more indexing after this long, and gives up on a page after five times as long."""
+_CATCH_UP_STREAMS = 200
+_QUERY_CHARACTERS, _QUERY_TERMS = 8_000, 64
+
+
+@dataclass(frozen=True)
+class SearchQuery:
+    tenant: str
+    agent: str
+    query: str
+    thread: str | None = None
+    resource: str | None = None
+    kinds: Sequence[HitKind] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    limit: int = 10
+    meaning: QueryVector | None = None
+    """Set by `prepared`. Without it, only keywords count."""
+
+    def ref(self, kind: Kind, name: str) -> StreamRef:
+        return StreamRef(self.tenant, self.agent, kind, name)
+
+
+@dataclass(frozen=True)
+class Hit:
+    stream: Stream
+    """As it stood before the event was read."""
+    event: Event
+    text: str
+    score: float
+
+    @property
+    def kind(self) -> HitKind:
+        return chunks.KINDS[self.event.type]
+
+
+@dataclass(frozen=True)
+class SearchResults:
+    hits: list[Hit]
+    pending: int
+    pending_vectors: int = 0
+    used_vectors: bool = False
+    fallback: str | None = None
+
+
+async def prepared(rt: Runtime, question: SearchQuery) -> SearchQuery:
+    """Adds the query's vector, if there is an embedder. Call it before taking a connection."""
+    if not rt.embedder:
+        return question
+    # A query may span streams, so no one stream's policy can let its secrets through.
+    query = rt.redactor(question.tenant).text(question.query.strip()[:_QUERY_CHARACTERS])
+    return replace(question, meaning=await query_vectors.of_query(rt.embedder, query))
+
+
+async def find(rt: Runtime, question: SearchQuery) -> SearchResults:
+    question = await prepared(rt, question)
+    async with rt.db.connection() as connection:
+        return await find_on(connection, question)
+
+
+async def find_on(connection: Connection, question: SearchQuery) -> SearchResults:
+    thread, owner = None, None if question.resource is None else question.ref(Kind.RESOURCE, question.resource)
+    if question.thread is not None:
+        thread = await streams.get(connection, question.ref(Kind.THREAD, question.thread))
+        if question.resource not in (None, thread.resource):
+            return SearchResults([], 0)
+        owner = indexer.owner_of(thread)
+
+    await _renew_outdated(connection, await _indexes(connection, question, owner))
+    pending = await _catch_up(connection, question, thread.ref if thread else owner)
+    loaded = await scopes.load(
+        connection, await _indexes(connection, question, owner), thread.ref.id if thread else None
+    )
+    query = question.query[:_QUERY_CHARACTERS]
+    wanted = terms.of_query(query)[:_QUERY_TERMS]
+    own = ranking.lexical(loaded.scope, await scopes.postings(connection, loaded, wanted))
+    meaning, semantic = question.meaning, None
+    unembedded = await query_vectors.backlog(connection, loaded, meaning) if meaning else 0
+    if meaning and meaning.vector:
+        semantic = ranking.semantic(loaded.scope, await query_vectors.cosines(connection, loaded, meaning), own)
+    scores = ranking.rank(loaded.scope, query, wanted, own, semantic)
+    best = ranking.best_first(loaded.scope, scores, _filter(loaded.scope, question), question.limit)
+    hits = await _hits(connection, loaded, scores, best)
+    return SearchResults(hits, pending, unembedded, semantic is not None, meaning.failure if meaning else None)
+
+
+async def _indexes(connection: Connection, question: SearchQuery, owner: StreamRef | None) -> list[Index]:
+    if owner:
+        return await search.get(connection, owner.id)
+    return await search.of_agent(connection, question.tenant, question.agent)
+
+
+async def _renew_outdated(connection: Connection, indexes: Sequence[Index]) -> None:
+    for outdated in (found for found in indexes if found.version != INDEX_VERSION):
+        if owner := await streams.find(connection, outdated.stream_id):
+            async with connection.transaction(isolation="read_committed"):
+                await indexer.discard(connection, owner.ref)
+
+
+async def _catch_up(connection: Connection, question: SearchQuery, within: StreamRef | None) -> int:
+    """Indexes a bounded part of the scope's backlog, and says how many streams are still behind."""
+    behind, total = await jobs.behind(
+        connection, JobKind.INDEX, question.tenant, question.agent, within, _CATCH_UP_STREAMS
+    )
+    deadline = time.monotonic() + _CATCH_UP_SECONDS
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_CATCH_UP_SECONDS * 5):
+            while behind and time.monotonic() < deadline:
+                if await indexer.advance(connection, behind[0], embed=question.meaning is not None):
+                    behind.pop(0)
+                    total -= 1
+    return total
+
+
+def _filter(scope: SearchScope, question: SearchQuery) -> Mask:
+    wanted = scope.members.copy()
+    if question.kinds:
+        wanted &= np.isin(scope.chunks["kind"], [KIND_CODES[kind] for kind in question.kinds])
+    if question.since:
+        wanted &= scope.chunks["time"] >= index.time_of(question.since)
+    if question.until:
+        wanted &= scope.chunks["time"] <= index.time_of(question.until)
+    return wanted
+
+
+async def _hits(connection: Connection, loaded: LoadedScope, scores: Scores, best: Sequence[int]) -> list[Hit]:
+    records = loaded.scope.chunks
+    slots: dict[UUID, dict[int, list[int]]] = {}
+    for number in best:
+        part = loaded.part_of(number)
+        slots.setdefault(part.owner_id, {}).setdefault(int(records["slot"][number]) - part.first_slot, []).append(
+            number
+        )
+    numbers: dict[UUID, list[int]] = {}
+    for owner_id, owned in slots.items():
+        numbers |= {
+            id_: owned[slot] for slot, id_ in (await search.in_slots(connection, owner_id, list(owned))).items()
+        }
+
+    sources = await streams.find_all(connection, list(numbers))
+    found = await events.at_each(connection, [(id_, int(records["seq"][n])) for id_ in sources for n in numbers[id_]])
+    hits = {}
+    for id_, stream in sources.items():
+        for number in numbers[id_]:
+            if event := found.get((id_, int(records["seq"][number]))):
+                start, size = int(records["start"][number]), int(records["characters"][number])
+                text = (await indexer.text_of(connection, stream.ref, event))[start : start + size].strip()
+                hits[number] = Hit(stream, event, text, round(float(scores[number]), 4))
+    return [hits[number] for number in best if number in hits and hits[number].text]

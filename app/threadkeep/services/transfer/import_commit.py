@@ -1,0 +1,163 @@
+"""Commits a verified export, a stream at a time."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from threadkeep.domain import jsontext, texts
+from threadkeep.domain.access import Grant
+from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.document import Document
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft
+from threadkeep.domain.raw_events import RawEvent
+from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.transfer.json_reader import damaged
+from threadkeep.services import log_copy, records, writer
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.transfer.import_check import FileStream
+from threadkeep.services.views import View
+from threadkeep.store import artifacts, dependencies, raw_events, streams
+from threadkeep.store.dependencies import Copy
+from threadkeep.store.query import Connection
+from threadkeep.store.spool import Spool
+
+
+@dataclass(frozen=True)
+class Imported:
+    streams: int
+    events: int
+    skipped: int
+    seq: int
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a stream of the file goes."""
+
+    part: FileStream
+    ref: StreamRef
+    resource: str | None
+
+
+def conflict(ref: StreamRef, fault: str, **facts: Any) -> Refusal:
+    detail = f"{ref.label} is neither empty nor a prefix of the file: {fault}. Import under another name or agent."
+    return Refusal(Code.IMPORT_CONFLICT, detail, **facts)
+
+
+class ImportCommit:
+    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target]) -> None:
+        self._rt, self._grant, self._spool, self._targets = rt, grant, spool, targets
+        # Only ids of the file's own streams are followed, so a file cannot point an erasure at anyone else's.
+        self._by_old_id = {str(target.part.record.id): target for target in targets}
+
+    async def run(self) -> Imported:
+        if len(self._targets) > 1:
+            # A conflict in the last stream should not leave the first ones behind.
+            for target in self._targets:
+                async with self._rt.db.connection() as connection:
+                    await self._check(connection, target, await streams.get(connection, target.ref))
+        written = sum([await self._commit(target) for target in self._targets])
+        heads = [target.part.record.head for target in self._targets]
+        return Imported(len(heads), written, sum(heads) - written, heads[0])
+
+    async def _commit(self, target: Target) -> int:
+        record = target.part.record
+        async with self._rt.db.transaction() as connection:
+            found = await streams.lock(connection, target.ref)
+            await self._check(connection, target, found)
+            stream = replace(found, metadata=record.metadata, policy=record.policy, format=record.format)
+            if redactor := self._redactor(target):
+                stream.metadata, stream.policy = redactor.value(stream.metadata), redactor.value(stream.policy)
+            await writer.join_resource(connection, stream, target.resource)
+            stream = await log_copy.restore(self._rt, connection, stream, self._news(connection, target, found.head))
+            await raw_events.backdate(connection, target.ref.id, record.created_at)
+            if stream.head > found.head:
+                await records.reindex(connection, target.ref)
+                await _check_document(await View.of(connection, stream), target.part.line)
+            await self._link(connection, target)
+        return stream.head - found.head
+
+    async def _check(self, connection: Connection, target: Target, stream: Stream) -> None:
+        self._grant.check_stream(stream)
+        policy = target.part.record.policy
+        self._grant.check_policy({key for key in policy | stream.policy if policy.get(key) != stream.policy.get(key)})
+        writer.refuse_erased(stream)
+        if target.resource and stream.resource not in (None, target.resource):
+            raise conflict(target.ref, "it belongs to another resource")
+        if stream.head > target.part.record.head:
+            raise conflict(target.ref, f"it has {stream.head} events, and the file has {target.part.record.head}")
+        after = 0
+        while stored := await raw_events.page(connection, target.ref.id, after=after, through=stream.head):
+            given = await asyncio.to_thread(self._page, target, after, stored[-1].seq)
+            for ours, theirs in zip(stored, given, strict=False):
+                # The target has the event as it is if the file came from there, and redacted if it was imported.
+                if _identity(ours) != _identity(theirs) and _identity(ours) != _identity(
+                    await asyncio.to_thread(self._redacted, target, theirs)
+                ):
+                    line = self._spool.line_of(target.part.line, ours.seq)
+                    raise conflict(target.ref, f"its event at seq {ours.seq} differs", seq=ours.seq, line=line)
+            after = given[-1].seq
+
+    def _page(self, target: Target, after: int, through: int) -> list[RawEvent]:
+        return [self._rehomed(event) for event in self._spool.page(target.part.line, after=after, through=through)]
+
+    def _rehomed(self, event: RawEvent) -> RawEvent:
+        """A model's revision of a document names the thread that it was learned from, by an id that has changed."""
+        if event.type != "document.replaced":
+            return event
+        body = jsontext.loads(event.body)
+        if (origin := body["data"].get("origin")) and (thread := self._by_old_id.get(origin["stream_id"])):
+            origin["stream_id"] = str(thread.ref.id)
+        return event._replace(body=jsontext.dumps(body))
+
+    def _redactor(self, target: Target) -> Redactor | None:
+        return writer.redactor_of(self._rt, Stream(target.ref, policy=target.part.record.policy))
+
+    def _artifact(self, target: Target, event: RawEvent) -> Artifact | None:
+        artifact = self._spool.artifact(target.part.line, sha256) if (sha256 := event.artifact) else None
+        return redactor.artifact(artifact) if artifact and (redactor := self._redactor(target)) else artifact
+
+    def _redacted(self, target: Target, event: RawEvent) -> RawEvent:
+        if event.erased or (redactor := self._redactor(target)) is None:
+            return event
+        body = redactor.body(event.type, given := jsontext.loads(event.body))
+        if (artifact := self._artifact(target, event)) and artifact.sha256 != event.artifact:
+            body = {**body, "data": {**body["data"], "artifact": artifact.reference}}
+            if isinstance(excerpt := body["data"].get("content"), str):
+                body["data"]["content"] = excerpt.replace(str(event.artifact), artifact.sha256)
+        if body is given:
+            return event
+        tokens = texts.tokens_of(Draft(event.type, body["data"], summary=body.get("summary")))
+        return event._replace(body=jsontext.dumps(body), tokens=tokens)
+
+    async def _news(self, connection: Connection, target: Target, after: int) -> AsyncIterator[list[RawEvent]]:
+        while page := await asyncio.to_thread(self._page, target, after, target.part.record.head):
+            for event in {sha256: event for event in page if (sha256 := event.artifact)}.values():
+                if artifact := await asyncio.to_thread(self._artifact, target, event):
+                    await artifacts.insert(connection, target.ref.id, artifact)
+            yield await asyncio.to_thread(list, (self._redacted(target, event) for event in page))
+            after = page[-1].seq
+
+    async def _link(self, connection: Connection, source: Target) -> None:
+        for copy in self._spool.copies(source.part.line):
+            holder = self._by_old_id.get(str(copy.into))
+            if holder and holder is not source and copy.position <= holder.part.record.head:
+                seqs = copy.from_seq, copy.through_seq
+                await dependencies.record(
+                    connection, source.ref.id, seqs, holder.ref.id, Copy(copy.kind), copy.position
+                )
+
+
+def _identity(event: RawEvent) -> tuple[object, ...]:
+    return event.id, event.type, event.facet, event.recorded_at, event.erased, event.body
+
+
+async def _check_document(view: View, line: int) -> None:
+    """The one fold that needs its events to agree with each other: a learned line has an origin."""
+    try:
+        await view.fold(Document)
+    except TypeError:
+        raise damaged(line, "a revision of this stream's document has new lines but no `origin`.") from None
