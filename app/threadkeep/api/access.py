@@ -19,7 +19,7 @@ class Access(Answer):
     """The resource that the key is confined to, with its threads."""
 
 
-@routes.root("GET", "/v1/access", confines=True)
+@routes.root("GET", "/v1/access", id="get_access", confines=True)
 async def get_access(call: Call) -> Access:
     """Get the scopes and the confinement of the key that you sent."""
     grant = call.grant

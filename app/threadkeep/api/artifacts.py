@@ -30,7 +30,12 @@ class StoredArtifact(Answer):
 
 
 @routes.stream(
-    "POST", "/artifacts", status=201, needs=[Scope.WRITE], spec={"requestBody": {"required": True, **_BYTES}}
+    "POST",
+    "/artifacts",
+    id="upload_{kind}_artifact",
+    needs=[Scope.WRITE],
+    status=201,
+    spec={"requestBody": {"required": True, **_BYTES}},
 )
 async def upload_stream_artifact(
     call: Call,
@@ -52,6 +57,7 @@ async def upload_stream_artifact(
 @routes.stream(
     "GET",
     "/artifacts/{sha256}",
+    id="download_{kind}_artifact",
     errors=[Code.NOT_FOUND],
     spec={"responses": {"200": {"content": {**_BYTES["content"], "*/*": {}}}}},
 )

@@ -142,7 +142,7 @@ class CheckpointPage(AgentCheckpointPage):
     seq: int
 
 
-@routes.thread("POST", "/checkpoints", status=201, needs=[Scope.WRITE])
+@routes.thread("POST", "/checkpoints", id="create_checkpoint", needs=[Scope.WRITE], status=201)
 async def create_checkpoint(call: Call, body: CheckpointRequest) -> CheckpointView:
     """Store a paused run, with the calls that wait for approval."""
     calls = {entry.id: entry.tool_call for entry in body.pending}
@@ -156,7 +156,7 @@ async def create_checkpoint(call: Call, body: CheckpointRequest) -> CheckpointVi
     return CheckpointView.of(found)
 
 
-@routes.thread("GET", "/checkpoints")
+@routes.thread("GET", "/checkpoints", id="list_checkpoints")
 async def list_checkpoints(
     call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
 ) -> CheckpointPage:
@@ -166,7 +166,7 @@ async def list_checkpoints(
     return CheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_, seq=seq)
 
 
-@routes.agent("GET", "/checkpoints", confines=True)
+@routes.agent("GET", "/checkpoints", id="list_agent_checkpoints", confines=True)
 async def list_agent_checkpoints(
     call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE
 ) -> AgentCheckpointPage:
@@ -176,26 +176,48 @@ async def list_agent_checkpoints(
     return AgentCheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_)
 
 
-@routes.thread("GET", "/checkpoints/{id}", errors=[Code.NOT_FOUND])
+@routes.thread("GET", "/checkpoints/{id}", id="get_checkpoint", errors=[Code.NOT_FOUND])
 async def get_checkpoint(call: Call, id: str, as_of: AsOf = None) -> CheckpointView:
     """Get a checkpoint."""
     return CheckpointView.of(await records.get(call.rt, call.ref, Checkpoint, id, as_of))
 
 
-@routes.thread("POST", "/checkpoints/{id}/decisions", errors=_MOVE_ERRORS)
+@routes.thread(
+    "POST",
+    "/checkpoints/{id}/decisions",
+    id="decide_checkpoint",
+    needs=[Scope.READ, Scope.WRITE],
+    must_exist=True,
+    errors=_MOVE_ERRORS,
+)
 async def decide_checkpoint(call: Call, id: str, body: DecisionsRequest) -> CheckpointView:
     """Approve or deny pending calls. A decision can be repeated, but not changed."""
     decisions = [Decision(entry.id, entry.approved, entry.reason) for entry in body.decisions]
     return await _move(call, id, body, lambda checkpoint, now: checkpoint.decide(now, decisions, body.actor))
 
 
-@routes.thread("POST", "/checkpoints/{id}/claims", status=201, errors=_MOVE_ERRORS)
+@routes.thread(
+    "POST",
+    "/checkpoints/{id}/claims",
+    id="claim_checkpoint",
+    needs=[Scope.READ, Scope.WRITE],
+    must_exist=True,
+    status=201,
+    errors=_MOVE_ERRORS,
+)
 async def claim_checkpoint(call: Call, id: str, body: ClaimRequest) -> CheckpointView:
     """Take a ready checkpoint to resume its run. Of any number of racing claims, one succeeds."""
     return await _move(call, id, body, lambda checkpoint, now: checkpoint.take(now, body.ttl, body.claimant))
 
 
-@routes.thread("PATCH", "/checkpoints/{id}/claims/{claim_id}", errors=_MOVE_ERRORS)
+@routes.thread(
+    "PATCH",
+    "/checkpoints/{id}/claims/{claim_id}",
+    id="move_claim",
+    needs=[Scope.READ, Scope.WRITE],
+    must_exist=True,
+    errors=_MOVE_ERRORS,
+)
 async def move_claim(call: Call, id: str, claim_id: str, body: ClaimMove) -> CheckpointView:
     """Renew, complete or release a claim."""
     return await _move(

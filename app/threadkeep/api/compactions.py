@@ -11,6 +11,7 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, AsOf, BeforeSeq, Json, Limit, Write, example
 from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
 from threadkeep.domain.compaction import candidate as proposals
 from threadkeep.domain.compaction import verdict
 from threadkeep.domain.compaction.validator import Finding
@@ -135,7 +136,7 @@ class HandoverView(Answer):
     seq: int
 
 
-@routes.thread("GET", "/compaction-plan", answer=CompactionPlan)
+@routes.thread("GET", "/compaction-plan", id="get_compaction_plan", answer=CompactionPlan)
 async def get_compaction_plan(
     call: Call,
     keep_tokens: Annotated[Count | None, Query(description="How much recent history stays raw.")] = None,
@@ -162,6 +163,8 @@ async def get_compaction_plan(
 @routes.thread(
     "POST",
     "/compactions",
+    id="compact",
+    needs=[Scope.READ, Scope.WRITE],
     status=201,
     also=[200, 202],
     answer=CompactionResult,
@@ -202,7 +205,7 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     return Json(CompactionResult(outcome="accepted", seq=outcome.seq, **figures), 201)
 
 
-@routes.thread("GET", "/compactions")
+@routes.thread("GET", "/compactions", id="list_compactions")
 async def list_compactions(
     call: Call, after: AfterSeq = 0, before: BeforeSeq = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
 ) -> CompactionAttemptPage:
@@ -221,7 +224,7 @@ async def list_compactions(
     return CompactionAttemptPage(items=items, next=page.next, seq=page.seq)
 
 
-@routes.thread("GET", "/handover")
+@routes.thread("GET", "/handover", id="get_handover")
 async def get_handover(call: Call, as_of: AsOf = None) -> HandoverView:
     """Get the accepted summary, with the protected items that are open."""
     seq, handover, text = await handovers.current(call.rt, call.ref, as_of)

@@ -12,6 +12,7 @@ from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Limit, example, paged
 from threadkeep.api.memory import Correlation
 from threadkeep.domain import tokens
+from threadkeep.domain.access import Scope
 from threadkeep.domain.context import settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
 from threadkeep.domain.context.chain import Receipt
@@ -145,7 +146,14 @@ def _whole(context: receipts.Context) -> dict[str, Any]:
     return {**_summary(context.thread, context.receipt), "system": context.system, "messages": context.messages}
 
 
-@routes.thread("POST", "/contexts", status=201, errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.CONTEXT_GONE])
+@routes.thread(
+    "POST",
+    "/contexts",
+    id="create_context",
+    needs=[Scope.READ, Scope.WRITE],
+    status=201,
+    errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.CONTEXT_GONE],
+)
 async def create_context(call: Call, body: ContextRequest) -> Context:
     """Build the input of the next model call.
 
@@ -156,14 +164,14 @@ async def create_context(call: Call, body: ContextRequest) -> Context:
     return Context(**_whole(await builder.build(call.rt, call.ref, call.attempt(), order)))
 
 
-@routes.agent("GET", "/contexts/{id}", errors=[Code.CONTEXT_GONE], confines=True)
+@routes.agent("GET", "/contexts/{id}", id="get_context", errors=[Code.CONTEXT_GONE], confines=True)
 async def get_context(call: Call, id: str) -> ContextReceipt:
     """Get a past context again, with what it included and what it left out."""
     found = await listings.context(call.rt, call.grant, call.agent, id)
     return ContextReceipt(**_whole(found.context), included=found.included, omitted=found.omitted)
 
 
-@routes.agent("GET", "/contexts", confines=True)
+@routes.agent("GET", "/contexts", id="list_contexts", confines=True)
 async def list_contexts(
     call: Call,
     run_id: Annotated[Label | None, Query(description="Only the contexts of this run.")] = None,
@@ -180,7 +188,7 @@ async def list_contexts(
     return ContextPage(items=list(items), next=next_)
 
 
-@routes.root("POST", "/v1/token-counts", reads=True, confines=True)
+@routes.root("POST", "/v1/token-counts", id="count_tokens", reads=True, confines=True)
 async def count_tokens(body: TokenCountRequest) -> TokenCount:
     """Count a text, or messages the way a context counts them."""
 

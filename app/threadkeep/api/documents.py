@@ -48,14 +48,14 @@ class NoteAdded(DocumentView, Appended):
     pass
 
 
-@routes.stream("GET", "/document")
+@routes.stream("GET", "/document", id="get_{kind}_document")
 async def get_stream_document(call: Call, as_of: AsOf = None) -> DocumentView:
     """Get the document."""
     document, seq = await documents.get(call.rt, call.ref, as_of)
     return DocumentView(text=document.text, revision=document.revision, seq=seq)
 
 
-@routes.stream("PUT", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
+@routes.stream("PUT", "/document", id="put_{kind}_document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
 async def put_stream_document(call: Call, body: DocumentText) -> DocumentView:
     """Replace the document."""
     document, written = await documents.replace(
@@ -64,7 +64,7 @@ async def put_stream_document(call: Call, body: DocumentText) -> DocumentView:
     return DocumentView(text=document.text, revision=document.revision, seq=written.seq)
 
 
-@routes.stream("DELETE", "/document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
+@routes.stream("DELETE", "/document", id="delete_{kind}_document", needs=[Scope.WRITE], errors=[Code.REVISION_CONFLICT])
 async def delete_stream_document(
     call: Call,
     expected_revision: Annotated[Count | None, Query(description="Delete only at this revision.")] = None,
@@ -83,7 +83,7 @@ async def delete_stream_document(
     return DocumentView(text=document.text, revision=document.revision, seq=written.seq)
 
 
-@routes.stream("POST", "/document/notes", status=201)
+@routes.stream("POST", "/document/notes", id="add_{kind}_note", needs=[Scope.READ, Scope.WRITE], status=201)
 async def add_stream_note(call: Call, body: DocumentNote) -> NoteAdded:
     """Add a bullet to the document. Notes never conflict with each other."""
     document, written = await documents.add_note(

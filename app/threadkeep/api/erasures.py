@@ -59,7 +59,7 @@ class ErasurePage(Answer):
     next: str | None
 
 
-@routes.agent("POST", "/erasures", status=201, needs=[Scope.ERASE], confines=True)
+@routes.agent("POST", "/erasures", id="erase", needs=[Scope.ERASE], status=201, confines=True)
 async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     """Erase events, a thread or a resource, with everything derived from them.
 
@@ -71,7 +71,7 @@ async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     return ErasureRecord.of(await eraser.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
 
 
-@routes.agent("GET", "/erasures", confines=True)
+@routes.agent("GET", "/erasures", id="list_erasures", confines=True)
 async def list_erasures(
     call: Call,
     after: Annotated[Label | None, Query(description="The `next` of the page before.")] = None,

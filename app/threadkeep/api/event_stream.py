@@ -47,7 +47,10 @@ def watcher(rt: Runtime) -> Watcher:
 
 
 @routes.stream(
-    "GET", "/events/live", spec={"responses": {"200": {"content": {_MEDIA_TYPE: {"schema": {"type": "string"}}}}}}
+    "GET",
+    "/events/live",
+    id="follow_{kind}_events",
+    spec={"responses": {"200": {"content": {_MEDIA_TYPE: {"schema": {"type": "string"}}}}}},
 )
 async def follow_stream_events(
     call: Call,

@@ -11,6 +11,7 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
 from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import Event
 from threadkeep.domain.fields import JsonObject, Label, Positive
@@ -61,14 +62,16 @@ class EventPage(Answer):
     seq: int
 
 
-@routes.stream("POST", "/events", status=201, errors=[Code.FORMAT_MISMATCH])
+@routes.stream(
+    "POST", "/events", id="append_{kind}_events", needs=[Scope.WRITE], status=201, errors=[Code.FORMAT_MISMATCH]
+)
 async def append_stream_events(call: Call, body: EventBatch) -> Appended:
     """Append events, all or none."""
     drafts = [event.draft() for event in body.events]
     return Appended.of(await log.append_events(call.rt, call.ref, call.attempt(body), drafts))
 
 
-@routes.stream("GET", "/events")
+@routes.stream("GET", "/events", id="list_{kind}_events")
 async def list_stream_events(
     call: Call,
     type: OfTypes = None,
@@ -96,7 +99,7 @@ async def list_stream_events(
     return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
 
 
-@routes.stream("GET", "/events/{seq}")
+@routes.stream("GET", "/events/{seq}", id="get_{kind}_event")
 async def get_stream_event(call: Call, seq: Positive) -> StoredEvent:
     """Get one event, whole. Excerpts in a context point here."""
     return StoredEvent.of(await log.get_event(call.rt, call.ref, seq))

@@ -13,13 +13,13 @@ class Health(Answer):
     status: str = "ok"
 
 
-@routes.root("GET", "/healthz", public=True)
+@routes.root("GET", "/healthz", id="get_health", public=True)
 async def get_health() -> Health:
     """Answers while the process lives."""
     return Health()
 
 
-@routes.root("GET", "/readyz", public=True, errors=[Code.DATABASE_UNAVAILABLE, Code.OVERLOADED])
+@routes.root("GET", "/readyz", id="get_readiness", public=True, errors=[Code.DATABASE_UNAVAILABLE, Code.OVERLOADED])
 async def get_readiness(call: Call) -> Health:
     """Answers while the database does."""
     await health.check(call.rt)

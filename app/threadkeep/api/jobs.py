@@ -44,13 +44,13 @@ def _page(jobs: list[Job]) -> JobPage:
     )
 
 
-@routes.stream("GET", "/jobs")
+@routes.stream("GET", "/jobs", id="list_{kind}_jobs")
 async def list_stream_jobs(call: Call) -> JobPage:
     """List the background work that is behind. It is empty when all is done."""
     return _page(await status.of_stream(call.rt, call.ref))
 
 
-@routes.stream("POST", "/jobs/retries", needs=[Scope.WRITE])
+@routes.stream("POST", "/jobs/retries", id="retry_{kind}_jobs", needs=[Scope.WRITE])
 async def retry_stream_jobs(call: Call) -> JobPage:
     """Try parked and waiting jobs again now."""
     return _page(await status.retry(call.rt, call.ref))

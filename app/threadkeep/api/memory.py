@@ -53,7 +53,7 @@ class ItemPage(Answer):
     seq: int
 
 
-@routes.stream("GET", "/working-memory")
+@routes.stream("GET", "/working-memory", id="get_{kind}_working_memory")
 async def get_stream_working_memory(
     call: Call,
     max_cells: Annotated[Count | None, Query(description="Per scope. The default is the policy's.")] = None,
@@ -77,7 +77,7 @@ async def get_stream_working_memory(
     )
 
 
-@routes.stream("GET", "/items")
+@routes.stream("GET", "/items", id="list_{kind}_items")
 async def list_stream_items(
     call: Call, after: AfterSeq = 0, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
 ) -> ItemPage:

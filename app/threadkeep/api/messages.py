@@ -9,6 +9,7 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
 from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import NORMAL, Draft
 from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
@@ -63,13 +64,20 @@ class MessagePage(Answer):
     seq: int
 
 
-@routes.thread("POST", "/messages", status=201, errors=[Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT])
+@routes.thread(
+    "POST",
+    "/messages",
+    id="add_messages",
+    needs=[Scope.WRITE],
+    status=201,
+    errors=[Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT],
+)
 async def add_messages(call: Call, body: Turn) -> Appended:
     """Add a turn. Each message becomes one event."""
     return Appended.of(await log.add_messages(call.rt, call.ref, call.attempt(body), body.drafts(), body.resource))
 
 
-@routes.thread("GET", "/messages")
+@routes.thread("GET", "/messages", id="list_messages")
 async def list_messages(
     call: Call,
     last: Annotated[int | None, Query(ge=1, le=limits.PAGE_ITEMS, description="Only the newest this many.")] = None,

@@ -11,7 +11,10 @@ routes = Routes("health")
 
 
 @routes.root(
-    "GET", "/metrics", spec={"responses": {"200": {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
+    "GET",
+    "/metrics",
+    id="get_metrics",
+    spec={"responses": {"200": {"content": {"text/plain": {"schema": {"type": "string"}}}}}},
 )
 async def get_metrics(call: Call) -> Response:
     """Get the metrics of this service, in Prometheus's text format.

@@ -134,7 +134,9 @@ async def _guard_sources(call: Call, body: ObservationRequest) -> None:
     await confinement.check_sources(call.rt, call.grant, call.ref, [source.thread for source in body.sources or ()])
 
 
-@routes.stream("POST", "/observations", status=201, needs=[Scope.WRITE], guard=_guard_sources)
+@routes.stream(
+    "POST", "/observations", id="add_{kind}_observation", needs=[Scope.WRITE], status=201, guard=_guard_sources
+)
 async def add_stream_observation(call: Call, body: ObservationRequest) -> ObservationAdded:
     """Add an observation."""
     sources = [observations.Source(**vars(source)) for source in body.sources or ()]
@@ -142,7 +144,7 @@ async def add_stream_observation(call: Call, body: ObservationRequest) -> Observ
     return ObservationAdded(**_fields(event, events=event_refs(written)))
 
 
-@routes.stream("GET", "/observations")
+@routes.stream("GET", "/observations", id="list_{kind}_observations")
 async def list_stream_observations(
     call: Call,
     status: Annotated[ObservationStatus | None, Query(description="Only the observations with this status.")] = None,
@@ -161,7 +163,14 @@ async def list_stream_observations(
     return ObservationPage(items=list(items), next=next_, seq=seq)
 
 
-@routes.stream("PATCH", "/observations/{seq}", errors=[Code.NOT_FOUND])
+@routes.stream(
+    "PATCH",
+    "/observations/{seq}",
+    id="move_{kind}_observation",
+    needs=[Scope.READ, Scope.WRITE],
+    must_exist=True,
+    errors=[Code.NOT_FOUND],
+)
 async def move_stream_observation(
     call: Call, seq: Annotated[int, Path(ge=1, le=limits.LARGEST_NUMBER)], body: ObservationMove
 ) -> Observation:
@@ -170,14 +179,14 @@ async def move_stream_observation(
     return Observation(**_fields(event, status=body.status))
 
 
-@routes.stream("POST", "/reflections", status=201, needs=[Scope.WRITE])
+@routes.stream("POST", "/reflections", id="add_{kind}_reflection", needs=[Scope.WRITE], status=201)
 async def add_stream_reflection(call: Call, body: ReflectionRequest) -> ReflectionAdded:
     """Add a reflection, in place of the observations and reflections that it names."""
     event, written = await observations.reflect(call.rt, call.ref, call.attempt(body), body.text, body.replaces or ())
     return ReflectionAdded(**_fields(event, events=event_refs(written)))
 
 
-@routes.stream("GET", "/reflections")
+@routes.stream("GET", "/reflections", id="list_{kind}_reflections")
 async def list_stream_reflections(
     call: Call, after: AfterSeq = 0, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
 ) -> ReflectionPage:
@@ -189,7 +198,7 @@ async def list_stream_reflections(
     return ReflectionPage(items=list(items), next=next_, seq=seq)
 
 
-@routes.thread("GET", "/observation-state")
+@routes.thread("GET", "/observation-state", id="get_observation_state")
 async def get_observation_state(call: Call, as_of: AsOf = None) -> ObservationState:
     """Get how far the thread is observed, activated and reflected."""
     seq, state = await observations.state(call.rt, call.ref, as_of)

@@ -3,6 +3,7 @@
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, example
+from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Label, Positive, Strict
 from threadkeep.domain.gate import Concern, ConcernCode
@@ -41,7 +42,14 @@ class ResumePacket(Answer):
     gate: ResumeGate
 
 
-@routes.thread("POST", "/resumes", status=201, errors=[Code.BUDGET_TOO_SMALL, Code.CONTEXT_GONE])
+@routes.thread(
+    "POST",
+    "/resumes",
+    id="resume",
+    needs=[Scope.READ, Scope.WRITE],
+    status=201,
+    errors=[Code.BUDGET_TOO_SMALL, Code.CONTEXT_GONE],
+)
 async def resume(call: Call, body: ResumeRequest) -> ResumePacket:
     """Get a packet to continue from: the handover, state, protected items and latest events."""
     risky_tool = body.next_tool.name if body.next_tool and body.next_tool.risky else None

@@ -77,7 +77,7 @@ def _hit(hit: searcher.Hit) -> SearchHit:
     )
 
 
-@routes.agent("POST", "/search", reads=True, confines=True)
+@routes.agent("POST", "/search", id="search", reads=True, confines=True)
 async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
     found = await listings.search(

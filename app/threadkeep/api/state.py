@@ -8,6 +8,7 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, AsOf, Write, example
 from threadkeep.domain import limits, usage
+from threadkeep.domain.access import Scope
 from threadkeep.domain.fields import Count, Label, Text
 from threadkeep.domain.usage import Band
 from threadkeep.services import state
@@ -81,13 +82,13 @@ class ThreadStatus(Answer):
     """In the `emergency` band."""
 
 
-@routes.thread("GET", "/state")
+@routes.thread("GET", "/state", id="get_state")
 async def get_state(call: Call, as_of: AsOf = None) -> TaskState:
     """Get the goal, status, next step and open items."""
     return TaskState.of(await state.get(call.rt, call.ref, as_of))
 
 
-@routes.thread("PATCH", "/state")
+@routes.thread("PATCH", "/state", id="change_state", needs=[Scope.READ, Scope.WRITE])
 async def change_state(call: Call, body: StateChange) -> TaskState:
     """Change the task state. Each change is an event."""
     fields = {name: getattr(body, name) for name in state.FIELDS if name in body.model_fields_set}
@@ -96,7 +97,7 @@ async def change_state(call: Call, body: StateChange) -> TaskState:
     return TaskState.of(changed)
 
 
-@routes.thread("GET", "/status")
+@routes.thread("GET", "/status", id="get_status")
 async def get_status(call: Call, as_of: AsOf = None) -> ThreadStatus:
     """Get how full the window is, and whether to compact."""
     seq, tokens, window = await state.fullness(call.rt, call.ref, as_of)

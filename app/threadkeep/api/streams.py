@@ -94,14 +94,14 @@ def describe(call: Call, stream: Stream) -> StreamInfo:
     )
 
 
-@routes.root("GET", "/v1/agents", confines=True)
+@routes.root("GET", "/v1/agents", id="list_agents", confines=True)
 async def list_agents(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> AgentPage:
     """List the agents that have a thread or a resource."""
     names, next_ = paged(await listings.agents(call.rt, call.grant, after=after or "", limit=limit + 1), limit, str)
     return AgentPage(items=[AgentInfo(name=name) for name in names], next=next_)
 
 
-@routes.root("GET", "/v1/threads", confines=True)
+@routes.root("GET", "/v1/threads", id="find_threads", confines=True)
 async def find_threads(
     call: Call,
     run_id: Annotated[Label, Query(description="The run to look for.")],
@@ -118,7 +118,7 @@ async def find_threads(
     return StreamPage(items=[describe(call, thread) for thread in items], next=next_)
 
 
-@routes.agent("GET", "/threads", confines=True)
+@routes.agent("GET", "/threads", id="list_threads", confines=True)
 async def list_threads(
     call: Call,
     resource: Annotated[Name | None, Query(description="Only this resource's threads.")] = None,
@@ -129,7 +129,7 @@ async def list_threads(
     return await _page(call, Kind.THREAD, resource, after, limit)
 
 
-@routes.agent("GET", "/resources", confines=True)
+@routes.agent("GET", "/resources", id="list_resources", confines=True)
 async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> StreamPage:
     """List resources by name."""
     return await _page(call, Kind.RESOURCE, None, after, limit)
@@ -143,7 +143,7 @@ async def _page(call: Call, kind: Kind, resource: str | None, after: str | None,
     return StreamPage(items=[describe(call, stream) for stream in items], next=next_)
 
 
-@routes.stream("GET", "")
+@routes.stream("GET", "", id="get_{kind}")
 async def get_stream(call: Call, as_of: AsOf = None) -> StreamInfo:
     """Get its seq, metadata and policy."""
     return describe(call, await streams.get(call.rt, call.ref, as_of))
@@ -153,7 +153,7 @@ async def _guard_policy(call: Call, body: StreamChange) -> None:
     call.grant.check_policy(body.policy.model_fields_set if body.policy else ())
 
 
-@routes.stream("PUT", "", errors=[Code.RESOURCE_CONFLICT], needs=[Scope.WRITE], guard=_guard_policy)
+@routes.stream("PUT", "", id="put_{kind}", needs=[Scope.WRITE], errors=[Code.RESOURCE_CONFLICT], guard=_guard_policy)
 async def put_stream(call: Call, body: StreamChange) -> StreamInfo:
     """Create it, or change its metadata and policy.
 

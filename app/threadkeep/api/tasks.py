@@ -47,7 +47,7 @@ class TaskPage(Answer):
     seq: int
 
 
-@routes.thread("POST", "/tasks", status=201, needs=[Scope.WRITE])
+@routes.thread("POST", "/tasks", id="create_task", needs=[Scope.WRITE], status=201)
 async def create_task(call: Call, body: TaskRequest) -> TaskView:
     """Record a task, as queued. Threadkeep does not run it."""
     found = await records.create(
@@ -56,7 +56,7 @@ async def create_task(call: Call, body: TaskRequest) -> TaskView:
     return TaskView(**fields_of(found))
 
 
-@routes.thread("GET", "/tasks")
+@routes.thread("GET", "/tasks", id="list_tasks")
 async def list_tasks(
     call: Call,
     status: Annotated[TaskStatus | None, Query(description="Only the tasks with this status.")] = None,
@@ -71,13 +71,20 @@ async def list_tasks(
     return TaskPage(items=[TaskView(**fields_of(found)) for found in items], next=next_, seq=seq)
 
 
-@routes.thread("GET", "/tasks/{id}", errors=[Code.NOT_FOUND])
+@routes.thread("GET", "/tasks/{id}", id="get_task", errors=[Code.NOT_FOUND])
 async def get_task(call: Call, id: str, as_of: AsOf = None) -> TaskView:
     """Get a task."""
     return TaskView(**fields_of(await records.get(call.rt, call.ref, Task, id, as_of)))
 
 
-@routes.thread("PATCH", "/tasks/{id}", errors=[Code.NOT_FOUND, Code.ILLEGAL_TRANSITION])
+@routes.thread(
+    "PATCH",
+    "/tasks/{id}",
+    id="move_task",
+    needs=[Scope.READ, Scope.WRITE],
+    must_exist=True,
+    errors=[Code.NOT_FOUND, Code.ILLEGAL_TRANSITION],
+)
 async def move_task(call: Call, id: str, body: TaskMove) -> TaskView:
     """Move a task to another status.
 

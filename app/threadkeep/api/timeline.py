@@ -45,7 +45,15 @@ class Fork(StreamInfo):
     """The last event copied."""
 
 
-@routes.thread("POST", "/rollbacks", status=201, errors=[Code.NOT_FOUND], needs=[Scope.WRITE])
+@routes.thread(
+    "POST",
+    "/rollbacks",
+    id="roll_back_thread",
+    needs=[Scope.WRITE],
+    must_exist=True,
+    status=201,
+    errors=[Code.NOT_FOUND],
+)
 async def roll_back_thread(call: Call, body: RollbackRequest) -> Rollback:
     """Roll back to a seq or a time.
 
@@ -59,7 +67,15 @@ async def roll_back_thread(call: Call, body: RollbackRequest) -> Rollback:
     return Rollback(seq=written.seq, events=event_refs(written), to_seq=to_seq)
 
 
-@routes.thread("POST", "/forks", status=201, errors=[Code.NOT_FOUND, Code.THREAD_EXISTS], needs=[Scope.WRITE])
+@routes.thread(
+    "POST",
+    "/forks",
+    id="fork_thread",
+    needs=[Scope.WRITE],
+    must_exist=True,
+    status=201,
+    errors=[Code.NOT_FOUND, Code.THREAD_EXISTS],
+)
 async def fork_thread(call: Call, body: ForkRequest) -> Fork:
     """Copy the thread, up to a seq, into a new one.
 

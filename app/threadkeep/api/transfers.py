@@ -12,6 +12,7 @@ from threadkeep.api.http.schemas import Answer
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Name
+from threadkeep.domain.streams import Kind
 from threadkeep.domain.transfer.records import Abort, encode
 from threadkeep.services.transfer import exporter, importer
 from threadkeep.services.transfer.import_commit import Imported
@@ -25,7 +26,7 @@ _IMPORT: dict[str, Any] = {
     # A file brings its own policy, and so can set `retention_days`.
     "needs": [Scope.WRITE, Scope.ERASE],
     "status": 201,
-    # With NOT_FOUND listed, a confined key's thread is not created before the file is verified.
+    # A confined key's thread is not created before the file is verified.
     "creates_late": True,
     "errors": [Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],
     "spec": {"requestBody": {"required": True, **_FILE}},
@@ -43,7 +44,7 @@ class ImportResult(Answer):
     """The head of the file's first stream."""
 
 
-@routes.stream("GET", "/export", **_EXPORT)
+@routes.stream("GET", "/export", id="export_{kind}", **_EXPORT)
 async def export_stream(call: Call) -> Response:
     """Export the whole log as JSON Lines.
 
@@ -52,13 +53,14 @@ async def export_stream(call: Call) -> Response:
     return _download(call, await exporter.of_stream(call.rt, call.ref))
 
 
-@routes.agent("GET", "/export", **_EXPORT)
+@routes.agent("GET", "/export", id="export_agent", **_EXPORT)
 async def export_agent(call: Call) -> Response:
     """Export every resource and thread of the agent as one file of JSON Lines."""
     return _download(call, await exporter.of_agent(call.rt, call.tenant, call.agent))
 
 
-@routes.stream("POST", "/import", **_IMPORT)
+# A resource's file names threads, and would take over any that have no resource.
+@routes.stream("POST", "/import", id="import_{kind}", spreads_from=Kind.RESOURCE, **_IMPORT)
 async def import_stream(
     call: Call,
     resource_name: Annotated[
@@ -72,7 +74,7 @@ async def import_stream(
     return _result(call, await importer.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call)))
 
 
-@routes.agent("POST", "/import", **_IMPORT)
+@routes.agent("POST", "/import", id="import_agent", **_IMPORT)
 async def import_agent(call: Call) -> ImportResult:
     """Import any export. Its streams keep their names."""
     return _result(call, await importer.into_agent(call.rt, call.grant, call.agent, _upload(call)))

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 
 from threadkeep.api.http import auth
 from threadkeep.api.http.calls import Call
-from threadkeep.api.http.schemas import Appended, Json
+from threadkeep.api.http.schemas import Json
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind
@@ -29,6 +29,7 @@ class Operation:
     method: str
     path: str
     id: str
+    """Clients call it by this name, and a write's is in the stored hash that recognises a retry. Never change it."""
     tag: str
     endpoint: Callable[..., Awaitable[Any]]
     status: int = 200
@@ -42,9 +43,13 @@ class Operation:
     """Whether it changes nothing, though its method is not GET."""
     public: bool = False
     needs: Sequence[Scope] = ()
-    """The scopes that a key must have, where `scopes` would not infer them."""
+    """The scopes that a key must have. A write states them, with `read` if its answer may hold stored text."""
     confines: bool = False
     """Whether a route with no stream in its path keeps to what the key reaches. If not, confined keys are refused."""
+    spreads_from: Kind | None = None
+    """On a stream of this kind it reaches other streams too, so a key that is confined to a resource is refused."""
+    must_exist: bool = False
+    """Whether a write works only on what is there already, so that a confined key's thread is not created for it."""
     creates_late: bool = False
     """Whether the route itself puts a new thread into a confined key's resource, once it has read its body."""
     guard: Callable[[Call, Any], Awaitable[None]] | None = None
@@ -52,46 +57,45 @@ class Operation:
     spec: dict[str, Any] = field(default_factory=dict)
     """Merged into the operation's OpenAPI."""
 
+    def __post_init__(self) -> None:
+        if self.writes and not self.needs:
+            raise TypeError(f"The route {self.id} writes, so it must state its scopes in `needs`.")
+
     @property
     def writes(self) -> bool:
         return self.method != "GET" and not self.reads
 
-    @functools.cached_property
-    def returned(self) -> Any:
-        return inspect.signature(self.endpoint, eval_str=True).return_annotation
-
-    @functools.cached_property
+    @property
     def scopes(self) -> Sequence[Scope]:
-        """A write needs `read` as well, unless its answer is known to hold no stored text."""
-        if self.needs or not self.writes:
-            return self.needs or [Scope.READ]
-        return [Scope.WRITE] if self.returned is Appended else [Scope.READ, Scope.WRITE]
+        return self.needs or [Scope.READ]
 
 
 class Routes:
-    """The routes of one noun. An operation's id is its function's name, and its summary the docstring's first line."""
+    """The routes of one noun. Options are the fields of `Operation`, and the docstring's first line is the summary."""
 
     def __init__(self, tag: str) -> None:
         self.tag = tag
         self.operations: list[Operation] = []
 
-    def root(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
-        return self._declare(method, {"": path}, options)
+    def root(self, method: str, path: str, *, id: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {id: path}, options)
 
-    def agent(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
-        return self._declare(method, {"": AGENT + path}, options)
+    def agent(self, method: str, path: str, *, id: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {id: AGENT + path}, options)
 
-    def thread(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
-        return self._declare(method, {"": _STREAM[Kind.THREAD] + path}, options)
+    def thread(self, method: str, path: str, *, id: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        return self._declare(method, {id: _STREAM[Kind.THREAD] + path}, options)
 
-    def stream(self, method: str, path: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
-        """One route on threads and one on resources. The word `stream` in the function's name becomes the kind."""
-        return self._declare(method, {kind: prefix + path for kind, prefix in _STREAM.items()}, options)
+    def stream(self, method: str, path: str, *, id: str, **options: Any) -> Callable[[Endpoint], Endpoint]:
+        """One route on threads and one on resources. In `id`, `{kind}` stands for `thread` or `resource`."""
+        if "{kind}" not in id:
+            raise TypeError(f"The route {id} is on threads and on resources, so its id must contain {{kind}}.")
+        paths = {id.format(kind=kind): prefix + path for kind, prefix in _STREAM.items()}
+        return self._declare(method, paths, options)
 
     def _declare(self, method: str, paths: dict[str, str], options: dict[str, Any]) -> Callable[[Endpoint], Endpoint]:
         def declare(endpoint: Endpoint) -> Endpoint:
-            for kind, path in paths.items():
-                id_ = endpoint.__name__.replace("stream", kind or "stream")
+            for id_, path in paths.items():
                 self.operations.append(Operation(method, path, id_, self.tag, endpoint, **options))
             return endpoint
 
@@ -125,12 +129,13 @@ def mount(app: FastAPI, operation: Operation) -> None:
             return functools.partial(_handle, operation, handler, field is not None)
 
     summary, _, description = (inspect.getdoc(operation.endpoint) or "").partition("\n")
+    returned = inspect.signature(operation.endpoint, eval_str=True).return_annotation
     app.router.add_api_route(
         operation.path,
         endpoint,
         methods=[operation.method],
         status_code=operation.status,
-        response_model=operation.answer if operation.returned in (Response, Json) else operation.returned,
+        response_model=operation.answer if returned in (Response, Json) else returned,
         operation_id=operation.id,
         tags=[operation.tag],
         summary=summary.removesuffix("."),
@@ -172,8 +177,7 @@ async def _authorize(operation: Operation, call: Call) -> None:
         grant.check_agent(call.agent)
     if call.names_stream:
         await confinement.check(call.rt, grant, call.ref, or_erased=operation.writes)
-    # A resource's file names threads, and would take over any that have no resource.
-    spreads = not call.names_stream or operation.id == "import_resource"
+    spreads = not call.names_stream or call.ref.kind is operation.spreads_from
     if spreads and not (operation.confines or (has_agent and grant.resource is None)):
         raise Refusal(Code.FORBIDDEN, "This route reaches beyond what the key is confined to.")
 
@@ -194,5 +198,4 @@ async def _admit_body(operation: Operation, call: Call, body: Any) -> None:
     if operation.guard:
         await operation.guard(call, body)
     if operation.writes and call.names_stream and call.grant.resource is not None and not operation.creates_late:
-        # A write that can answer "not found" works on what is there already.
-        await confinement.enter(call.rt, call.grant, call.ref, create=Code.NOT_FOUND not in operation.errors)
+        await confinement.enter(call.rt, call.grant, call.ref, create=not operation.must_exist)
