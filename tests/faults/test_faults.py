@@ -24,7 +24,7 @@ def test_a_proxy_that_strips_the_key_is_caught_doubling(running):
     [
         ("lost", "IF v_head = s.head THEN", "IF v_head = s.head OR cardinality(p_ids) = 2 THEN"),
         ("reordered", "s.head + e.n,", "v_head + 1 - e.n,"),
-        ("torn", "body, n\n        );", "body, n) WHERE e.n <> 2;"),
+        ("torn", "version, n\n        );", "version, n) WHERE e.n <> 2;"),
     ],
     ids=["lost", "reordered", "torn"],
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
+from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
 
 VERSION = 1
@@ -66,6 +67,14 @@ FACETS = {
     "thread.rolled_back": Facet.CONTROL,
     "events.erased": Facet.CONTROL,
 }
+VERSIONS = dict.fromkeys(FACETS, VERSION)
+
+
+def upcast(type_: str, version: int, data: JsonObject, erased: bool = False) -> JsonObject:
+    """Gives stored data the shape of its type's current version. Refuses what a newer release wrote."""
+    if version != VERSIONS.get(type_):
+        raise Refusal(Code.INTERNAL_ERROR, f"A newer Threadkeep stored version {version} of {type_}. Upgrade this one.")
+    return data
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.events import PROTECTED, VERSION, Draft, Event
+from threadkeep.domain.events import PROTECTED, VERSIONS, Draft, Event, upcast
 from threadkeep.domain.fields import JsonObject
 from threadkeep.store.query import Connection, Query, Row, Time, arg, array, metadata
 
@@ -61,6 +61,7 @@ class NewEvent(NamedTuple):
     source_from: int | None
     source_through: int | None
     body: str
+    version: int
 
     @classmethod
     def of(cls, draft: Draft, *, id: str, hash: bytes | None, tokens: int) -> "NewEvent":
@@ -68,7 +69,7 @@ class NewEvent(NamedTuple):
         body = body_of(draft)
         return cls(
             id, hash, draft.type, draft.facet, draft.importance, tokens,
-            draft.run_id, draft.actor, draft.occurred_at, first, last, body,
+            draft.run_id, draft.actor, draft.occurred_at, first, last, body, VERSIONS[draft.type],
         )  # fmt: skip
 
 
@@ -119,7 +120,6 @@ _APPEND = Query(
             arg("resource", sa.Text),
             arg("by_caller", sa.Boolean),
             arg("work", sa.Text),
-            sa.literal(VERSION, sa.SmallInteger),
             *(
                 array(name, sa.Text if isinstance(table.c[name].type, sa.Text) else table.c[name].type)
                 for name in NewEvent._fields
@@ -127,7 +127,7 @@ _APPEND = Query(
         )
     )
 )
-_READ = [column for column in table.c if column.name not in ("stream_id", "hash", "version")]
+_READ = [column for column in table.c if column.name not in ("stream_id", "hash")]
 _of_stream = table.c.stream_id == arg("stream")
 _between = (table.c.seq > arg("after")) & (table.c.seq <= arg("through"))
 _AT = Query(
@@ -142,7 +142,7 @@ _AT_EACH = Query(
     )
 )
 _BODIES_AT = Query(
-    sa.select(table.c.seq, table.c.body).where(
+    sa.select(table.c.seq, table.c.type, table.c.version, table.c.body).where(
         _of_stream, table.c.seq == sa.any_(array("seqs", sa.BigInteger)), ~table.c.erased
     )
 )
@@ -240,8 +240,8 @@ async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> li
 async def data_at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> dict[int, JsonObject]:
     """The `data` of those that are not erased, at a third of the cost of whole events."""
     rows = await _BODIES_AT.rows(connection, stream=stream_id, seqs=seqs) if seqs else []
-    bodies = jsontext.loads(f"[{','.join([body for _, body in rows])}]")
-    return {row[0]: body["data"] for row, body in zip(rows, bodies, strict=True)}
+    bodies = jsontext.loads(f"[{','.join([row[3] for row in rows])}]")
+    return {row[0]: upcast(row[1], row[2], body["data"]) for row, body in zip(rows, bodies, strict=True)}
 
 
 async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) -> dict[tuple[UUID, int], Event]:
@@ -283,13 +283,13 @@ async def last_recorded_by(connection: Connection, stream_id: UUID, moment: date
 
 
 def _event(row: Row) -> Event:
-    body = jsontext.loads(row["body"])
+    body, type_, erased = jsontext.loads(row["body"]), row["type"], row["erased"]
     return Event(
         seq=row["seq"],
         id=row["id"],
-        type=row["type"],
+        type=type_,
         facet=row["facet"],
-        data=body["data"],
+        data=upcast(type_, row["version"], body["data"], erased),
         recorded_at=row["recorded_at"],
         occurred_at=row["occurred_at"],
         importance=row["importance"],
@@ -300,6 +300,6 @@ def _event(row: Row) -> Event:
         summary=body.get("summary"),
         metadata=body.get("metadata"),
         source=None if row["source_from"] is None else (row["source_from"], row["source_through"]),
-        erased=row["erased"],
+        erased=erased,
         size=len(row["body"]),
     )

@@ -17,6 +17,10 @@ _TABLES = sa.text(
     "SELECT relname FROM pg_dist_partition JOIN pg_class ON oid = logicalrelid"
     " WHERE partmethod = 'h' AND pg_table_is_visible(oid)"
 )
+_FUNCTIONS = sa.text(
+    "SELECT proname FROM pg_dist_object JOIN pg_proc ON classid = 'pg_proc'::regclass AND objid = pg_proc.oid"
+    " WHERE force_delegation AND pg_function_is_visible(pg_proc.oid)"
+)
 
 
 async def is_distributed(connection: Connection) -> bool:
@@ -37,7 +41,7 @@ def prepare(connection: sa.Connection) -> set[str] | None:
 
 
 def distribute(connection: sa.Connection, declared: sa.MetaData, done: set[str]) -> None:
-    """Shards each table that is not among `done`, with the rows that it has."""
+    """Shards each table that is not among `done`, with the rows that it has, and delegates each new function."""
     first = "events" not in done
     if first:
         connection.exec_driver_sql(f"ALTER TABLE events DISABLE TRIGGER {_GUARD}")
@@ -53,7 +57,7 @@ def distribute(connection: sa.Connection, declared: sa.MetaData, done: set[str])
         )
     if first:
         connection.exec_driver_sql(f"ALTER TABLE events ENABLE TRIGGER {_GUARD}")
-        _delegate(connection)
+    _delegate(connection)
 
 
 def key_of(table: str) -> str:
@@ -65,14 +69,19 @@ def _delegate(connection: sa.Connection) -> None:
 
     That saves an append a round trip for each statement. An erasure depends on it: from the coordinator it would reach
     the worker as the owner, on a connection of its own, and not see the event that announces it.
+    A function that a migration has dropped and created again counts as new.
     """
+    delegated = set(connection.scalars(_FUNCTIONS))
     for function in _DELEGATED:
+        if function in delegated:
+            continue
         connection.exec_driver_sql(
             f"SELECT create_distributed_function('{function}'::regproc::regprocedure, 'p_stream',"
             " colocate_with => 'streams', force_delegation => true)"
         )
-    # Citus copies what a function has granted, but not what it has revoked.
-    connection.exec_driver_sql("REVOKE EXECUTE ON FUNCTION erase_events FROM PUBLIC")
+    if "erase_events" not in delegated:
+        # Citus copies what a function has granted, but not what it has revoked.
+        connection.exec_driver_sql("REVOKE EXECUTE ON FUNCTION erase_events FROM PUBLIC")
 
 
 async def check_workers(serving: Url) -> None:
