@@ -9,12 +9,13 @@ from threadkeep.domain.compaction.plan import CompactionInput, Plan
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
-from threadkeep.domain.jobs import Job, JobFailure, JobKind
+from threadkeep.domain.jobs import Job, JobKind
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.usage import Band, Usage
 from threadkeep.services import log, offload, writer
 from threadkeep.services.compaction import handovers, pipeline, planner
 from threadkeep.services.compaction.handovers import Outcome
+from threadkeep.services.compaction.pipeline import Question, Step
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
@@ -62,15 +63,15 @@ async def run_automatic(rt: Runtime, thread: StreamRef, job: Job) -> None:
 
 
 async def _by_model(rt: Runtime, thread: StreamRef, job: Job, through_seq: int) -> None:
-    """Goes in chunks that the model can take. Each is committed, so a setback loses none of them."""
-    progressed = False
-    while work := (await handovers.assign(rt, thread, 0, rt.model_input_tokens, until=through_seq))[1]:
-        judge, holds = partial(_judge, work.brief), partial(_holds, work.brief.plan)
-        try:
-            progressed |= await pipeline.ask(rt, thread, job, work.prompt, work.about, judge, holds)
-        except JobFailure as setback:
-            setback.progressed = progressed
-            raise
+    """Goes in chunks that the model can take."""
+
+    async def next_chunk() -> Step | None:
+        _, work = await handovers.assign(rt, thread, 0, rt.model_input_tokens, until=through_seq)
+        if work is None:
+            return None
+        return Step(Question(work.prompt, work.about, partial(_judge, work.brief)), partial(_holds, work.brief.plan))
+
+    await pipeline.run(rt, thread, job, next_chunk)
 
 
 def _judge(brief: CompactionInput, proposal: Candidate | Finding) -> list[Draft]:

@@ -9,10 +9,11 @@ from threadkeep.domain.compaction.revision import Considered, RevisionInput
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.document import Document, Origin
 from threadkeep.domain.events import Draft, Event, Facet
-from threadkeep.domain.jobs import Job, JobFailure
+from threadkeep.domain.jobs import Job
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.services import documents, writer
 from threadkeep.services.compaction import pipeline
+from threadkeep.services.compaction.pipeline import Question, Step
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.store import dependencies, streams
@@ -35,20 +36,13 @@ class _Plan:
 async def run(rt: Runtime, thread: StreamRef, job: Job) -> None:
     if thread.kind is not Kind.THREAD:
         return
-    restarts, progressed = 0, False
-    try:
-        while restarts <= _RESTARTS:
-            await _withdraw(rt, thread, job)
-            if (plan := await _plan(rt, thread)) is None:
-                return
-            if await _revise(rt, job, plan):
-                restarts, progressed = 0, True
-            else:
-                restarts += 1
-        raise JobFailure("The document or the thread kept changing during the model's calls.")
-    except JobFailure as setback:
-        setback.progressed = progressed
-        raise
+
+    async def next_step() -> Step | None:
+        await _withdraw(rt, thread, job)
+        plan = await _plan(rt, thread)
+        return _revision(rt, plan) if plan else None
+
+    await pipeline.run(rt, thread, job, next_step, restarts=_RESTARTS)
 
 
 async def _plan(rt: Runtime, thread: StreamRef) -> _Plan | None:
@@ -81,8 +75,8 @@ async def _unread(view: View, max_input_tokens: int) -> list[Event]:
     return found[:finished]
 
 
-async def _revise(rt: Runtime, job: Job, plan: _Plan) -> bool:
-    """The revision and the cursor commit together. False if the plan went stale."""
+def _revision(rt: Runtime, plan: _Plan) -> Step:
+    """The revision and the cursor commit together."""
     read, thread = plan.reading, plan.thread.ref
     origin = Origin(str(thread.id), read.through_seq, plan.thread.head)
     for_resource: Draft | None = None
@@ -116,7 +110,7 @@ async def _revise(rt: Runtime, job: Job, plan: _Plan) -> bool:
             await dependencies.record(view.connection, thread.id, (1, read.through_seq), owner.ref.id, Copy.EVENT, seq)
         return True
 
-    return await pipeline.ask(rt, thread, job, read.prompt(), read.about, judge, holds)
+    return Step(Question(read.prompt(), read.about, judge), holds)
 
 
 async def _withdraw(rt: Runtime, thread: StreamRef, job: Job) -> None:

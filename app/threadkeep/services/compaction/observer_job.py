@@ -1,7 +1,6 @@
 """The observer and the reflector: background work for a stream whose policy has `observe`."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from itertools import accumulate
 
 from threadkeep.domain import items, observations
@@ -11,12 +10,13 @@ from threadkeep.domain.compaction.observer import ModelTask, Shares
 from threadkeep.domain.compaction.validator import Protected
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.items import Items
-from threadkeep.domain.jobs import Job, JobFailure
+from threadkeep.domain.jobs import Job
 from threadkeep.domain.observations import Observations, ObservationStatus
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.texts import text_of
 from threadkeep.services import memory
 from threadkeep.services.compaction import pipeline, planner
+from threadkeep.services.compaction.pipeline import Question, Step
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 
@@ -26,40 +26,26 @@ _REMEMBERED_MESSAGES = 1_000
 """How far back a message is recognised as a repeat."""
 
 
-@dataclass(frozen=True)
-class _Step:
-    work: ModelTask | Draft
-    """A question for the model, or an event that needs none."""
-    holds: Callable[[Observations], bool]
-
-
 async def run(rt: Runtime, ref: StreamRef, job: Job) -> None:
-    """Each step is committed, so a setback loses none of them."""
-    progressed = False
-    while rt.model:
+    async def next_step() -> Step | None:
         async with reading(rt, ref) as view:
-            step = await _next_step(rt, view) if rt.policy(view.stream).observe else None
-        if step is None:
-            return
-        work, holds = step.work, _guard(step, view.stream.epoch)
-        try:
-            if isinstance(work, Draft):
-                progressed |= await pipeline.commit(rt, ref, job, [work], holds)
-            else:
-                progressed |= await pipeline.ask(rt, ref, job, work.prompt, work.about, work.judge, holds)
-        except JobFailure as setback:
-            setback.progressed = progressed
-            raise
+            return await _next_step(rt, view) if rt.policy(view.stream).observe else None
+
+    if rt.model:
+        await pipeline.run(rt, ref, job, next_step)
 
 
-def _guard(step: _Step, epoch: int) -> Callable[[View], Awaitable[bool]]:
+def _step(planned: View, work: ModelTask | Draft, still: Callable[[Observations], bool]) -> Step:
+    """A step that commits while the epoch is the one it was planned in, and `still` is true of the observations."""
+    epoch = planned.stream.epoch
+
     async def holds(view: View) -> bool:
-        return view.stream.epoch == epoch and step.holds(await view.fold(Observations))
+        return view.stream.epoch == epoch and still(await view.fold(Observations))
 
-    return holds
+    return Step(work if isinstance(work, Draft) else Question(work.prompt, work.about, work.judge), holds)
 
 
-async def _next_step(rt: Runtime, view: View) -> _Step | None:
+async def _next_step(rt: Runtime, view: View) -> Step | None:
     state, shares = await view.fold(Observations), Shares.of(rt.policy(view.stream).window_tokens)
     step = None
     if view.ref.kind is Kind.THREAD:
@@ -67,7 +53,7 @@ async def _next_step(rt: Runtime, view: View) -> _Step | None:
     return step or await _reflection(rt, view, state, shares)
 
 
-async def _activation(view: View, state: Observations, shares: Shares) -> _Step | None:
+async def _activation(view: View, state: Observations, shares: Shares) -> Step | None:
     if not (waiting := [entry for entry in state.entries.values() if entry.waiting]):
         return None
     left = (await view.fold(Handover)).through_seq
@@ -77,10 +63,10 @@ async def _activation(view: View, state: Observations, shares: Shares) -> _Step 
     if not (due := [entry for entry in waiting if entry.through_seq <= left]):
         return None
     draft = observations.move([entry.seq for entry in due], ObservationStatus.ACTIVE)
-    return _Step(draft, lambda now: all(now.entries.get(entry.seq) == entry for entry in due))
+    return _step(view, draft, lambda now: all(now.entries.get(entry.seq) == entry for entry in due))
 
 
-async def _observation(rt: Runtime, view: View, state: Observations, shares: Shares) -> _Step | None:
+async def _observation(rt: Runtime, view: View, state: Observations, shares: Shares) -> Step | None:
     start, gap_end = state.first_gap
     # A gap does not grow, and what a handover covers has left the window, so neither waits for a full step.
     latest = gap_end or view.seq
@@ -97,7 +83,7 @@ async def _observation(rt: Runtime, view: View, state: Observations, shares: Sha
     work: ModelTask | Draft = observer.skip(span)
     if said:
         work = observer.to_observe(view.ref.name, span, said, await _protected(rt, view), size, rt.model_input_tokens)
-    return _Step(work, lambda now: now.first_gap == (start, gap_end))
+    return _step(view, work, lambda now: now.first_gap == (start, gap_end))
 
 
 async def _earlier(view: View, through: int) -> list[Event]:
@@ -109,7 +95,7 @@ async def _earlier(view: View, through: int) -> list[Event]:
     return found
 
 
-async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shares) -> _Step | None:
+async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shares) -> Step | None:
     if sum(entry.tokens for entry in state.active) <= shares.observations:
         return None
     room = (rt.model_input_tokens - prompt.OVERHEAD) * 4 // 5
@@ -122,7 +108,7 @@ async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shar
     events = await view.at(entry.seq for entry in chosen)
     texts = [text_of(events[entry.seq]) for entry in chosen]
     work = observer.to_reflect(chosen, texts, await _protected(rt, view), shares.observations, rt.model_input_tokens)
-    return _Step(work, lambda now: all(now.entries.get(entry.seq) == entry for entry in chosen))
+    return _step(view, work, lambda now: all(now.entries.get(entry.seq) == entry for entry in chosen))
 
 
 async def _protected(rt: Runtime, view: View) -> list[Protected]:

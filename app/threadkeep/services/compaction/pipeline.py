@@ -1,7 +1,8 @@
-"""Asks the configured model for a candidate, and commits the verdict. No transaction spans the call."""
+"""Runs a job that needs the configured model: plan a step, ask, commit the verdict. No transaction spans a call."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from threadkeep.domain.compaction import prompt, verdict
 from threadkeep.domain.compaction.candidate import Candidate
@@ -27,20 +28,55 @@ Guard = Callable[[View], Awaitable[bool]]
 """Says, under the stream's lock, whether the plan still holds."""
 
 
-async def ask(
-    rt: Runtime, ref: StreamRef, job: Job, asked: Prompt, about: JsonObject, judge: Judge, holds: Guard
-) -> bool:
-    """One try, and one more with its findings. True if accepted, False if the plan went stale; else a `JobFailure`."""
+@dataclass(frozen=True)
+class Question:
+    prompt: Prompt
+    about: JsonObject
+    judge: Judge
+
+
+@dataclass(frozen=True)
+class Step:
+    work: Question | Draft
+    """A question for the model, or an event that needs none."""
+    holds: Guard
+
+
+async def run(
+    rt: Runtime, ref: StreamRef, job: Job, plan: Callable[[], Awaitable[Step | None]], *, restarts: int | None = None
+) -> None:
+    """Takes the steps that `plan` gives until it has none. Each is committed, so a failure loses none of them.
+
+    A step that went stale is planned again, at most `restarts` times in a row. Past that, the job fails.
+    """
+    stale, progressed = 0, False
+    try:
+        while step := await plan():
+            if isinstance(step.work, Draft):
+                committed = await commit(rt, ref, job, [step.work], step.holds)
+            else:
+                committed = await _ask(rt, ref, job, step.work, step.holds)
+            progressed |= committed
+            stale = 0 if committed else stale + 1
+            if restarts is not None and stale > restarts:
+                raise JobFailure("The document or the thread kept changing during the model's calls.")
+    except JobFailure as failure:
+        failure.progressed = progressed
+        raise
+
+
+async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question, holds: Guard) -> bool:
+    """Asks once, and once more with the findings of a rejection. False if the plan went stale."""
     if rt.model is None:
         raise JobFailure("No model is configured for this worker.")
-    question, rules = asked, ""
+    asked, rules = question.prompt, ""
     for _ in range(2):
         failure = None
         try:
-            proposal = verdict.read(await rt.model.propose(question.system, question.user, about))
+            proposal = verdict.read(await rt.model.propose(asked.system, asked.user, question.about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
-        drafts = await asyncio.to_thread(judge, proposal)
+        drafts = await asyncio.to_thread(question.judge, proposal)
         if not await commit(rt, ref, job, drafts, holds):
             return False
         if not drafts or drafts[0].type != REJECTED:
@@ -48,7 +84,8 @@ async def ask(
         if failure and failure.rule == "model_error":
             raise JobFailure(failure.detail, retry_after=failure.retry_after, final=not failure.retryable)
         findings = [Finding(**finding) for finding in drafts[0].data["findings"]]
-        question, rules = prompt.with_findings(asked, findings), ", ".join(sorted({f.rule for f in findings}))
+        asked = prompt.with_findings(question.prompt, findings)
+        rules = ", ".join(sorted({f.rule for f in findings}))
     raise JobFailure(f"The model's candidates were rejected: {rules}.")
 
 
