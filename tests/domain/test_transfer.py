@@ -5,10 +5,10 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
+from threadkeep.domain.encoding import open_text
 from threadkeep.domain.errors import Refusal
 from threadkeep.domain.events import FACETS
 from threadkeep.domain.transfer import records, shapes, transcripts
-from threadkeep.domain.transfer.json_reader import decoded
 
 PIECES = [b"[", b"]", b"{", b"}", b",", b"\n", b"\r", b'"', b"\xff\xfe", b"\0", b"1e999999999999999999999", b"NaN"]
 PIECES += [
@@ -26,7 +26,7 @@ def test_every_type_of_event_has_a_shape():
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=12))
 def test_any_bytes_are_read_or_refused_with_a_line(pieces):
-    text = decoded(io.BytesIO(b"".join(pieces)))
+    text = open_text(io.BytesIO(b"".join(pieces)))
     try:
         list(records.read(text)) if records.is_export(text) else transcripts.verify(text)
     except Refusal as refusal:
@@ -37,6 +37,6 @@ def test_any_bytes_are_read_or_refused_with_a_line(pieces):
 def test_a_list_is_read_whole_and_never_when_cut(texts, indent, repeat, data):
     messages = [{"role": "user", "content": text * repeat} for text in texts]
     file = json.dumps(messages, indent=indent).encode()
-    assert [message for _, message in transcripts.messages(decoded(io.BytesIO(file)))] == messages
+    assert [message for _, message in transcripts.messages(open_text(io.BytesIO(file)))] == messages
     with suppress(Refusal):
-        assert not transcripts.verify(decoded(io.BytesIO(file[: data.draw(st.integers(0, len(file) - 1))])))
+        assert not transcripts.verify(open_text(io.BytesIO(file[: data.draw(st.integers(0, len(file) - 1))])))

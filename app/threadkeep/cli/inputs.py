@@ -1,25 +1,22 @@
 """Reads files and stdin however they were saved: UTF-8, -16 or -32, with or without a mark, with any line ending."""
 
 import io
-import re
 import sys
 from pathlib import Path
 from typing import IO, Any
 
 from threadkeep.cli.remote import Exit, Failure, usage
-from threadkeep.domain import limits
+from threadkeep.domain import encoding, limits
 from threadkeep.domain.errors import Refusal
-from threadkeep.domain.transfer.json_reader import JsonReader, decoded
+from threadkeep.domain.transfer.json_reader import JsonReader
 
 STANDARD = Path("-")
-_UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
 def text_of(path: Path) -> str:
     """Without the newlines at its end, as in the shell's `$(...)`."""
     text = _opened(path).read()
-    if bad := _UNDECODABLE.search(text):
-        line = text.count("\n", 0, bad.start()) + 1
+    if line := encoding.bad_line(text):
         raise _invalid(path, f"Line {line}: this is not Unicode text. Save it as UTF-8.", line=line)
     return text.rstrip("\n")
 
@@ -62,7 +59,7 @@ def _opened(path: Path) -> IO[str]:
             raw = file.read(limits.BODY_BYTES + 1)
     if len(raw) > limits.BODY_BYTES:
         raise _invalid(path, f"It is over {limits.BODY_BYTES // 2**20} MiB. Send it in parts, or use `import`.")
-    return decoded(io.BytesIO(raw))
+    return encoding.open_text(io.BytesIO(raw))
 
 
 def _invalid(path: Path, fault: str, **facts: int) -> Failure:

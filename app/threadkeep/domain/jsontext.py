@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from pydantic import BaseModel
 
-from threadkeep.domain import limits
+from threadkeep.domain import encoding, limits
 from threadkeep.domain.errors import Code, Refusal
 
 _DIGITS_MARK = secrets.token_hex(16)
@@ -41,7 +41,7 @@ def loads(text: str) -> Any:
 def parse(raw: bytes) -> Any:
     """Reads JSON from outside: UTF-8, -16 or -32, with or without a byte-order mark, within the depth limit."""
     try:
-        text = raw.decode(json.detect_encoding(raw))
+        text = encoding.decode(raw)
         value = loads(text)
     except UnicodeDecodeError as error:
         raise Refusal(Code.INVALID_JSON, f"Byte {error.start} is not valid {error.encoding}. Send UTF-8.") from None

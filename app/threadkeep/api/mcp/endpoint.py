@@ -1,14 +1,15 @@
 """The door to MCP: admits a request as the REST API would, then hands it to the SDK."""
 
 import asyncio
-import codecs
 import importlib
+from contextlib import suppress
 
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
 from threadkeep.api.http import auth
 from threadkeep.api.http.calls import Call
+from threadkeep.domain import encoding
 
 
 def mount(app: FastAPI) -> None:
@@ -26,7 +27,10 @@ class _Endpoint:
         call = Call(scope, receive)
         call.log.operation = "mcp"
         call.grant = await auth.authenticate(call)
-        body = (await call.read_bytes()).removeprefix(codecs.BOM_UTF8)
+        body = await call.read_bytes()
+        # The SDK reads only unmarked UTF-8, and answers what is not text with the protocol's own parse error.
+        with suppress(UnicodeDecodeError):
+            body = encoding.decode(body).encode()
         # The SDK is slow and large to import, so only a process that is asked for MCP pays, and not on the event loop.
         async with self._loading:
             if not self._loaded:

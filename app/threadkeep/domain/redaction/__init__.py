@@ -1,11 +1,11 @@
 """Replaces secrets with placeholders. Whatever holds none comes back as the same object, so `is` tells."""
 
-import codecs
 import hmac
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from threadkeep.domain import encoding
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
@@ -24,7 +24,6 @@ _MEDIA_PAYLOADS = frozenset(("source", "data", "url", "image_url", "file", "file
 _MEDIA_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf")
 _SHORTEST_TOKEN = 16
 _TELLING = (*assignments.ENDINGS, "authorization")
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,15 @@ class Redactor:
         raw, media_type = artifact.content, artifact.media_type.lower()
         if media_type.startswith(_MEDIA_TYPES) or raw.startswith(b"%PDF-"):
             return artifact
-        encoding = _UTF_16.get(raw[:2], "utf-8")
+        codec = encoding.of_artifact(raw)
         try:
-            text = raw.decode(encoding, "surrogatepass")
+            text = raw.decode(codec, "surrogatepass")
         except UnicodeDecodeError:
             redacted = self._bytes(raw) if media_type.startswith("text/") else raw
         else:
             if text[257:262] == "ustar":  # A tar file, which records the size of each member.
                 return artifact
-            redacted = raw if (clean := self.text(text)) is text else clean.encode(encoding, "surrogatepass")
+            redacted = raw if (clean := self.text(text)) is text else clean.encode(codec, "surrogatepass")
         return artifact if redacted is raw else Artifact(redacted, artifact.media_type)
 
     def text(self, text: str) -> str:

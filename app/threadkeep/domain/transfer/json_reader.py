@@ -1,13 +1,11 @@
 """Reads JSON from a file however it was saved, a bounded piece at a time, and knows the line of each piece."""
 
-import codecs
-import io
 import json
 import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from threadkeep.domain import jsontext, limits
+from threadkeep.domain import encoding, jsontext, limits
 from threadkeep.domain.errors import Code, Refusal
 
 LINE_BYTES = 2 * limits.BODY_BYTES
@@ -16,11 +14,7 @@ _DEPTH = limits.JSON_DEPTH + 4
 """A record wraps what was written in a few levels of its own."""
 _READ = 64 * 1024
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
-_UNDECODABLE = re.compile("[\ud800-\udfff]")
 _extent = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
-
-# Decoding runs ahead of the lines. No valid text holds a surrogate, so one marks the place until its line is reached.
-codecs.register_error("threadkeep-mark", lambda error: ("\udfff", getattr(error, "end", 0)))
 
 
 def damaged(line: int, fault: str) -> Refusal:
@@ -30,14 +24,6 @@ def damaged(line: int, fault: str) -> Refusal:
 def too_long(line: int) -> Refusal:
     detail = f"Line {line}: a line or message may be {LINE_BYTES // 2**20} MiB. Put each message on a line of its own."
     return Refusal(Code.BODY_TOO_LARGE, detail, limit="line_bytes", line=line)
-
-
-def decoded(file: IO[bytes]) -> IO[str]:
-    """UTF-8, -16 or -32, with or without a byte-order mark, and with any line ending."""
-    file.seek(0)
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
-    return io.TextIOWrapper(file, encoding, errors="threadkeep-mark")
 
 
 def lines(text: IO[str]) -> Iterator[tuple[int, str]]:
@@ -50,8 +36,8 @@ def lines(text: IO[str]) -> Iterator[tuple[int, str]]:
 
 
 def parse(line: int, source: str) -> Any:
-    if bad := _UNDECODABLE.search(source):
-        raise damaged(line + source.count("\n", 0, bad.start()), "this is not Unicode text. Save the file as UTF-8.")
+    if bad := encoding.bad_line(source, line):
+        raise damaged(bad, "this is not Unicode text. Save the file as UTF-8.")
     try:
         value = jsontext.loads(source)
     except json.JSONDecodeError as error:

@@ -6,11 +6,12 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import IO
 
+from threadkeep.domain import encoding
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.transfer import records
-from threadkeep.domain.transfer.json_reader import LINE_BYTES, damaged, decoded, too_long
+from threadkeep.domain.transfer.json_reader import LINE_BYTES, damaged, too_long
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import verify
 from threadkeep.services.transfer.import_commit import ImportCommit, Imported, Target
@@ -60,7 +61,7 @@ async def _received(body: AsyncIterable[bytes]) -> AsyncIterator[IO[str]]:
     with tempfile.TemporaryFile() as file:
         line, length, most = 1, 0, LINE_BYTES
         async for chunk in body:
-            if not file.tell() and b"\0" in chunk[:4]:
+            if not file.tell() and not encoding.of_text(chunk).startswith("utf-8"):
                 most = 2 * LINE_BYTES  # UTF-16
             line += chunk.count(b"\n")
             length = len(chunk) - chunk.rfind(b"\n") - 1 if b"\n" in chunk else length + len(chunk)
@@ -70,5 +71,5 @@ async def _received(body: AsyncIterable[bytes]) -> AsyncIterator[IO[str]]:
                 await asyncio.to_thread(file.write, chunk)
             except OSError:
                 raise Refusal(Code.OVERLOADED, "The server's temporary folder has no room for this file.") from None
-        with decoded(file) as text:
+        with encoding.open_text(file) as text:
             yield text
