@@ -34,11 +34,20 @@ def test_the_pages_files_can_be_kept_for_good_and_no_others_are_served(server):
         refused(server.http.get(path), 404, "not_found")
 
 
-def test_the_wheel_holds_the_inspector_and_the_demo(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+@pytest.fixture(scope="module")
+def wheel_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        return set(wheel.namelist())
+
+
+def test_the_wheel_holds_the_inspector_and_the_demo(wheel_files):
     files = [*(ROOT / "app/threadkeep/ui").rglob("*.*"), *(ROOT / "app/threadkeep/cli/demo").glob("*.*")]
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {"threadkeep/ui/index.html", *(file.relative_to(ROOT / "app").as_posix() for file in files)} <= set(
-            wheel.namelist()
-        )
+    assert {"threadkeep/ui/index.html", *(file.relative_to(ROOT / "app").as_posix() for file in files)} <= wheel_files
+
+
+def test_the_wheel_installs_no_package_but_threadkeep(wheel_files):
+    top_level = {name.partition("/")[0] for name in wheel_files}
+    assert {name for name in top_level if not name.endswith(".dist-info")} == {"threadkeep"}
