@@ -1,9 +1,12 @@
 FROM python:3.13-slim-trixie AS build
 WORKDIR /src
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY migrations migrations
 COPY app app
-RUN python -m venv /opt/threadkeep && /opt/threadkeep/bin/pip install --no-cache-dir .
+# The wheel is built apart, because pip does not apply constraints to a build's own environment.
+RUN pip install --no-cache-dir --constraint constraints.txt hatchling && hatchling build --target wheel
+RUN python -m venv /opt/threadkeep \
+    && /opt/threadkeep/bin/pip install --no-cache-dir --constraint constraints.txt dist/*.whl
 
 FROM python:3.13-slim-trixie
 RUN useradd --uid 10001 --user-group --create-home threadkeep \
