@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from tests.support.logs import folded, log_of
 from threadkeep.domain.cells import Cells
 from threadkeep.domain.compaction.handover import Handover
+from threadkeep.domain.configuration import Configuration
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.document import Document
 from threadkeep.domain.items import Items
 from threadkeep.domain.observations import Observations
 from threadkeep.domain.opening import Opening
-from threadkeep.domain.policy import Configuration
 from threadkeep.domain.usage import Usage
 
 texts = st.sampled_from(["", "Plain words", "nul \0", "cut \ud83d", "会話\n## Notes", "see src/app.py, A-1042", "7"])

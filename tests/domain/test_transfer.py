@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from threadkeep.domain.encoding import open_text
 from threadkeep.domain.errors import Refusal
-from threadkeep.domain.events import FACETS
-from threadkeep.domain.transfer import records, shapes, transcripts
+from threadkeep.domain.transfer import records, transcripts
 
 PIECES = [b"[", b"]", b"{", b"}", b",", b"\n", b"\r", b'"', b"\xff\xfe", b"\0", b"1e999999999999999999999", b"NaN"]
 PIECES += [
@@ -18,10 +17,6 @@ PIECES += [
     b'"\\ud800"',
     records.encode(records.Header(scope="thread")),
 ]
-
-
-def test_every_type_of_event_has_a_shape():
-    assert shapes.SHAPES.keys() == FACETS.keys()
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=12))

@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
+from threadkeep.domain.event_types.records import STRUCTURAL_KEYS
 from threadkeep.domain.events import Event
 from threadkeep.domain.transitions.checkpoint import Checkpoint, Decision
-from threadkeep.domain.transitions.record import STRUCTURAL_KEYS
 from threadkeep.domain.transitions.task import Task
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

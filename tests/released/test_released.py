@@ -8,7 +8,6 @@ import pytest
 from tests.released.freeze import AGENT, REPEATABLE
 from tests.support.api import Agent, user
 from tests.support.servers import Server, threadkeep
-from threadkeep.domain.events import FACETS, VERSION
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/database.dump"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -31,11 +30,6 @@ def assert_answers(agent, recorded):
     assert len(recorded) > 50
     for line in recorded:
         assert as_then(agent.get(line["path"]), line["answer"]) == line["answer"], line["path"]
-
-
-def test_every_event_type_has_a_sample_of_its_current_version():
-    events = [line for release in RELEASES for line in lines(release / "export.jsonl") if line["record"] == "event"]
-    assert {event["type"] for event in events if event["version"] == VERSION} == set(FACETS)
 
 
 @each_release

@@ -15,9 +15,10 @@ from threadkeep.api.records import AfterRecord, RecordView, fields_of
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
+from threadkeep.domain.event_types.records import CheckpointStatus
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import Label, Strict
-from threadkeep.domain.transitions.checkpoint import Checkpoint, CheckpointStatus, Decision
+from threadkeep.domain.transitions.checkpoint import Checkpoint, Decision
 from threadkeep.services import listings, records
 
 routes = Routes("checkpoints")

@@ -1,13 +1,18 @@
 """The events that callers may append, as a union on `type`."""
 
-from typing import Annotated, Any, Literal
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
+from pydantic.alias_generators import to_pascal
 
-from threadkeep.domain import items, limits
-from threadkeep.domain.events import NORMAL, Draft
-from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Positive, Strict, Text
-from threadkeep.domain.formats import FormatName
+from threadkeep.domain import items
+from threadkeep.domain.event_types import TYPES
+from threadkeep.domain.event_types.declaration import FIRST_VERSION
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, ActivityData
+from threadkeep.domain.events import NORMAL, Draft, upcast
+from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Strict, Text
 
 
 class _Event(Strict):
@@ -24,137 +29,45 @@ class _Event(Strict):
     metadata: JsonObject | None = None
 
     def draft(self) -> Draft:
-        data = {name: value for name, value in vars(self.data).items() if value is not None}
-        default = items.default_importance(data["kind"]) if self.type == "activity.logged" else NORMAL
+        sent = {name: value for name, value in vars(self.data).items() if value is not None}
         return Draft(
             self.type,
-            data,
+            upcast(self.type, FIRST_VERSION, sent),
             id=self.id,
             run_id=self.run_id,
             actor=self.actor,
-            importance=default if self.importance is None else self.importance,
+            importance=self._default_importance() if self.importance is None else self.importance,
             summary=self.summary,
             occurred_at=self.occurred_at,
             metadata=self.metadata,
+            sent_data=sent,
         )
 
-
-class ScopeData(Strict):
-    scope: Label
-
-
-class CellData(ScopeData):
-    cell: Label
+    def _default_importance(self) -> int:
+        return NORMAL
 
 
-class CellUpsertData(CellData):
-    text: str
-    pinned: bool | None = None
-    """Left out, the cell keeps its pin."""
-    refs: JsonObject | None = None
-
-
-class CellSummaryData(CellData):
-    replaces: Annotated[list[Label], Field(fail_fast=True)]
-    text: str
-    pinned: bool | None = None
-
-
-class ActivityData(Strict):
-    kind: Label
-    """Such as `instruction`, `constraint`, `decision`, `blocker`, `completed`, `file_change`, `tool_call`,
-    `tool_result`, `command_output` or `error`."""
-    content: Any = None
-    """Text, or any JSON. What is oversized or binary becomes an artifact."""
-
-
-class ResolutionData(Strict):
-    seqs: Annotated[list[Positive], Field(min_length=1, max_length=limits.BATCH_EVENTS, fail_fast=True)]
-    reason: str | None = None
-
-
-class MessageData(Strict):
-    message: JsonObject
-    format: FormatName | None = None
-    context_id: Label | None = None
-
-
-class RetractionData(Strict):
-    seq: Positive
-
-
-class EmptyData(Strict):
-    pass
-
-
-class CellUpserted(_Event):
-    type: Literal["cell.upserted"]
-    data: CellUpsertData
-
-
-class CellRemoved(_Event):
-    type: Literal["cell.removed"]
-    data: CellData
-
-
-class CellPinned(_Event):
-    type: Literal["cell.pinned"]
-    data: CellData
-
-
-class CellUnpinned(_Event):
-    type: Literal["cell.unpinned"]
-    data: CellData
-
-
-class CellsSummarized(_Event):
-    type: Literal["cells.summarized"]
-    data: CellSummaryData
-
-
-class ScopeCleared(_Event):
-    type: Literal["scope.cleared"]
-    data: ScopeData
-
-
-class ActivityLogged(_Event):
-    type: Literal["activity.logged"]
+class _Activity(_Event):
     data: ActivityData
     summary: Text
     """What happened. For a protected item, this is the text that is kept."""
 
-
-class ItemResolved(_Event):
-    type: Literal["item.resolved"]
-    data: ResolutionData
+    def _default_importance(self) -> int:
+        return items.default_importance(self.data.kind)
 
 
-class MessageAdded(_Event):
-    type: Literal["message.added"]
-    data: MessageData
+def _schema(name: str, data: type[Strict]) -> type[_Event]:
+    """The wire schema of a type. That of `cell.upserted` is named `CellUpserted`."""
+    fields: dict[str, Any] = {
+        "type": (Literal[name], ...),
+        "data": (data, ... if data.model_fields else Field(default_factory=data)),
+    }
+    base = _Activity if name == ACTIVITY_LOGGED.name else _Event
+    return create_model(to_pascal(name.replace(".", "_")), __base__=base, **fields)
 
 
-class MessageRetracted(_Event):
-    type: Literal["message.retracted"]
-    data: RetractionData
-
-
-class MessagesCleared(_Event):
-    type: Literal["messages.cleared"]
-    data: EmptyData = Field(default_factory=EmptyData)
-
-
-NewEvent = Annotated[
-    CellUpserted
-    | CellRemoved
-    | CellPinned
-    | CellUnpinned
-    | CellsSummarized
-    | ScopeCleared
-    | ActivityLogged
-    | ItemResolved
-    | MessageAdded
-    | MessageRetracted
-    | MessagesCleared,
-    Field(discriminator="type"),
-]
+if TYPE_CHECKING:
+    NewEvent = _Event
+else:
+    _SCHEMAS = [_schema(name, declared.sent) for name, declared in TYPES.items() if declared.sent]
+    NewEvent = Annotated[reduce(or_, _SCHEMAS), Field(discriminator="type")]

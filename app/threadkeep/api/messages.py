@@ -11,6 +11,7 @@ from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import NORMAL, Draft
 from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
 from threadkeep.domain.formats import FormatName
@@ -40,7 +41,7 @@ class Turn(Write):
         shared = {name: value for name in ("format", "context_id") if (value := getattr(self, name))}
         return [
             Draft(
-                "message.added",
+                MESSAGE_ADDED.name,
                 {"message": message, **shared},
                 run_id=self.run_id,
                 importance=NORMAL if self.importance is None else self.importance,

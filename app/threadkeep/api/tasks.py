@@ -10,8 +10,9 @@ from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AsOf, Limit, Write
 from threadkeep.api.records import AfterRecord, RecordView, fields_of
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
+from threadkeep.domain.event_types.records import TaskStatus
 from threadkeep.domain.fields import Label
-from threadkeep.domain.transitions.task import Task, TaskStatus
+from threadkeep.domain.transitions.task import Task
 from threadkeep.services import records
 
 routes = Routes("tasks")

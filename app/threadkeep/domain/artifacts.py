@@ -9,6 +9,7 @@ from functools import cached_property
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.context import excerpts
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
@@ -39,7 +40,7 @@ class Artifact:
 
 def set_aside(draft: Draft, stream: StreamRef) -> tuple[Draft, Artifact | None]:
     """Moves oversized or binary content out of an activity, and leaves an excerpt and a reference."""
-    content = draft.data.get("content") if draft.type == "activity.logged" else None
+    content = draft.data.get("content") if draft.type == ACTIVITY_LOGGED.name else None
     if content is None:
         return draft, None
     text = content if isinstance(content, str) else jsontext.dumps(content)

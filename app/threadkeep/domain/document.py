@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from threadkeep.domain.event_types.documents import DOCUMENT_DELETED, DOCUMENT_NOTED, MODEL
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
 
 DEFAULT_SECTION = "Notes"
-MODEL = "model"
-"""The `compactor` of a revision that no caller wrote."""
 _LINE = re.compile(r".*\n")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 _FENCE = re.compile(r"(\s*)(`{3,}+(?!.*`)|~{3,})")
@@ -44,14 +43,14 @@ class Document(Fold):
 
     def apply(self, event: Event) -> None:
         self.revision = event.data["revision"]
-        if event.type == "document.noted":
+        if event.type == DOCUMENT_NOTED.name:
             if not event.erased:
                 self._note(event)
         elif event.data.get("compactor") != MODEL:
-            is_gone = event.erased or event.type == "document.deleted"
+            is_gone = event.erased or event.type == DOCUMENT_DELETED.name
             self.own, self.own_seqs = ("", []) if is_gone else (event.data["text"], [event.seq])
             self._forget()
-            if event.type == "document.deleted":
+            if event.type == DOCUMENT_DELETED.name:
                 self.revision = 0
         elif event.erased:
             self._forget()

@@ -6,37 +6,17 @@ from datetime import datetime
 from enum import StrEnum, auto
 from uuid import UUID
 
-from threadkeep.domain.events import Event, Facet
-from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.event_types import TYPES
+from threadkeep.domain.event_types.streams import EVENTS_ERASED
+from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range, merged, within
-from threadkeep.domain.transitions.record import STRUCTURAL_KEYS
 
-ERASED = "events.erased"
-
-_STRUCTURE: dict[str, Iterable[str]] = {
-    Facet.CELLS: ("scope", "cell", "replaces"),
-    Facet.DOCUMENT: ("revision", "compactor"),
-    Facet.STATE: ("kind", "seqs", "context_tokens"),
-    Facet.COMPACTIONS: ("purpose", "compactor", "from_seq", "through_seq", "tokens_before", "tokens_after"),
-    Facet.OBSERVATIONS: ("seq", "seqs", "status", "replaces"),
-    Facet.CHECKPOINTS: STRUCTURAL_KEYS,
-    Facet.TASKS: STRUCTURAL_KEYS,
-    Facet.CONTROL: ("seq", "to_seq", "ranges"),
-}
-"""The keys of `data` that folds need in order to keep an event's effect. Any other is content, and goes."""
+ERASED = EVENTS_ERASED.name
 
 
 def blanked(event: Event) -> Event:
-    data = {key: event.data[key] for key in _STRUCTURE.get(event.facet, ()) if key in event.data}
-    if event.type == "stream.configured":
-        data = _blank_settings(event.data)
+    data = TYPES[event.type].blanked(event.data)
     return replace(event, data=data, summary=None, metadata=None, actor=None, tokens=0, erased=True)
-
-
-def _blank_settings(data: JsonObject) -> JsonObject:
-    """Texts become removals, so that no older value comes back."""
-    policy = {key: None if isinstance(value, str) else value for key, value in data.get("policy", {}).items()}
-    return {"metadata": dict.fromkeys(data.get("metadata", ())), "policy": policy}
 
 
 def with_derived(ranges: Sequence[Range], derived: Iterable[tuple[int, int, int]]) -> list[Range]:

@@ -3,6 +3,9 @@
 from enum import StrEnum, auto
 from typing import Any
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What reading damaged JSON raises. The messages may quote it."""
+
 
 class Code(StrEnum):
     INVALID_JSON = auto()
@@ -31,6 +34,7 @@ class Code(StrEnum):
     RATE_LIMITED = auto()
     DATABASE_UNAVAILABLE = auto()
     OVERLOADED = auto()
+    UPGRADE_REQUIRED = auto()
     INTERNAL_ERROR = auto()
 
 

@@ -1,80 +1,34 @@
-"""Events, and the facet that each type belongs to."""
+"""Events, before and after they are appended. Their types are declared in `event_types`."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum, auto
 
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types import TYPES
+from threadkeep.domain.event_types.declaration import FIRST_VERSION
+from threadkeep.domain.event_types.declaration import Facet as Facet
 from threadkeep.domain.fields import JsonObject
-
-VERSION = 1
-"""The schema version written with every event."""
 
 NORMAL, PROTECTED, CRITICAL = 1, 2, 3
 
-
-class Facet(StrEnum):
-    MESSAGES = auto()
-    CELLS = auto()
-    DOCUMENT = auto()
-    STATE = auto()
-    COMPACTIONS = auto()
-    OBSERVATIONS = auto()
-    CHECKPOINTS = auto()
-    TASKS = auto()
-    ARTIFACTS = auto()
-    SETTINGS = auto()
-    OMITTED = auto()
-    """Holds the seq of an event that a fork did not take. No view reads it."""
-    CONTROL = auto()
-    """Events that change what is visible. Each advances the epoch."""
+FACETS = {name: declared.facet for name, declared in TYPES.items()}
+VERSIONS = {name: declared.version for name, declared in TYPES.items()}
+"""The version in which each type is written, and to which it is brought when read."""
 
 
-FACETS = {
-    "message.added": Facet.MESSAGES,
-    "cell.upserted": Facet.CELLS,
-    "cell.removed": Facet.CELLS,
-    "cell.pinned": Facet.CELLS,
-    "cell.unpinned": Facet.CELLS,
-    "cells.summarized": Facet.CELLS,
-    "scope.cleared": Facet.CELLS,
-    "document.replaced": Facet.DOCUMENT,
-    "document.noted": Facet.DOCUMENT,
-    "document.deleted": Facet.DOCUMENT,
-    "activity.logged": Facet.STATE,
-    "item.resolved": Facet.STATE,
-    "goal.set": Facet.STATE,
-    "status.set": Facet.STATE,
-    "next_step.set": Facet.STATE,
-    "usage.reported": Facet.STATE,
-    "compaction.queued": Facet.COMPACTIONS,
-    "compaction.accepted": Facet.COMPACTIONS,
-    "compaction.rejected": Facet.COMPACTIONS,
-    "observation.added": Facet.OBSERVATIONS,
-    "observation.moved": Facet.OBSERVATIONS,
-    "observation.skipped": Facet.OBSERVATIONS,
-    "reflection.added": Facet.OBSERVATIONS,
-    "checkpoint.created": Facet.CHECKPOINTS,
-    "checkpoint.moved": Facet.CHECKPOINTS,
-    "task.created": Facet.TASKS,
-    "task.moved": Facet.TASKS,
-    "artifact.stored": Facet.ARTIFACTS,
-    "document.considered": Facet.SETTINGS,
-    "stream.configured": Facet.SETTINGS,
-    "event.omitted": Facet.OMITTED,
-    "message.retracted": Facet.CONTROL,
-    "messages.cleared": Facet.CONTROL,
-    "thread.rolled_back": Facet.CONTROL,
-    "events.erased": Facet.CONTROL,
-}
-VERSIONS = dict.fromkeys(FACETS, VERSION)
+def is_known(type_: str, version: int) -> bool:
+    """False for a type, or a version of one, that a later release added."""
+    return FIRST_VERSION <= version <= VERSIONS.get(type_, 0)
 
 
 def upcast(type_: str, version: int, data: JsonObject, erased: bool = False) -> JsonObject:
-    """Gives stored data the shape of its type's current version. Refuses what a newer release wrote."""
-    if version != VERSIONS.get(type_):
-        raise Refusal(Code.INTERNAL_ERROR, f"A newer Threadkeep stored version {version} of {type_}. Upgrade this one.")
-    return data
+    """Gives stored data the shape of its type's current version. Refuses what a later release wrote."""
+    if version == VERSIONS.get(type_):
+        return data
+    if not is_known(type_, version):
+        detail = f"A newer Threadkeep stored version {version} of {type_}, which this one cannot read. Upgrade it."
+        raise Refusal(Code.UPGRADE_REQUIRED, detail)
+    return data if erased else TYPES[type_].upcast(data, version)
 
 
 @dataclass(slots=True)
@@ -83,6 +37,7 @@ class Draft:
 
     type: str
     data: JsonObject
+    """In the current version of its type."""
     id: str | None = None
     run_id: str | None = None
     actor: str | None = None
@@ -92,6 +47,8 @@ class Draft:
     metadata: JsonObject | None = None
     source: tuple[int, int] | None = None
     """The first and last seq of this stream that the event was derived from."""
+    sent_data: JsonObject | None = None
+    """The data as a caller sent it, before any upcast. It is hashed, and never stored."""
 
     @property
     def facet(self) -> Facet:
@@ -102,7 +59,7 @@ class Draft:
         """What a repeat must match. Its hash is stored, so the list cannot change."""
         return [
             self.type,
-            self.data,
+            self.data if self.sent_data is None else self.sent_data,
             self.run_id,
             self.actor,
             self.importance,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from threadkeep.domain.compaction.handover import Handover
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, ITEM_RESOLVED
 from threadkeep.domain.events import CRITICAL, Event
 from threadkeep.domain.items import Item, Items
 
@@ -74,12 +75,12 @@ def open_activity_calls(events: Sequence[Event]) -> list[int]:
     """Harnesses that log activities give calls no ids, so each result ends the newest open call."""
     open_: list[int] = []
     for event in events:
-        kind = event.data.get("kind") if event.type == "activity.logged" else None
+        kind = event.data.get("kind") if event.type == ACTIVITY_LOGGED.name else None
         if kind == "tool_call":
             open_.append(event.seq)
         elif kind in _ENDS_A_CALL:
             del open_[-1:]
-        elif event.type == "item.resolved":
+        elif event.type == ITEM_RESOLVED.name:
             open_ = [seq for seq in open_ if seq not in event.data["seqs"]]
     return open_
 

@@ -1,15 +1,12 @@
-"""A stream's policy and metadata: server defaults, overlaid by `stream.configured` events."""
+"""A stream's policy: server defaults, overlaid by `stream.configured` events."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
-from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
-from threadkeep.domain.folds import Fold
 
 TEMPLATE_CHARACTERS = 4000
 _NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
@@ -54,20 +51,3 @@ class Policy(Strict):
 
     def overlaid(self, settings: JsonObject) -> "Policy":
         return self.model_copy(update=settings) if settings else self
-
-
-def merged(current: JsonObject, patch: JsonObject) -> JsonObject:
-    """Key by key, at the top level only. Null removes a key."""
-    return {key: value for key, value in {**current, **patch}.items() if value is not None}
-
-
-@dataclass
-class Configuration(Fold):
-    facets = (Facet.SETTINGS,)
-
-    metadata: JsonObject = field(default_factory=dict)
-    policy: JsonObject = field(default_factory=dict)
-
-    def apply(self, event: Event) -> None:
-        self.metadata = merged(self.metadata, event.data.get("metadata", {}))
-        self.policy = merged(self.policy, event.data.get("policy", {}))

@@ -1,10 +1,12 @@
-"""Events exactly as they are stored, for moving them between streams."""
+"""Events in the form in which they are stored, for moving them between streams."""
 
 from datetime import datetime
 from typing import NamedTuple
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.events import VERSION
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
+from threadkeep.domain.event_types.streams import ARTIFACT_STORED
+from threadkeep.domain.events import VERSIONS, upcast
 
 
 class RawEvent(NamedTuple):
@@ -14,7 +16,7 @@ class RawEvent(NamedTuple):
     facet: str
     body: str
     recorded_at: datetime
-    version: int = VERSION
+    version: int
     importance: int = 0
     tokens: int = 0
     erased: bool = False
@@ -26,10 +28,18 @@ class RawEvent(NamedTuple):
     source_from: int | None = None
     source_through: int | None = None
 
+    def current(self) -> "RawEvent":
+        """The same event in the current version of its type."""
+        if self.version == VERSIONS.get(self.type):
+            return self
+        body = jsontext.loads(self.body)
+        body["data"] = upcast(self.type, self.version, body["data"], self.erased)
+        return self._replace(body=jsontext.dumps(body), version=VERSIONS[self.type])
+
     @property
     def artifact(self) -> str | None:
         """The hash of the artifact that it refers to."""
-        if self.type not in ("activity.logged", "artifact.stored"):
+        if self.type not in (ACTIVITY_LOGGED.name, ARTIFACT_STORED.name):
             return None
         match jsontext.loads(self.body)["data"]:
             case {"artifact": {"sha256": str(sha256)}} if sha256.isascii() and sha256.isalnum():

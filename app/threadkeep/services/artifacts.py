@@ -4,6 +4,7 @@ import asyncio
 
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.streams import ARTIFACT_STORED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
@@ -21,7 +22,7 @@ async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifa
     async def store(view: View) -> list[Draft]:
         kept = redacted if rt.policy(view.stream).redact else artifact
         await artifacts.insert(view.connection, ref.id, kept)
-        return [Draft("artifact.stored", {"artifact": kept.reference})]
+        return [Draft(ARTIFACT_STORED.name, {"artifact": kept.reference})]
 
     written = await writer.decide(rt, ref, attempt, store)
     event = await log.get_event(rt, ref, written.seq)

@@ -2,6 +2,7 @@
 
 from threadkeep.domain.document import Document, section_title
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.documents import DOCUMENT_DELETED, DOCUMENT_NOTED, DOCUMENT_REPLACED
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
@@ -21,17 +22,17 @@ async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> tuple[Do
 async def replace(
     rt: Runtime, ref: StreamRef, attempt: Attempt, text: str, expected_revision: int | None
 ) -> tuple[Document, Written]:
-    return await _revise(rt, ref, attempt, "document.replaced", {"text": text}, expected_revision)
+    return await _revise(rt, ref, attempt, DOCUMENT_REPLACED.name, {"text": text}, expected_revision)
 
 
 async def delete(
     rt: Runtime, ref: StreamRef, attempt: Attempt, expected_revision: int | None
 ) -> tuple[Document, Written]:
-    return await _revise(rt, ref, attempt, "document.deleted", {}, expected_revision)
+    return await _revise(rt, ref, attempt, DOCUMENT_DELETED.name, {}, expected_revision)
 
 
 async def add_note(rt: Runtime, ref: StreamRef, attempt: Attempt, text: str, section: str) -> tuple[Document, Written]:
-    return await _revise(rt, ref, attempt, "document.noted", {"text": text, "section": section_title(section)}, None)
+    return await _revise(rt, ref, attempt, DOCUMENT_NOTED.name, {"text": text, "section": section_title(section)}, None)
 
 
 async def next_revision(view: View) -> int:
@@ -51,7 +52,7 @@ async def _revise(
             detail = f"The document is at revision {current}, not {expected}. Read it, and apply your change to that."
             facts = {"expected": expected, "actual": current, "revision": current}
             raise Refusal(Code.REVISION_CONFLICT, detail, field="expected_revision", **facts)
-        if type_ == "document.deleted" and not current:
+        if type_ == DOCUMENT_DELETED.name and not current:
             return []
         return [Draft(type_, {**data, "revision": await next_revision(view)})]
 

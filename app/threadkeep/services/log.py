@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from threadkeep.domain import formats, limits
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import FACETS, Draft, Event, Facet
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import writer
@@ -55,7 +56,7 @@ async def append_events(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: S
         if draft.id:
             seen.add(draft.id)
     field = "events[{}].data.message"
-    messages = {field.format(i): d.data for i, d in enumerate(drafts) if d.type == "message.added"}
+    messages = {field.format(i): d.data for i, d in enumerate(drafts) if d.type == MESSAGE_ADDED.name}
     return await writer.append(rt, ref, attempt, drafts, format=formats.of_batch(messages), message_field=field)
 
 

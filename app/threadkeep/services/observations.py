@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from threadkeep.domain import observations
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.observations import OBSERVATION_ADDED
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.observations import HERE, Entry, Observations, ObservationStatus
 from threadkeep.domain.ranges import Range, merged
@@ -42,7 +43,7 @@ async def add(
             if ref.kind is Kind.RESOURCE:
                 covers[name] = await planner.whole_units(cited, spans)
         data = {"text": text, "status": status, "sources": [asdict(source) for source in sources], "covers": covers}
-        return [Draft("observation.added", data, source=observations.hull(own))]
+        return [Draft(OBSERVATION_ADDED.name, data, source=observations.hull(own))]
 
     written = await writer.decide(rt, ref, attempt, observation)
     return await log.get_event(rt, ref, written.seq), written

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from threadkeep.domain import items
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, USAGE_REPORTED
 from threadkeep.domain.events import CRITICAL, NORMAL, Draft
 from threadkeep.domain.items import Items
 from threadkeep.domain.streams import StreamRef
@@ -61,7 +62,9 @@ async def change(
 ) -> State:
     """The next step is written after the lists, since it takes them into account, and the reported count last."""
     drafts = [
-        Draft("activity.logged", {"kind": LISTS[name]}, summary=text, importance=items.default_importance(LISTS[name]))
+        Draft(
+            ACTIVITY_LOGGED.name, {"kind": LISTS[name]}, summary=text, importance=items.default_importance(LISTS[name])
+        )
         for name, texts in lists.items()
         for text in texts
     ]
@@ -71,7 +74,7 @@ async def change(
         if name in fields
     ]
     if context_tokens is not None:
-        drafts.append(Draft("usage.reported", {"context_tokens": context_tokens}))
+        drafts.append(Draft(USAGE_REPORTED.name, {"context_tokens": context_tokens}))
     for draft in drafts:
         draft.run_id = run_id
     written = await writer.append(rt, thread, attempt, drafts)

@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from threadkeep.domain import jsontext
+from threadkeep.domain.configuration import Configuration, merged
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.streams import STREAM_CONFIGURED
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.policy import Configuration, merged
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.services import offload, preconditions, writer
 from threadkeep.services.runtime import Runtime
@@ -58,7 +59,7 @@ async def configure(
             stream.metadata, patches["metadata"] = after, sent["metadata"]
         if (after := merged(stream.policy, sent["policy"])) != stream.policy:
             stream.policy, patches["policy"] = after, sent["policy"]
-        return [Draft("stream.configured", patches)] if patches else []
+        return [Draft(STREAM_CONFIGURED.name, patches)] if patches else []
 
     written = await writer.decide(rt, ref, attempt, change, resource=resource, reopen=True)
     return await get(rt, ref, written.seq)

@@ -25,7 +25,7 @@ _NEXT_STREAM = Query(sa.select(sa.func.least(_next(_stream.id), _next(_log.strea
 _EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(_stream.head), 0)))
 _COUNTERS = Query(sa.select(_stream.head, _stream.caller_seq, _stream.erased_at).where(_stream.id == arg("stream")))
 _LOG = events.paged(
-    sa.select(_log.seq, _log.type, _log.facet, _log.erased, _log.body).where(
+    sa.select(_log.seq, _log.type, _log.version, _log.facet, _log.erased, _log.body).where(
         _log.stream_id == arg("stream"), _log.seq > arg("after")
     )
 )
@@ -74,7 +74,7 @@ async def counters(connection: Connection, stream_id: UUID) -> Row | None:
 
 
 async def log(connection: Connection, stream_id: UUID) -> AsyncIterator[list[Row]]:
-    """Pages of every event's `seq`, `type`, `facet`, `erased` and `body`."""
+    """Pages of every event's `seq`, `type`, `version`, `facet`, `erased` and `body`."""
     after = 0
     while rows := await _LOG.rows(connection, stream=stream_id, after=after, limit=_LOG_PAGE):
         yield rows

@@ -1,4 +1,4 @@
-"""Reads and inserts events as they are stored. Each statement names one stream, since two may be on two shards."""
+"""Reads and inserts events in their stored form. Each statement names one stream, since two may be on two shards."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,9 +33,9 @@ _BACKDATE = Query(
 
 
 async def page(connection: Connection, stream_id: UUID, *, after: int, through: int) -> list[RawEvent]:
-    """The first events in `(after, through]`, bounded in count and in bytes."""
+    """The first events in `(after, through]`, bounded in count and in bytes, each in its type's current version."""
     rows = await _PAGE.rows(connection, stream=stream_id, after=after, through=through, limit=limits.PAGE_ITEMS)
-    return [RawEvent(*row[: len(_FIELDS)]) for row in rows]
+    return [RawEvent(*row[: len(_FIELDS)]).current() for row in rows]
 
 
 async def insert(connection: Connection, stream_id: UUID, events: Sequence[RawEvent]) -> None:

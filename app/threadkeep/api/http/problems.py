@@ -42,6 +42,7 @@ PROBLEMS = {
     Code.INVALID_IMPORT: (422, "The file is damaged"),
     Code.RATE_LIMITED: (429, "The key has made too many requests"),
     Code.INTERNAL_ERROR: (500, "Something went wrong"),
+    Code.UPGRADE_REQUIRED: (500, "A newer Threadkeep stored this"),
     Code.DATABASE_UNAVAILABLE: (503, "The database is unavailable"),
     Code.OVERLOADED: (503, "The service is overloaded"),
 }

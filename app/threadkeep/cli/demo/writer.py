@@ -2,6 +2,8 @@
 
 from itertools import count
 
+from threadkeep.domain.event_types.cells import CELL_UPSERTED
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
@@ -44,7 +46,7 @@ class DemoWriter:
 
     async def say(self, run_id: str, *messages: JsonObject, context_id: str | None = None) -> int:
         answers = {"context_id": context_id} if context_id else {}
-        drafts = [Draft("message.added", {"message": message, **answers}, run_id=run_id) for message in messages]
+        drafts = [Draft(MESSAGE_ADDED.name, {"message": message, **answers}, run_id=run_id) for message in messages]
         return (await log.add_messages(self.rt, self.ref, self.attempt(), drafts, None)).seq
 
     async def context(self, order: builder.ContextOptions) -> tuple[str, int]:
@@ -54,7 +56,7 @@ class DemoWriter:
 
     async def cell(self, path: str, text: str, *, pinned: bool = False, run_id: str | None = None) -> None:
         scope, cell = path.split("/")
-        draft = Draft("cell.upserted", {"scope": scope, "cell": cell, "text": text, "pinned": pinned}, run_id=run_id)
+        draft = Draft(CELL_UPSERTED.name, {"scope": scope, "cell": cell, "text": text, "pinned": pinned}, run_id=run_id)
         await log.append_events(self.rt, self.ref, self.attempt(), [draft])
 
     async def document(self, text: str) -> None:

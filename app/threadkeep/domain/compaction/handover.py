@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from threadkeep.domain import quoting
 from threadkeep.domain.context import notes
+from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.items import Item
@@ -27,7 +28,7 @@ class Handover(Fold):
     """The newest summary that was not made by rules, which the rules cannot make again and so pass on."""
 
     def apply(self, event: Event) -> None:
-        if event.type != "compaction.accepted" or event.erased:
+        if event.type != COMPACTION_ACCEPTED.name or event.erased:
             return
         data = event.data
         self.seq, self.through_seq = event.seq, data["through_seq"]

@@ -9,6 +9,8 @@ from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Evidence, Finding, Protected, validate
 from threadkeep.domain.context import excerpts
+from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
+from threadkeep.domain.event_types.observations import OBSERVATION_ADDED, OBSERVATION_SKIPPED
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.observations import HERE, Entry, ObservationStatus
@@ -77,7 +79,7 @@ class ModelTask:
     def _rejection(self, findings: Sequence[Finding]) -> Draft:
         verdict = {"findings": [asdict(finding) for finding in findings], "missing_items": []}
         data = {"compactor": _MODEL, **self._subject, "tokens_before": self.evidence.allowance, **verdict}
-        return Draft("compaction.rejected", data, source=self.source)
+        return Draft(COMPACTION_REJECTED.name, data, source=self.source)
 
 
 def to_observe(
@@ -88,7 +90,7 @@ def to_observe(
     def result(text: str) -> Draft:
         sources = [{"thread": thread, "from_seq": span[0], "through_seq": span[1]}]
         data = {"text": text, "status": ObservationStatus.BUFFERED, "sources": sources, "covers": {HERE: [list(span)]}}
-        return Draft("observation.added", {**data, "compactor": _MODEL}, source=span)
+        return Draft(OBSERVATION_ADDED.name, {**data, "compactor": _MODEL}, source=span)
 
     entries = [(f"[{event.seq}] {speaker(event)}", text) for event, text in said]
     evidence = Evidence((), items, [text for _, text in said], size)
@@ -109,7 +111,7 @@ def to_reflect(
 
 def skip(span: Range) -> Draft:
     """Moves the observer past messages that say nothing new. It does not cover them."""
-    return Draft("observation.skipped", {"from_seq": span[0], "through_seq": span[1]}, source=span)
+    return Draft(OBSERVATION_SKIPPED.name, {"from_seq": span[0], "through_seq": span[1]}, source=span)
 
 
 def _prompt(system: str, title: str, entries: Sequence[tuple[str, str]], length: int, room: int) -> Prompt:

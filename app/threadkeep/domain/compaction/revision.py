@@ -11,15 +11,17 @@ from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Evidence, Finding, Protected, validate
 from threadkeep.domain.context import excerpts
-from threadkeep.domain.document import MODEL, Document, Origin, beyond, with_learned
-from threadkeep.domain.events import CRITICAL, FACETS, Draft, Event
+from threadkeep.domain.document import Document, Origin, beyond, with_learned
+from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
+from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED, MODEL
+from threadkeep.domain.event_types.streams import DOCUMENT_CONSIDERED
+from threadkeep.domain.events import CRITICAL, Draft, Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.texts import speaker
 from threadkeep.domain.visibility import Visibility
 
 PURPOSE = "document"
-_CONSIDERED = "document.considered"
 _CURSOR = "through_seq"
 _MOST_TOKENS = 2000
 _SUMMARY = {"type": "string", "description": "Your whole part of the document, in markdown. Empty for no change."}
@@ -43,7 +45,7 @@ whatever the assistant only relays from tools."""
 class Considered(Fold):
     """How far the updater has read a thread. It steps back when messages that it read are hidden."""
 
-    facets = (FACETS[_CONSIDERED],)
+    facets = (Facet.SETTINGS,)
 
     through_seq: int = 0
 
@@ -68,7 +70,7 @@ def ends_turn(event: Event) -> bool:
 def replacement(document: Document, learned: str, revision: int, origin: Origin | None = None) -> Draft:
     """`origin` is that of the new lines, if there are any."""
     data: JsonObject = {"text": with_learned(document.own, learned), "revision": revision, "compactor": MODEL}
-    return Draft("document.replaced", {**data, "learned": learned, "origin": origin and asdict(origin)})
+    return Draft(DOCUMENT_REPLACED.name, {**data, "learned": learned, "origin": origin and asdict(origin)})
 
 
 def still_founded(document: Document, stream_id: str, visibility: Visibility) -> str | None:
@@ -142,10 +144,10 @@ class RevisionInput:
         # A finding's seq would be one of the document's stream, which need not be the thread.
         listed = [{"rule": finding.rule, "seq": None, "detail": finding.detail} for finding in findings]
         data = {"compactor": MODEL, **self._range, "findings": listed, "missing_items": []}
-        return Draft("compaction.rejected", data, source=(1, self.through_seq))
+        return Draft(COMPACTION_REJECTED.name, data, source=(1, self.through_seq))
 
     def considered(self) -> Draft:
-        return Draft(_CONSIDERED, {_CURSOR: self.through_seq}, source=(1, self.through_seq))
+        return Draft(DOCUMENT_CONSIDERED.name, {_CURSOR: self.through_seq}, source=(1, self.through_seq))
 
 
 def message_tokens(event: Event, max_input_tokens: int) -> int:

@@ -6,6 +6,7 @@ from threadkeep.domain import tokens
 from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply, parse_reply
 from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.validator import Finding, validate
+from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED, COMPACTION_REJECTED
 from threadkeep.domain.events import CRITICAL, Draft
 
 
@@ -33,7 +34,7 @@ def verdict(brief: CompactionInput, compactor: str, proposal: Candidate | Findin
         and item.text != originals[item.seq].text
     ]
     return _draft(
-        "compaction.accepted",
+        COMPACTION_ACCEPTED.name,
         brief,
         compactor,
         summary=proposal.summary,
@@ -46,7 +47,7 @@ def verdict(brief: CompactionInput, compactor: str, proposal: Candidate | Findin
 
 def _rejection(brief: CompactionInput, compactor: str, findings: Sequence[Finding], missing: list[int]) -> Draft:
     listed = [{"rule": finding.rule, "seq": finding.seq, "detail": finding.detail} for finding in findings]
-    return _draft("compaction.rejected", brief, compactor, findings=listed, missing_items=missing)
+    return _draft(COMPACTION_REJECTED.name, brief, compactor, findings=listed, missing_items=missing)
 
 
 def _draft(type_: str, brief: CompactionInput, compactor: str, **data: object) -> Draft:

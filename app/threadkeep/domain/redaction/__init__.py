@@ -7,13 +7,14 @@ from typing import Any
 
 from threadkeep.domain import encoding
 from threadkeep.domain.artifacts import Artifact
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
+from threadkeep.domain.event_types.records import STRUCTURAL_KEYS
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import content
 from threadkeep.domain.redaction import assignments, scanner
 from threadkeep.domain.redaction.custom import Pattern
 from threadkeep.domain.redaction.scanner import Span
-from threadkeep.domain.transitions.record import STRUCTURAL_KEYS
 
 _STRUCTURE = frozenset(
     ("scope", "cell", "replaces", "kind", "format", "context_id", "artifact", "compactor", "origin", "id", "status")
@@ -89,7 +90,7 @@ class Redactor:
             if of_checkpoint and name in _BY_CALL_ID and isinstance(value, dict):
                 changed[name] = _unless_same(value, {id_: self.value(item) for id_, item in value.items()})
             else:
-                changed[name] = self.value(value, in_message=type_ == "message.added")
+                changed[name] = self.value(value, in_message=type_ == MESSAGE_ADDED.name)
         return _unless_same(data, changed)
 
     def _object(self, node: JsonObject, in_message: bool) -> JsonObject:

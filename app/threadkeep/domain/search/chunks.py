@@ -1,8 +1,10 @@
 """What is searchable, and the chunks that it is cut into."""
 
 from collections.abc import Iterator
-from enum import StrEnum, auto
 
+from threadkeep.domain.event_types import TYPES
+from threadkeep.domain.event_types.declaration import HitKind as HitKind
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import content
 from threadkeep.domain.search import terms
@@ -10,30 +12,7 @@ from threadkeep.domain.texts import text_of
 
 CHUNK_CHARACTERS = 1_200
 
-
-class HitKind(StrEnum):
-    """The index stores a kind as its position here, so new ones go at the end."""
-
-    MESSAGE = auto()
-    ACTIVITY = auto()
-    CELL = auto()
-    DOCUMENT = auto()
-    OBSERVATION = auto()
-    REFLECTION = auto()
-    HANDOVER = auto()
-
-
-KINDS = {
-    "message.added": HitKind.MESSAGE,
-    "activity.logged": HitKind.ACTIVITY,
-    "cell.upserted": HitKind.CELL,
-    "cells.summarized": HitKind.CELL,
-    "document.replaced": HitKind.DOCUMENT,
-    "document.noted": HitKind.DOCUMENT,
-    "observation.added": HitKind.OBSERVATION,
-    "reflection.added": HitKind.REFLECTION,
-    "compaction.accepted": HitKind.HANDOVER,
-}
+KINDS = {name: declared.found_as for name, declared in TYPES.items() if declared.found_as}
 SUPERSEDING = (Facet.CELLS, Facet.DOCUMENT, Facet.OBSERVATIONS, Facet.COMPACTIONS)
 """The facets in which a later event can put an earlier one out of date."""
 
@@ -42,8 +21,8 @@ def searchable(event: Event, whole_content: str | None = None) -> str:
     """Chunks are offsets into this text, so a change to it calls for a new `INDEX_VERSION`."""
     if event.erased or event.type not in KINDS:
         return ""
-    if event.type == "compaction.accepted":
-        return str(event.data.get("summary", ""))
+    if search_text := TYPES[event.type].search_text:
+        return search_text(event.data)
     if whole_content is not None:
         return terms.without_base64(f"{event.summary}\n{whole_content}")
     if speaker_of(event):
@@ -52,7 +31,7 @@ def searchable(event: Event, whole_content: str | None = None) -> str:
 
 
 def speaker_of(event: Event) -> str:
-    message = event.data.get("message", {}) if event.type == "message.added" else {}
+    message = event.data.get("message", {}) if event.type == MESSAGE_ADDED.name else {}
     return content.string(message.get("name")) if message.get("role") in ("user", "assistant") else ""
 
 

@@ -6,16 +6,20 @@ from collections.abc import Iterator
 from typing import IO, Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from threadkeep.domain import jsontext, texts
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
-from threadkeep.domain.events import FACETS, NORMAL, VERSION, Draft, Event, Facet
+from threadkeep.domain.errors import MALFORMED
+from threadkeep.domain.event_types.declaration import FIRST_VERSION
+from threadkeep.domain.event_types.payload import Sha256
+from threadkeep.domain.events import FACETS, NORMAL, VERSIONS, Draft, Event, Facet, is_known, upcast
 from threadkeep.domain.fields import Count, Importance, JsonObject, Label, Moment, Name, Positive, Strict
 from threadkeep.domain.formats import FormatName
+from threadkeep.domain.policy import Policy
 from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Kind
-from threadkeep.domain.transfer import shapes
+from threadkeep.domain.transfer import event_check
 from threadkeep.domain.transfer.json_reader import damaged, lines, parse
 
 FORMAT, FORMAT_VERSION = "threadkeep-export", 1
@@ -31,6 +35,11 @@ class Header(Strict):
     scope: Scope
 
 
+def _valid_policy(settings: JsonObject) -> JsonObject:
+    Policy.model_validate(settings, strict=True)
+    return settings
+
+
 class StreamRecord(Strict):
     record: Literal["stream"] = "stream"
     kind: Kind
@@ -40,13 +49,13 @@ class StreamRecord(Strict):
     resource: Name | None = None
     format: FormatName | None = None
     metadata: JsonObject
-    policy: shapes.Settings
+    policy: Annotated[JsonObject, AfterValidator(_valid_policy)]
     created_at: Moment | None = None
 
 
 class ArtifactRecord(Strict):
     record: Literal["artifact"] = "artifact"
-    sha256: shapes.Sha256
+    sha256: Sha256
     media_type: Label
     base64: str
 
@@ -70,7 +79,7 @@ class EventRecord(Strict):
     id: Label
     type: Label
     facet: Label
-    version: Positive = VERSION
+    version: Positive = FIRST_VERSION
     recorded_at: Moment
     occurred_at: Moment | None = None
     turn: Positive | None = None
@@ -94,9 +103,21 @@ class EventRecord(Strict):
         return cls.model_construct(**fields)
 
     def verified(self, kind: Kind) -> RawEvent:
-        """As it is stored. Tokens are counted again, because budgets rest on them."""
-        if self.version != VERSION or self.type not in shapes.SHAPES:
+        """As it is stored, in the current version of its type."""
+        if not is_known(self.type, self.version):
             raise ValueError("this release does not know the event's type or version")
+        return (self if self.version == VERSIONS[self.type] else self._upcast())._checked(kind)
+
+    def _upcast(self) -> "EventRecord":
+        try:
+            data = upcast(self.type, self.version, self.data, self.erased)
+        except MALFORMED:
+            # Only the current version has a schema, so an upcast is the first to meet a file's faults.
+            raise ValueError(f"`data` is not that of version {self.version} of {self.type}") from None
+        return self.model_copy(update={"data": data, "version": VERSIONS[self.type]})
+
+    def _checked(self, kind: Kind) -> RawEvent:
+        """Tokens are counted again, because budgets rest on them."""
         if self.facet == WHOLLY_ERASED:
             if not self.erased or self.data or self.summary or self.metadata or self.importance or self.source:
                 raise ValueError("a wholly erased event holds content")
@@ -106,7 +127,7 @@ class EventRecord(Strict):
             raise ValueError("a message needs a thread and a `turn`")
         else:
             shared = {name: value for name, value in vars(self).items() if name in Event.__dataclass_fields__}
-            shapes.check(Event(**shared))
+            event_check.check(Event(**shared))
         body = {"data": self.data, "summary": self.summary, "metadata": self.metadata}
         first, last = self.source or (None, None)
         return RawEvent(

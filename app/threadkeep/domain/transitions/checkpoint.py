@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.records import CHECKPOINT_CREATED
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.transitions.record import Record, new_id
-
-CheckpointStatus = Literal["pending", "ready", "claimed", "completed"]
 
 _NOT_CLAIMABLE = {
     "pending": "Some calls of this checkpoint are undecided. Approve or deny each, then claim it.",
@@ -46,11 +45,11 @@ class Checkpoint(Record):
     @staticmethod
     def create(now: datetime, state: Any, calls: Mapping[str, Any], run_id: str | None) -> Draft:
         structure = {"id": new_id(now), "status": "pending" if calls else "ready", "calls": list(calls)}
-        return Draft("checkpoint.created", {**structure, "state": state, "tool_calls": dict(calls)}, run_id=run_id)
+        return Draft(CHECKPOINT_CREATED.name, {**structure, "state": state, "tool_calls": dict(calls)}, run_id=run_id)
 
     def apply(self, event: Event) -> None:
         data = event.data
-        if event.type == "checkpoint.created":
+        if event.type == CHECKPOINT_CREATED.name:
             self.state = data.get("state")
             self.calls = {id_: data.get("tool_calls", {}).get(id_) for id_ in data["calls"]}
         for id_, approved in data.get("decisions", {}).items():

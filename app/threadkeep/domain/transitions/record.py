@@ -11,9 +11,6 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.fields import JsonObject
 
-STRUCTURAL_KEYS = frozenset({"id", "status", "calls", "decisions", "claim_id", "expires_at"})
-"""The keys of `data` that erasure leaves. A record keeps its status and its moves with these alone."""
-
 MOVES: Mapping[str, Mapping[str, Sequence[str]]] = {
     "checkpoint": {
         "pending": ("pending", "ready"),

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
+from threadkeep.domain.event_types.records import TASK_CREATED
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.transitions.record import Record, new_id
-
-TaskStatus = Literal["queued", "running", "completed", "failed", "cancelled"]
 
 
 @dataclass
@@ -22,10 +21,10 @@ class Task(Record):
     @staticmethod
     def create(now: datetime, tool: str, input: Any, run_id: str | None) -> Draft:
         data = {"id": new_id(now), "status": "queued", "tool": tool, "input": input}
-        return Draft("task.created", data, run_id=run_id)
+        return Draft(TASK_CREATED.name, data, run_id=run_id)
 
     def apply(self, event: Event) -> None:
-        if event.type == "task.created":
+        if event.type == TASK_CREATED.name:
             self.tool, self.input = event.data.get("tool"), event.data.get("input")
         else:
             self.result, self.error = event.data.get("result"), event.data.get("error")

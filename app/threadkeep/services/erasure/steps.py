@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from threadkeep.domain import erasure, limits
-from threadkeep.domain.document import MODEL
+from threadkeep.domain.configuration import Configuration
 from threadkeep.domain.erasure import ERASED, Action, Erasure, Step
+from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
+from threadkeep.domain.event_types.documents import MODEL
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.policy import Configuration
 from threadkeep.domain.ranges import Range, merged, within
 from threadkeep.domain.streams import Kind, Stream
 from threadkeep.domain.visibility import Visibility
@@ -72,7 +73,7 @@ async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: S
         return StepResult()
     # A rejection's findings may quote any item that was open at the time, whatever its range.
     derived = [
-        (seq, first, seq if type_ == "compaction.rejected" else last)
+        (seq, first, seq if type_ == COMPACTION_REJECTED.name else last)
         for seq, first, last, type_ in await purge.derived_after(connection, id_, chosen[0][0])
     ]
     ranges = await _with_revisions(connection, stream, erasure.with_derived(chosen, derived))

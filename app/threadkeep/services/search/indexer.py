@@ -8,6 +8,7 @@ import numpy as np
 from threadkeep.domain.cells import Cells
 from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.document import Document
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.jobs import Job, JobKind
 from threadkeep.domain.observations import Observations
@@ -95,7 +96,7 @@ async def _join(view: View, held: Index) -> Member:
 
 async def text_of(connection: Connection, stream: StreamRef, event: Event) -> str:
     """An activity whose content became an artifact is searched whole, not by its excerpt."""
-    reference = event.data.get("artifact") if event.type == "activity.logged" and not event.erased else None
+    reference = event.data.get("artifact") if event.type == ACTIVITY_LOGGED.name and not event.erased else None
     textual = reference and reference["media_type"].startswith(("text/", "application/json"))
     if reference and textual and reference["size"] <= _LONGEST_ARTIFACT:
         artifact = await artifacts.get(connection, stream.id, reference["sha256"])

@@ -10,6 +10,7 @@ from threadkeep.domain.access import Grant
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.document import Document
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.redaction import Redactor
@@ -106,7 +107,7 @@ class ImportCommit:
 
     def _rehomed(self, event: RawEvent) -> RawEvent:
         """A model's revision of a document names the thread that it was learned from, by an id that has changed."""
-        if event.type != "document.replaced":
+        if event.type != DOCUMENT_REPLACED.name:
             return event
         body = jsontext.loads(event.body)
         if (origin := body["data"].get("origin")) and (thread := self._by_old_id.get(origin["stream_id"])):

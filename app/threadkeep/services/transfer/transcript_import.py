@@ -7,6 +7,7 @@ from typing import IO
 
 from threadkeep.domain import jsontext, limits
 from threadkeep.domain.access import Grant
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.transfer import transcripts
@@ -24,7 +25,7 @@ Lines = Iterator[tuple[int, Draft]]
 async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str | None, text: IO[str]) -> Imported:
     count, format_ = await asyncio.to_thread(transcripts.verify, text)
     text.seek(0)
-    given = ((line, Draft("message.added", {"message": message})) for line, message in transcripts.messages(text))
+    given = ((line, Draft(MESSAGE_ADDED.name, {"message": message})) for line, message in transcripts.messages(text))
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, thread)
         grant.check_stream(stream)

@@ -9,7 +9,8 @@ from uuid import UUID
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.erasure import ERASED
-from threadkeep.domain.events import Facet
+from threadkeep.domain.errors import MALFORMED
+from threadkeep.domain.events import Facet, is_known, upcast
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.verification import snapshot_check
 from threadkeep.services.views import View
@@ -18,14 +19,13 @@ from threadkeep.store.query import Connection, Row
 
 _ERASURE_SECONDS = 5
 """How long an erasure that is under way gets to finish before it is reported."""
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-"""What reading damaged JSON raises. The messages may quote it."""
 
 
 class Damage(StrEnum):
     GAP = auto()
     HEAD = auto()
     UNREADABLE = auto()
+    NEWER_VERSION = auto()
     MISSING_ARTIFACT = auto()
     CORRUPT_ARTIFACT = auto()
     SNAPSHOT = auto()
@@ -72,6 +72,7 @@ class _Inspection:
     def __init__(self, connection: Connection, stream_id: UUID, report: Callable[[DamageReport], None]) -> None:
         self._connection, self._id, self._report = connection, stream_id, report
         self._name = str(stream_id)
+        self._can_fold = True
 
     def _found(self, damage: Damage, detail: str) -> None:
         self._report(DamageReport(damage, self._name, detail))
@@ -79,7 +80,7 @@ class _Inspection:
     async def run(self, advance: Callable[[int], None]) -> None:
         try:
             stream = await streams.find(self._connection, self._id)
-        except _MALFORMED:
+        except MALFORMED:
             stream = None
             self._found(Damage.UNREADABLE, "its settings cannot be read")
         if stream:
@@ -95,11 +96,11 @@ class _Inspection:
         if erased:
             async for row in audit.snapshots_of(self._connection, self._id):
                 self._found(Damage.UNFINISHED_ERASURE, f"the snapshot of {row['fold']} at seq {row['seq']} remains")
-        elif stream:
+        elif stream and self._can_fold:
             try:
                 async for fold, seq in snapshot_check.wrong_snapshots(await View.of(self._connection, stream)):
                     self._found(Damage.SNAPSHOT, f"{fold} at seq {seq} differs from a full fold")
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 self._found(Damage.UNREADABLE, f"its log cannot be folded ({type(error).__name__})")
 
     async def _check_log(self, erased: bool, advance: Callable[[int], None]) -> int:
@@ -112,17 +113,21 @@ class _Inspection:
                     self._found(Damage.GAP, f"no event between seq {last} and seq {seq}")
                 if erased and not row["erased"] and row["type"] != ERASED:
                     self._found(Damage.UNFINISHED_ERASURE, f"seq {seq} of the erased stream keeps its content")
-                await self._check_body(row)
+                if is_known(row["type"], row["version"]):
+                    await self._check_body(row)
+                else:
+                    self._can_fold = False
+                    self._found(Damage.NEWER_VERSION, f"seq {seq} is version {row['version']} of {row['type']}")
                 last = seq
             advance(len(page))
         return last
 
     async def _check_body(self, row: Row) -> None:
         try:
-            artifact = jsontext.loads(row["body"])["data"].get("artifact")
-            refers = artifact and row["facet"] in (Facet.STATE, Facet.ARTIFACTS) and not row["erased"]
-            sha256 = bytes.fromhex(artifact["sha256"]).hex() if refers else None
-        except _MALFORMED:
+            data = upcast(row["type"], row["version"], jsontext.loads(row["body"])["data"], row["erased"])
+            refers = data.get("artifact") and row["facet"] in (Facet.STATE, Facet.ARTIFACTS) and not row["erased"]
+            sha256 = bytes.fromhex(data["artifact"]["sha256"]).hex() if refers else None
+        except MALFORMED:
             self._found(Damage.UNREADABLE, f"the body of seq {row['seq']} cannot be read")
             return
         if sha256 is not None and not await audit.has_artifact(self._connection, self._id, sha256):

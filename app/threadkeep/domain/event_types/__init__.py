@@ -1,0 +1,19 @@
+"""Every type of event, declared once. docs/architecture.md says how to add one, or give one a version."""
+
+from threadkeep.domain.event_types import (
+    cells,
+    compactions,
+    documents,
+    messages,
+    observations,
+    records,
+    state,
+    streams,
+)
+from threadkeep.domain.event_types.declaration import EventType
+
+# The OpenAPI spec lists the types that callers may append in this order.
+_MODULES = (cells, state, messages, documents, compactions, observations, records, streams)
+
+TYPES = {found.name: found for module in _MODULES for found in vars(module).values() if isinstance(found, EventType)}
+"""By name."""

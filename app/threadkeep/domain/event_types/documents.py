@@ -1,0 +1,53 @@
+"""The events of a stream's document."""
+
+from functools import partial
+
+from pydantic import ConfigDict
+
+from threadkeep.domain.event_types.declaration import EventType, Facet, HitKind
+from threadkeep.domain.event_types.payload import Nullable, Payload
+from threadkeep.domain.fields import Count, JsonObject
+
+MODEL = "model"
+"""The `compactor` of a revision that no caller wrote."""
+
+
+class _Origin(Payload):
+    model_config = ConfigDict(extra="forbid")
+
+    stream_id: str
+    through_seq: Count
+    seq: Count
+
+
+class _Revision(Payload):
+    revision: Count
+
+
+class _Note(_Revision):
+    text: str
+    section: str
+
+
+class _Replacement(_Revision):
+    text: str
+    compactor: str | None = None
+    learned: str | None = None
+    origin: Nullable[_Origin] = None
+
+
+class _ModelRevision(_Replacement):
+    learned: str
+    origin: _Origin | None
+
+
+def _says_what_a_model_learned(data: JsonObject, seq: int, erased: bool) -> None:
+    if data.get("compactor") == MODEL and not erased:
+        _ModelRevision.model_validate(data)
+
+
+_document_type = partial(EventType, kept=("revision", "compactor"), rule=_says_what_a_model_learned)
+
+DOCUMENT_REPLACED = _document_type("document.replaced", Facet.DOCUMENT, _Replacement, found_as=HitKind.DOCUMENT)
+DOCUMENT_NOTED = _document_type("document.noted", Facet.DOCUMENT, _Note, found_as=HitKind.DOCUMENT)
+DOCUMENT_DELETED = _document_type("document.deleted", Facet.DOCUMENT, _Revision)

@@ -1,0 +1,40 @@
+"""The events of observations and reflections."""
+
+from typing import Literal
+
+from threadkeep.domain.event_types.declaration import EventType, Facet, HitKind
+from threadkeep.domain.event_types.payload import OptionalSpan, Payload, Ranges, Span, TextData
+from threadkeep.domain.fields import Positive
+
+_KEPT = ("seq", "seqs", "status", "replaces")
+_Status = Literal["buffered", "active"]
+
+
+class _Source(Span):
+    thread: str
+
+
+class _Reflection(TextData):
+    compactor: str | None = None
+    sources: list[_Source] | None = None
+    replaces: list[Positive] | None = None
+
+
+class _Observation(_Reflection):
+    status: _Status
+    covers: dict[str, Ranges]
+
+
+class _Move(Payload):
+    seqs: list[Positive]
+    status: _Status
+
+
+OBSERVATION_ADDED = EventType(
+    "observation.added", Facet.OBSERVATIONS, _Observation, kept=_KEPT, found_as=HitKind.OBSERVATION
+)
+OBSERVATION_MOVED = EventType("observation.moved", Facet.OBSERVATIONS, _Move, kept=_KEPT)
+OBSERVATION_SKIPPED = EventType("observation.skipped", Facet.OBSERVATIONS, OptionalSpan, kept=_KEPT)
+REFLECTION_ADDED = EventType(
+    "reflection.added", Facet.OBSERVATIONS, _Reflection, kept=_KEPT, found_as=HitKind.REFLECTION
+)
