@@ -85,6 +85,17 @@ def test_it_then_gives_the_same_answers_and_takes_writes_and_erasures(converted)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_a_function_that_a_migration_replaced_is_delegated_again(converted):
+    database, _, _ = converted
+    delegated = "SELECT FROM pg_dist_object WHERE objid = 'append_events'::regproc AND force_delegation"
+    ((definition,),) = database.sql("SELECT pg_get_functiondef('append_events'::regproc)")
+    database.sql("DROP FUNCTION append_events")
+    database.sql(definition)
+    assert not database.sql(delegated)
+    database.migrate()
+    assert database.sql(delegated)
+
+
 def test_an_append_touches_one_shard(converted, nodes):
     database, (_, thread, *_), _ = converted
     sent = []
