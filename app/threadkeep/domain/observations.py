@@ -1,7 +1,6 @@
 """Observations, and the reflections that fold them."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
@@ -20,23 +19,6 @@ class ObservationStatus(StrEnum):
 
 def hull(ranges: Sequence[Range]) -> Range | None:
     return (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else None
-
-
-class Coverage:
-    """The seqs of a thread whose messages active observations and reflections stand for."""
-
-    def __init__(self, ranges: Iterable[Range] = ()) -> None:
-        self.ranges = merged(ranges)
-
-    def around(self, seq: int) -> Range | None:
-        index = bisect_right(self.ranges, seq, key=lambda span: span[0]) - 1
-        return self.ranges[index] if index >= 0 and seq <= self.ranges[index][1] else None
-
-    def __contains__(self, seq: int) -> bool:
-        return self.around(seq) is not None
-
-    def includes(self, other: "Coverage") -> bool:
-        return merged([*self.ranges, *other.ranges]) == self.ranges
 
 
 @dataclass

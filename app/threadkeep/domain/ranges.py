@@ -1,5 +1,6 @@
 """Sets of seqs, written as ranges."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 Range = tuple[int, int]
@@ -19,3 +20,25 @@ def merged(ranges: Iterable[Sequence[int]]) -> list[Range]:
 
 def within(ranges: Iterable[Range], first: int, last: int) -> list[Range]:
     return [(max(start, first), min(end, last)) for start, end in ranges if start <= last and first <= end]
+
+
+class SeqSet:
+    """A set of seqs that is quick to look into, however many ranges it has."""
+
+    def __init__(self, ranges: Iterable[Sequence[int]] = ()) -> None:
+        self.ranges = merged(ranges)
+
+    def around(self, seq: int) -> Range | None:
+        """The range that holds the seq."""
+        index = bisect_right(self.ranges, seq, key=lambda span: span[0]) - 1
+        return self.ranges[index] if index >= 0 and seq <= self.ranges[index][1] else None
+
+    def __contains__(self, seq: int) -> bool:
+        return self.around(seq) is not None
+
+    def includes(self, other: "SeqSet") -> bool:
+        return merged([*self.ranges, *other.ranges]) == self.ranges
+
+    def bounds(self) -> list[int]:
+        """In order, where each range starts and where it has ended."""
+        return [bound for first, last in self.ranges for bound in (first, last + 1)]

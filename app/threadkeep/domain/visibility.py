@@ -1,12 +1,12 @@
 """Which events count, after retractions, clears and rollbacks. Every view, context and search asks here."""
 
 import hashlib
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.ranges import SeqSet
 
 NEVER_REWOUND = frozenset({Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.CONTROL})
 
@@ -28,43 +28,18 @@ class Change:
     last: int
 
 
-class Spans:
-    """A set of seqs, kept as sorted ranges that do not touch."""
-
-    def __init__(self, changes: Iterable[Change]) -> None:
-        self._firsts: list[int] = []
-        self._lasts: list[int] = []
-        for change in sorted(changes, key=lambda change: change.first):
-            if self._lasts and change.first <= self._lasts[-1] + 1:
-                self._lasts[-1] = max(self._lasts[-1], change.last)
-            else:
-                self._firsts.append(change.first)
-                self._lasts.append(change.last)
-
-    def around(self, seq: int) -> tuple[int, int] | None:
-        index = bisect_right(self._firsts, seq) - 1
-        return (self._firsts[index], self._lasts[index]) if index >= 0 and seq <= self._lasts[index] else None
-
-    def bounds(self) -> list[int]:
-        """In order, where each span starts and where it has ended."""
-        return [bound for first, last in zip(self._firsts, self._lasts, strict=True) for bound in (first, last + 1)]
-
-    def __contains__(self, seq: int) -> bool:
-        return self.around(seq) is not None
-
-
 class Visibility:
     """Built from a stream's control events up to some seq, oldest first."""
 
     def __init__(self, controls: Sequence[Event] = ()) -> None:
         self.changes = _in_force(controls)
-        self._spans = {why: Spans(c for c in self.changes if c.why is why) for why in HiddenReason}
-        self._hidden_messages = Spans(c for c in self.changes if c.why is not HiddenReason.ERASED)
+        self._spans = {why: SeqSet((c.first, c.last) for c in self.changes if c.why is why) for why in HiddenReason}
+        self._hidden_messages = SeqSet((c.first, c.last) for c in self.changes if c.why is not HiddenReason.ERASED)
 
-    def hidden(self, facets: Sequence[str]) -> Spans:
+    def hidden(self, facets: Sequence[str]) -> SeqSet:
         """The seqs at which no event of any of these facets is visible."""
         if NEVER_REWOUND.intersection(facets):
-            return Spans(())
+            return SeqSet()
         return self._hidden_messages if set(facets) == {Facet.MESSAGES} else self._spans[HiddenReason.ROLLED_BACK]
 
     def shows(self, event: Event) -> bool:

@@ -12,8 +12,8 @@ from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.document import Document
 from threadkeep.domain.items import Item, Items
-from threadkeep.domain.observations import HERE, Coverage, Observations
-from threadkeep.domain.ranges import Range
+from threadkeep.domain.observations import HERE, Observations
+from threadkeep.domain.ranges import Range, SeqSet
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import streams
 from threadkeep.services.runtime import Runtime
@@ -83,13 +83,13 @@ async def load(rt: Runtime, views: Sequence[View], handover: Handover, allowance
             loaded.add(
                 [Note(Part.HANDOVER, view.ref, "the handover", handover.text, [handover.seq], where="/handover")]
             )
-    loaded.covered = Coverage(covered)
+    loaded.covered = SeqSet(covered)
     return loaded
 
 
-async def coverage(views: Sequence[View]) -> Coverage:
+async def coverage(views: Sequence[View]) -> SeqSet:
     """What the observations of a resource and its thread cover of that thread."""
-    return Coverage([span for v in views for span in (await v.fold(Observations)).covering(_name_in(v, views))])
+    return SeqSet([span for v in views for span in (await v.fold(Observations)).covering(_name_in(v, views))])
 
 
 def _name_in(view: View, views: Sequence[View]) -> str:

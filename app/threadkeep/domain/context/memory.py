@@ -10,7 +10,8 @@ from threadkeep.domain.context.notes import Note
 from threadkeep.domain.document import Document
 from threadkeep.domain.events import Event
 from threadkeep.domain.items import Item
-from threadkeep.domain.observations import Coverage, Entry
+from threadkeep.domain.observations import Entry
+from threadkeep.domain.ranges import SeqSet
 from threadkeep.domain.streams import StreamRef
 
 _ORDER = {part: index for index, part in enumerate(Part)}
@@ -23,7 +24,7 @@ class Memory:
     notes: list[Note] = field(default_factory=list)
     evicted: list[Omission] = field(default_factory=list)
     cell_counts: dict[str, int] = field(default_factory=dict)
-    covered: Coverage = field(default_factory=Coverage)
+    covered: SeqSet = field(default_factory=SeqSet)
 
     def add(self, notes: Sequence[Note]) -> None:
         self.notes = sorted([*self.notes, *notes], key=lambda note: _ORDER[note.part])

@@ -14,7 +14,7 @@ from threadkeep.domain.context.units import Grouping, Piece, Unit
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats import content
-from threadkeep.domain.observations import Coverage
+from threadkeep.domain.ranges import SeqSet
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
 
@@ -223,7 +223,7 @@ class _Builder:
         return [Note(Part.DIGEST, self._frame.thread, "the digest", text, seqs, ours=True)] if text else []
 
 
-def _uncovered(digest: Digest, covered: Coverage) -> Digest:
+def _uncovered(digest: Digest, covered: SeqSet) -> Digest:
     return Digest(
         [line for line in digest.sayings if line[0] not in covered],
         [line for line in digest.progress if line[0] not in covered],

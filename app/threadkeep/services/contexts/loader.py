@@ -9,8 +9,8 @@ from threadkeep.domain.context.rebuild import ResetInput
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event, Facet
-from threadkeep.domain.observations import Coverage
 from threadkeep.domain.opening import Opening
+from threadkeep.domain.ranges import SeqSet
 from threadkeep.services.views import View
 
 
@@ -32,7 +32,7 @@ async def gather(thread: View, frame: ContextSettings, memory: Memory, covered_t
 
 
 async def _recent(
-    thread: View, frame: ContextSettings, covered_through: int, observed: Coverage
+    thread: View, frame: ContextSettings, covered_through: int, observed: SeqSet
 ) -> tuple[list[Event], bool]:
     """The newest messages, oldest first, and whether they include all that are not covered."""
     newest_first: list[Event] = []
