@@ -31,6 +31,7 @@ from threadkeep.api import (
     tasks,
     timeline,
     transfers,
+    turns,
     ui,
 )
 from threadkeep.api.http import openapi, problems, routing
@@ -43,6 +44,7 @@ from threadkeep.services.runtime import Runtime
 # Routes are matched in this order, so the agent loop's come first.
 _NOUNS = (
     messages,
+    turns,
     contexts,
     event_stream,
     events,

@@ -13,9 +13,10 @@ from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Limit, example, pa
 from threadkeep.api.memory import Correlation
 from threadkeep.domain import tokens
 from threadkeep.domain.access import Scope
-from threadkeep.domain.context import settings
+from threadkeep.domain.context import chain, settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
 from threadkeep.domain.context.chain import Receipt
+from threadkeep.domain.context.settings import ContextOptions
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
 from threadkeep.domain.formats import FormatName
@@ -53,6 +54,10 @@ class ContextRequest(Strict):
     """Anything of your own. It comes back under `correlation.caller`."""
     fresh: bool = False
     """Reset, even if the last context could be extended."""
+
+    def options(self) -> ContextOptions:
+        chosen = {name: getattr(self, name) for name in ContextOptions.__dataclass_fields__}
+        return ContextOptions(**{**chosen, "tools": self.tools or []})
 
 
 class ContextSummary(Answer):
@@ -115,34 +120,34 @@ class TokenCount(Answer):
 
 
 def _summary(thread: StreamRef, receipt: Receipt) -> dict[str, Any]:
-    standing, id_ = receipt.standing, receipts.id_of(thread, receipt.number)
+    state, id_ = receipt.state, chain.id_of(thread, receipt.number)
     seqs = {thread.label: receipt.seq}
-    if standing.resource is not None:
-        seqs[thread.sibling(Kind.RESOURCE, standing.resource).label] = standing.resource_seq
+    if state.resource is not None:
+        seqs[thread.sibling(Kind.RESOURCE, state.resource).label] = state.resource_seq
     return {
         "id": id_,
         "thread": thread.name,
-        "format": standing.format,
-        "tokens": standing.tokens,
-        "max_tokens": standing.max_tokens,
+        "format": state.format,
+        "tokens": state.tokens,
+        "max_tokens": state.max_tokens,
         "seq": receipt.seq,
-        "band": standing.band,
-        "reset": standing.reset,
-        "open_tool_calls": standing.open_calls,
+        "band": state.band,
+        "reset": state.reset,
+        "open_tool_calls": state.open_calls,
         "run_id": receipt.run_id,
         "created_at": receipt.created_at,
         "correlation": Correlation(
             run_id=receipt.run_id,
             context_id=id_,
             seqs=seqs,
-            last_event_id=standing.last_event_id,
-            cell_counts=standing.cell_counts,
-            caller=standing.caller,
+            last_event_id=state.last_event_id,
+            cell_counts=state.cell_counts,
+            caller=state.caller,
         ),
     }
 
 
-def _whole(context: receipts.Context) -> dict[str, Any]:
+def fields_of(context: chain.Context) -> dict[str, Any]:
     return {**_summary(context.thread, context.receipt), "system": context.system, "messages": context.messages}
 
 
@@ -160,15 +165,15 @@ async def create_context(call: Call, body: ContextRequest) -> Context:
     It fits the budget, is valid for its provider, and extends the last context with the same settings until it has
     to reset.
     """
-    order = builder.ContextOptions(**{**vars(body), "tools": body.tools or []})
-    return Context(**_whole(await builder.build(call.rt, call.ref, call.attempt(), order)))
+    turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(), body.options())
+    return Context(**fields_of(turn.context))
 
 
 @routes.agent("GET", "/contexts/{id}", id="get_context", errors=[Code.CONTEXT_GONE], confines=True)
 async def get_context(call: Call, id: str) -> ContextReceipt:
     """Get a past context again, with what it included and what it left out."""
     found = await listings.context(call.rt, call.grant, call.agent, id)
-    return ContextReceipt(**_whole(found.context), included=found.included, omitted=found.omitted)
+    return ContextReceipt(**fields_of(found.context), included=found.included, omitted=found.omitted)
 
 
 @routes.agent("GET", "/contexts", id="list_contexts", confines=True)

@@ -1,6 +1,7 @@
 """A thread's conversation."""
 
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Protocol
 
 from fastapi import Query
 from pydantic import Field
@@ -37,19 +38,30 @@ class Turn(Write):
     occurred_at: Moment | None = None
     metadata: JsonObject | None = None
 
-    def drafts(self) -> list[Draft]:
-        shared = {name: value for name in ("format", "context_id") if (value := getattr(self, name))}
-        return [
-            Draft(
-                MESSAGE_ADDED.name,
-                {"message": message, **shared},
-                run_id=self.run_id,
-                importance=NORMAL if self.importance is None else self.importance,
-                occurred_at=self.occurred_at,
-                metadata=self.metadata,
-            )
-            for message in self.messages
-        ]
+
+class MessageFields(Protocol):
+    """What a request says of all its messages."""
+
+    run_id: str | None
+    context_id: str | None
+    importance: int | None
+    occurred_at: datetime | None
+    metadata: JsonObject | None
+
+
+def message_drafts(body: MessageFields, messages: list[JsonObject], format_: FormatName | None) -> list[Draft]:
+    shared = {name: value for name, value in (("format", format_), ("context_id", body.context_id)) if value}
+    return [
+        Draft(
+            MESSAGE_ADDED.name,
+            {"message": message, **shared},
+            run_id=body.run_id,
+            importance=NORMAL if body.importance is None else body.importance,
+            occurred_at=body.occurred_at,
+            metadata=body.metadata,
+        )
+        for message in messages
+    ]
 
 
 class StoredMessage(Answer):
@@ -74,8 +86,9 @@ class MessagePage(Answer):
     errors=[Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT],
 )
 async def add_messages(call: Call, body: Turn) -> Appended:
-    """Add a turn. Each message becomes one event."""
-    return Appended.of(await log.add_messages(call.rt, call.ref, call.attempt(body), body.drafts(), body.resource))
+    """Add messages, without building a context. Each becomes one event."""
+    drafts = message_drafts(body, body.messages, body.format)
+    return Appended.of(await log.add_messages(call.rt, call.ref, call.attempt(body), drafts, body.resource))
 
 
 @routes.thread("GET", "/messages", id="list_messages")

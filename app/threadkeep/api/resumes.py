@@ -4,10 +4,11 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, example
 from threadkeep.domain.access import Scope
+from threadkeep.domain.context.resume import ResumeOptions
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Label, Positive, Strict
 from threadkeep.domain.gate import Concern, ConcernCode
-from threadkeep.services.contexts import receipts, resumes
+from threadkeep.services.contexts import builder
 
 routes = Routes("state")
 
@@ -53,13 +54,14 @@ class ResumePacket(Answer):
 async def resume(call: Call, body: ResumeRequest) -> ResumePacket:
     """Get a packet to continue from: the handover, state, protected items and latest events."""
     risky_tool = body.next_tool.name if body.next_tool and body.next_tool.risky else None
-    packet = await resumes.resume(call.rt, call.ref, call.attempt(), body.max_tokens, body.run_id, risky_tool)
+    options = ResumeOptions(body.max_tokens, body.run_id, risky_tool)
+    packet = await builder.build_resume(call.rt, call.grant, call.ref, call.attempt(), options)
     receipt = packet.receipt
-    concerns = [Concern(ConcernCode(code), detail) for code, detail in receipt.standing.concerns]
+    concerns = [Concern(ConcernCode(code), detail) for code, detail in receipt.state.concerns]
     return ResumePacket(
-        id=receipts.id_of(call.ref, receipt.number),
+        id=packet.id,
         content=packet.messages[0]["content"],
-        tokens=receipt.standing.tokens,
+        tokens=receipt.state.tokens,
         seq=receipt.seq,
         gate=ResumeGate(should_interrupt=bool(concerns), concerns=concerns),
     )

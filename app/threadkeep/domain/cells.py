@@ -1,7 +1,10 @@
 """Cells: small named texts in scopes, and the caps that decide which of them are shown."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
+from operator import attrgetter
+from typing import Self
 
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import JsonObject
@@ -71,13 +74,16 @@ class Cells(Fold):
         if not cells:
             del self.scopes[data["scope"]]
 
+    def copy(self) -> Self:
+        return replace(self, scopes={scope: cells.copy() for scope, cells in self.scopes.items()})
+
     def project(self, max_cells: int, max_tokens: int, only: str | None = None) -> Projection:
         projection = Projection({}, [])
         for scope, cells in self.scopes.items():
             if only in (None, scope):
-                hidden = _over_caps(list(cells.values()), max_cells, max_tokens)
-                projection.evicted.extend(Eviction(scope, id_, why, cells[id_].seq) for id_, why in hidden.items())
-                if shown := [cell for cell in cells.values() if cell.id not in hidden]:
+                shown = within_caps(cells.values(), max_cells, max_tokens)
+                projection.evicted.extend(_evictions(scope, cells.values(), shown, max_cells, max_tokens))
+                if shown:
                     projection.scopes[scope] = shown
         return projection
 
@@ -94,13 +100,31 @@ def _after(event: Event, before: Cell | None) -> Cell | None:
     return Cell(data["cell"], data["text"], pinned, approx_tokens(data["text"]), data.get("refs"), event.seq, event.id)
 
 
-def _over_caps(cells: list[Cell], max_cells: int, max_tokens: int) -> dict[str, EvictionReason]:
-    hidden = {cell.id: EvictionReason.OVERSIZED for cell in cells if cell.approx_tokens > max_tokens}
-    rest = [cell for cell in cells if cell.id not in hidden]
-    number, tokens = len(rest), sum(cell.approx_tokens for cell in rest)
-    for cell in sorted(rest, key=lambda cell: cell.pinned):
-        if number <= max_cells and tokens <= max_tokens:
+def within_caps(cells: Collection[Cell], max_cells: int, max_tokens: int) -> list[Cell]:
+    """The cells of a scope that are shown, oldest first."""
+    kept: set[str] = set()
+    room = max_tokens
+    for cell in reversed(_first_to_go(cells, max_tokens)):
+        room -= cell.approx_tokens
+        if len(kept) == max_cells or room < 0:
             break
-        hidden[cell.id] = EvictionReason.MAX_CELLS if number > max_cells else EvictionReason.MAX_TOKENS
-        number, tokens = number - 1, tokens - cell.approx_tokens
-    return hidden
+        kept.add(cell.id)
+    return [cell for cell in cells if cell.id in kept]
+
+
+def _first_to_go(cells: Collection[Cell], max_tokens: int) -> list[Cell]:
+    """The cells that could fit, in the order in which they give way: the oldest first, and pinned ones last."""
+    fitting = [cell for cell in cells if cell.approx_tokens <= max_tokens]
+    return sorted(fitting, key=attrgetter("pinned"))
+
+
+def _evictions(
+    scope: str, cells: Collection[Cell], shown: Collection[Cell], max_cells: int, max_tokens: int
+) -> Iterator[Eviction]:
+    for cell in cells:
+        if cell.approx_tokens > max_tokens:
+            yield Eviction(scope, cell.id, EvictionReason.OVERSIZED, cell.seq)
+    order = _first_to_go(cells, max_tokens)
+    for gone, cell in enumerate(order[: len(order) - len(shown)]):
+        too_many = len(order) - gone > max_cells
+        yield Eviction(scope, cell.id, EvictionReason.MAX_CELLS if too_many else EvictionReason.MAX_TOKENS, cell.seq)

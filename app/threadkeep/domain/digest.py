@@ -109,9 +109,6 @@ class Digest(Fold):
         text = "\n".join(label + body for label, body in sections.items() if body)
         return text, sorted({seq for seq, _ in (*said, *done, *named)})
 
-    def copy(self) -> "Digest":
-        return Digest(list(self.sayings), list(self.progress), dict(self.names))
-
     def texts(self) -> list[str]:
         return [*(line for _, line in (*self.sayings, *self.progress)), ", ".join(self.names)]
 

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import TypeAdapter
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.events import PROTECTED, Event, Facet
 
 
 class Fold(ABC):
@@ -27,6 +28,26 @@ class Fold(ABC):
     def apply_all(self, events: Iterable[Event]) -> None:
         for event in events:
             self.apply(event)
+
+    @classmethod
+    def select(cls, events: Iterable[Event]) -> list[Event]:
+        """Those of the events that this fold reads."""
+        facets, protected = cls.facets, cls.reads_protected
+        return [event for event in events if event.facet in facets or (protected and event.importance >= PROTECTED)]
+
+    def after(self, events: Iterable[Event]) -> Self:
+        """The state after these visible events of any facet. This one stays as it is, and is shared if none counts."""
+        if not (own := self.select(events)):
+            return self
+        state = self.copy()
+        state.apply_all(own)
+        return state
+
+    def copy(self) -> Self:
+        """Copies lists and dicts one level deep. A fold whose `apply` changes anything deeper must copy that too."""
+        state = copy(self)
+        vars(state).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list | dict)})
+        return state
 
     @classmethod
     def key(cls) -> str:

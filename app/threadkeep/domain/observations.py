@@ -1,7 +1,7 @@
 """Observations, and the reflections that fold them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from threadkeep.domain.events import Draft, Event, Facet
@@ -21,7 +21,7 @@ def hull(ranges: Sequence[Range]) -> Range | None:
     return (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Entry:
     """An observation or a reflection. Its text stays in its event."""
 
@@ -54,7 +54,8 @@ class Observations(Fold):
         data = event.data
         if event.type == "observation.moved":
             for entry in filter(None, map(self.entries.get, data.get("seqs", ()))):
-                entry.status, entry.waiting = ObservationStatus(data.get("status", entry.status)), False
+                status = ObservationStatus(data.get("status", entry.status))
+                self.entries[entry.seq] = replace(entry, status=status, waiting=False)
         elif event.type == "observation.skipped":
             self.observed = merged([*self.observed, *filter(None, [event.source])])
         elif event.type == "reflection.added":

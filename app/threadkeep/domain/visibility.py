@@ -1,11 +1,13 @@
 """Which events count, after retractions, clears and rollbacks. Every view, context and search asks here."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import NamedTuple
 
 from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.ranges import SeqSet
 
 NEVER_REWOUND = frozenset({Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.CONTROL})
@@ -28,13 +30,27 @@ class Change:
     last: int
 
 
+class Control(NamedTuple):
+    """A control event without its summary and metadata, which are the only text that it has."""
+
+    seq: int
+    type: str
+    data: JsonObject
+
+
 class Visibility:
     """Built from a stream's control events up to some seq, oldest first."""
 
-    def __init__(self, controls: Sequence[Event] = ()) -> None:
-        self.changes = _in_force(controls)
+    def __init__(self, controls: Iterable[Event | Control] = ()) -> None:
+        self.controls = [Control(event.seq, event.type, event.data) for event in controls]
+        self.changes = _in_force(self.controls)
         self._spans = {why: SeqSet((c.first, c.last) for c in self.changes if c.why is why) for why in HiddenReason}
         self._hidden_messages = SeqSet((c.first, c.last) for c in self.changes if c.why is not HiddenReason.ERASED)
+
+    def as_of(self, seq: int) -> "Visibility":
+        if not self.controls or self.controls[-1].seq <= seq:
+            return self
+        return Visibility(control for control in self.controls if control.seq <= seq)
 
     def hidden(self, facets: Sequence[str]) -> SeqSet:
         """The seqs at which no event of any of these facets is visible."""
@@ -68,7 +84,7 @@ class Visibility:
         return hashlib.sha256(repr(touching).encode()).hexdigest()[:32] if touching else ""
 
 
-def _in_force(controls: Sequence[Event]) -> list[Change]:
+def _in_force(controls: Sequence[Control]) -> list[Change]:
     """A rollback undoes the control events it passes over, earlier rollbacks included, but never an erasure."""
     changes: list[Change] = []
     kept_through = controls[-1].seq if controls else 0

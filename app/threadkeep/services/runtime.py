@@ -16,6 +16,7 @@ from threadkeep.domain.streams import Stream
 from threadkeep.providers.embedders import Embedder
 from threadkeep.providers.honcho import Honcho
 from threadkeep.providers.models import Model
+from threadkeep.services.contexts.cache import ContextCache
 from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
 
@@ -24,6 +25,9 @@ from threadkeep.store.group_commit import Appender
 class Runtime:
     db: Database
     appender: Appender
+    distributed: bool
+    """Whether the tables are spread over a Citus cluster."""
+    contexts: ContextCache
     secret: bytes
     default_policy: Policy
     receipt_lifetime: timedelta | None

@@ -36,7 +36,7 @@ async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
 
 async def as_seen(view: View) -> Stream:
     """The stream with the metadata and policy that it had at the view's seq."""
-    if view.seq == view.stream.head:
+    if view.seq >= view.stream.head:
         return view.stream
     then = await view.fold(Configuration)
     return replace(view.stream, head=view.seq, metadata=then.metadata, policy=then.policy)

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeVar, cast
 
 from threadkeep.domain import limits
-from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.events import PROTECTED, Event, Facet
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.visibility import Visibility
@@ -21,6 +22,22 @@ F = TypeVar("F", bound=Fold)
 
 _SNAPSHOT_AFTER_EVENTS = 24
 _SNAPSHOT_AFTER_SEQS = 1024
+_SNAPSHOT_EVERY = 16_384
+"""A long fold saves as it goes, so that one which is cut short is not lost."""
+_SNAPSHOTS_BEFORE_END = (2048, 256, 32)
+"""It is mostly the newest events that are rolled back or erased. A fold then goes on from just before them."""
+
+
+@dataclass
+class _Progress:
+    """How far a fold has come since its last snapshot."""
+
+    state: Fold
+    saved_at: int = 0
+    unsaved_events: int = 0
+
+    def is_worth_saving(self, seq: int) -> bool:
+        return self.unsaved_events >= _SNAPSHOT_AFTER_EVENTS or seq - self.saved_at >= _SNAPSHOT_AFTER_SEQS
 
 
 @dataclass(frozen=True)
@@ -28,17 +45,19 @@ class View:
     connection: Connection
     stream: Stream
     seq: int
-    controls: Sequence[Event]
     visibility: Visibility
+    tail: Sequence[Event] = ()
+    """The last events up to `seq`, with no gap, if they are at hand. They are not read again.
+
+    They may run past the stream's head: a turn is planned with its messages at the seqs that they will get.
+    """
 
     @classmethod
     async def of(cls, connection: Connection, stream: Stream, as_of: int | None = None) -> "View":
-        seq = stream.head if as_of is None else min(as_of, stream.head)
-        view = cls(connection, stream, seq, (), Visibility())
+        view = cls(connection, stream, stream.head if as_of is None else min(as_of, stream.head), Visibility())
         if not stream.epoch:
             return view
-        controls = [event async for page in view.pages([Facet.CONTROL]) for event in page]
-        return cls(connection, stream, seq, controls, Visibility(controls))
+        return replace(view, visibility=Visibility([e async for page in view.pages([Facet.CONTROL]) for e in page]))
 
     @classmethod
     async def open(cls, connection: Connection, ref: StreamRef, as_of: int | None = None) -> "View":
@@ -48,10 +67,14 @@ class View:
     def ref(self) -> StreamRef:
         return self.stream.ref
 
+    @property
+    def _before_tail(self) -> int:
+        return self.seq - len(self.tail)
+
     def as_of(self, seq: int) -> "View":
         """The stream as it was at an earlier seq."""
-        controls = [event for event in self.controls if event.seq <= seq]
-        return View(self.connection, self.stream, seq, controls, Visibility(controls))
+        tail = self.tail[: max(seq - self._before_tail, 0)]
+        return View(self.connection, self.stream, seq, self.visibility.as_of(seq), tail)
 
     async def pages(
         self,
@@ -72,51 +95,111 @@ class View:
                 after, through = (after, span[0] - 1) if newest_first else (span[1], through)
             if after >= through:
                 return
-            page, more = await events.page(
-                self.connection,
-                self.ref.id,
-                selection,
-                after=after,
-                through=through,
-                limit=size,
-                newest_first=newest_first,
-            )
+            page, more = await self._page(selection, after, through, size, newest_first)
             yield [event for event in page if self.visibility.shows(event)]
             if not more:
                 return
             after, through = (after, page[-1].seq - 1) if newest_first else (page[-1].seq, through)
             size = min(size * 2, limits.PAGE_ITEMS)
 
+    async def _page(
+        self, selection: Selection, after: int, through: int, size: int, newest_first: bool
+    ) -> tuple[list[Event], bool]:
+        """The page that the database would give if it held the tail too, and whether there may be more."""
+        edge, facets = self._before_tail, selection.facets
+        at_hand = [
+            event
+            for event in self.tail[max(after - edge, 0) : max(through - edge, 0)]
+            if not facets or event.facet in facets or (selection.or_protected and event.importance >= PROTECTED)
+        ]
+        stored: list[Event] = []
+        more, wanted = False, size - len(at_hand) if newest_first else size
+        if after < edge and wanted > 0:
+            stored, more = await events.page(
+                self.connection,
+                self.ref.id,
+                selection,
+                after=after,
+                through=min(through, edge),
+                limit=wanted,
+                newest_first=newest_first,
+            )
+        page = [*reversed(at_hand), *stored] if newest_first else stored if more else [*stored, *at_hand]
+        return page[:size], more or len(page) >= size
+
     async def at(self, seqs: Iterable[int]) -> dict[int, Event]:
         """Events by seq, visible or not."""
-        wanted = [seq for seq in seqs if seq <= self.seq]
-        return {event.seq: event for event in await events.at(self.connection, self.ref.id, wanted)}
+        edge, wanted = self._before_tail, sorted({seq for seq in seqs if seq <= self.seq})
+        stored = await events.at(self.connection, self.ref.id, [seq for seq in wanted if seq <= edge])
+        return {event.seq: event for event in (*stored, *(self.tail[seq - edge - 1] for seq in wanted if seq > edge))}
 
     async def last_event_id(self) -> str | None:
+        if self.tail:
+            return self.tail[-1].id
         found = await events.ids(self.connection, self.ref.id, after=self.seq - 1, through=self.seq)
         return found[0][1] if found else None
 
     async def fold(self, fold: type[F], *, through: int | None = None) -> F:
         """With `through`, only the events up to there, but still just those that are visible now."""
-        through = self.seq if through is None else through
-        snapshot = await self._snapshot(fold, through)
-        state, start = (fold.restore(snapshot.state), snapshot.seq) if snapshot else (fold(), 0)
-        folded = 0
-        async for page in self.pages(fold.facets, after=start, through=through, or_protected=fold.reads_protected):
-            await offload.over(page, state.apply_all, page)
-            folded += len(page)
-        if folded >= _SNAPSHOT_AFTER_EVENTS or through - start >= _SNAPSHOT_AFTER_SEQS:
-            snapshot = Snapshot(through, self.visibility.mark(through), state.snapshot())
-            await snapshots.save(self.connection, self.ref.id, fold.key(), self.stream.epoch, snapshot)
-        return state
+        [state] = await self.folds([fold], through=through)
+        return cast(F, state)
 
-    async def _snapshot(self, fold: type[Fold], through: int) -> Snapshot | None:
-        while through >= _SNAPSHOT_AFTER_EVENTS:
-            snapshot = await snapshots.newest(self.connection, self.ref.id, fold.key(), through)
-            if snapshot is None or snapshot.mark == self.visibility.mark(snapshot.seq):
-                return snapshot
-            through = snapshot.seq - 1
-        return None
+    async def folds(self, folds: Sequence[type[Fold]], *, through: int | None = None) -> list[Fold]:
+        """Several folds in one pass over the log, each from its own newest snapshot."""
+        through = self.seq if through is None else through
+        stored = min(through, self.stream.head)
+        runs = await self._from_snapshots(folds, stored)
+        starts = {run.saved_at for run in runs}
+        saves = _snapshot_points(min(starts), stored)
+        for after, stop in pairwise(sorted({*starts, *saves, through})):
+            await self._advance([run for run in runs if run.saved_at <= after], after, stop)
+            if stop in saves:
+                await self._save([run for run in runs if run.is_worth_saving(stop)], stop)
+        return [run.state for run in runs]
+
+    async def _advance(self, runs: Sequence[_Progress], after: int, through: int) -> None:
+        def apply(page: Sequence[Event]) -> None:
+            for run in runs:
+                run.state.apply_all(own := run.state.select(page))
+                run.unsaved_events += len(own)
+
+        facets = sorted({facet for run in runs for facet in run.state.facets})
+        or_protected = any(run.state.reads_protected for run in runs)
+        async for page in self.pages(facets, after=after, through=through, or_protected=or_protected):
+            await offload.over(page, apply, page)
+
+    async def _save(self, runs: Sequence[_Progress], seq: int) -> None:
+        if not runs:
+            return
+        mark = self.visibility.mark(seq)
+        taken = [Snapshot(run.state.key(), seq, mark, run.state.snapshot()) for run in runs]
+        await snapshots.save(self.connection, self.ref.id, self.stream.epoch, taken)
+        for run in runs:
+            run.saved_at, run.unsaved_events = seq, 0
+
+    async def _from_snapshots(self, folds: Sequence[type[Fold]], through: int) -> list[_Progress]:
+        runs = {fold.key(): _Progress(fold()) for fold in folds}
+        wanted = dict.fromkeys(runs, through) if through >= _SNAPSHOT_AFTER_EVENTS else {}
+        while wanted:
+            found = await snapshots.newest(self.connection, self.ref.id, wanted)
+            marks = {seq: self.visibility.mark(seq) for seq in {snapshot.seq for snapshot in found}}
+            outdated = []
+            for snapshot in found:
+                if snapshot.mark == marks[snapshot.seq]:
+                    runs[snapshot.fold] = _Progress(runs[snapshot.fold].state.restore(snapshot.state), snapshot.seq)
+                else:
+                    outdated.append(snapshot)
+            wanted = {snapshot.fold: snapshot.seq - 1 for snapshot in outdated}
+            if outdated and self.seq >= self.stream.head:
+                # They would be met again by every read, and in time push out the older ones that still hold.
+                await snapshots.delete(self.connection, self.ref.id, outdated)
+        return list(runs.values())
+
+
+def _snapshot_points(after: int, through: int) -> set[int]:
+    on_the_way = range(after - after % _SNAPSHOT_EVERY + _SNAPSHOT_EVERY, through, _SNAPSHOT_EVERY)
+    near_the_end = (through - distance for distance in _SNAPSHOTS_BEFORE_END if 2 * distance < through - after)
+    return {*on_the_way, *near_the_end, through}
 
 
 @asynccontextmanager

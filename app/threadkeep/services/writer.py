@@ -4,14 +4,16 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from threadkeep.domain import texts
 from threadkeep.domain.artifacts import Artifact, set_aside
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.jobs import JobKind
+from threadkeep.domain.policy import Policy
 from threadkeep.domain.redaction import Redactor
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.services import offload, preconditions
@@ -46,51 +48,142 @@ class Written:
 @dataclass(frozen=True)
 class _Batch:
     rows: list[NewEvent]
+    drafts: list[Draft]
+    """What the rows hold: redacted, and without what became an artifact."""
     artifacts: list[Artifact]
     redacted: bool
+
+
+@dataclass(frozen=True)
+class PreparedAppend:
+    """Events as they will be stored, with what must hold of their stream. Preparing them needs no database."""
+
+    ref: StreamRef
+    as_sent: Sequence[Draft]
+    conditions: Conditions
+    batch: _Batch
+    size: int = 0
+    message_field: str = "messages[{}]"
+    """How a refusal names the message at an index of the request."""
+
+    @property
+    def for_store(self) -> Append:
+        return Append(self.ref.id, self.conditions, self.batch.rows)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether `append_events` can check and store all of it."""
+        return not (self.batch.artifacts or preconditions.refer_to_others(self.as_sent))
+
+    def is_ordinary(self, stream: Stream, policy: Policy) -> bool:
+        """Whether `admit` would find nothing to refuse or to change, on a stream that stands like this."""
+        asked = self.conditions
+        return (
+            self.stands_alone
+            and stream.exists
+            and (policy.redact or not self.batch.redacted)
+            and (asked.expected_seq is None or stream.caller_seq <= asked.expected_seq <= stream.head)
+            and (asked.format is None or stream.format in (None, asked.format))
+            and asked.resource in (None, stream.resource)
+        )
+
+    def written_after(self, head: int) -> Written:
+        return Written(
+            head + len(self.batch.rows), [(seq, row.id) for seq, row in enumerate(self.batch.rows, head + 1)]
+        )
+
+    def events_after(self, head: int) -> list[Event]:
+        """The events as they will be read, but for their turn and the database's own time."""
+        now = datetime.now(UTC)
+        return [
+            Event(
+                seq,
+                row.id,
+                row.type,
+                row.facet,
+                draft.data,
+                now,
+                row.occurred_at,
+                row.importance,
+                row.tokens,
+                run_id=row.run_id,
+                actor=row.actor,
+                summary=draft.summary,
+                metadata=draft.metadata,
+                source=draft.source,
+                size=len(row.body),
+            )
+            for seq, (row, draft) in enumerate(zip(self.batch.rows, self.batch.drafts, strict=True), head + 1)
+        ]
 
 
 Decision = Callable[[View], Awaitable[Sequence[Draft]]]
 
 
-async def append(
+async def append(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: Sequence[Draft], **options: Any) -> Written:
+    """Appends events that do not depend on what the stream holds. The ordinary case takes one round trip.
+
+    The options are those of `prepare`.
+    """
+    prepared = await prepare(rt, ref, attempt, drafts, **options)
+    # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
+    at_once = prepared.stands_alone and not prepared.batch.redacted
+    if at_once and (head := await rt.appender.append(prepared.for_store)) is not None:
+        return prepared.written_after(head - len(drafts))
+    async with rt.db.transaction() as connection:
+        stream = await streams.lock(connection, ref)
+        refuse_erased(stream)
+        if earlier := await repeated(connection, prepared):
+            attempt.replayed = True
+            return earlier
+        return await insert(connection, stream, await admit(rt, connection, stream, prepared))
+
+
+async def prepare(
     rt: Runtime,
     ref: StreamRef,
     attempt: Attempt,
     drafts: Sequence[Draft],
     *,
     format: str | None = None,
-    message_field: str = "messages[{}]",
+    message_field: str = PreparedAppend.message_field,
     resource: str | None = None,
-) -> Written:
-    """Appends events that do not depend on what the stream holds. The ordinary case takes one round trip.
-
-    `message_field` is how a refusal names the message at an index of the request.
-    """
-    # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
+) -> PreparedAppend:
     redactor = rt.redactor(ref.tenant)
-    terms, batch = await offload.by_size(
-        attempt.size,
-        lambda: (
-            _terms(rt, attempt, format=format, resource=resource, work=_work(rt, drafts)),
-            _batch(rt, ref, drafts, redactor),
-        ),
-    )
-    ordinary = not (batch.artifacts or batch.redacted or preconditions.refer_to_others(drafts))
-    if ordinary and (head := await rt.appender.append(Append(ref.id, terms, batch.rows))) is not None:
-        return _written(head, batch.rows)
-    async with rt.db.transaction() as connection:
-        stream = await streams.lock(connection, ref)
-        refuse_erased(stream)
-        if earlier := await _by_key(connection, ref, terms) or await _by_ids(connection, ref, batch.rows):
-            attempt.replayed = True
-            return earlier
-        view = await _admit(connection, stream, terms)
-        terms = replace(terms, format=await preconditions.settle_format(view, drafts, format, message_field))
-        await preconditions.check_references(view, drafts)
-        if batch.redacted and not rt.policy(stream).redact:
-            batch = await offload.by_size(attempt.size, lambda: _batch(rt, ref, drafts, None))
-        return await _insert(view, terms, batch)
+
+    def work() -> PreparedAppend:
+        conditions = _conditions(rt, attempt, format=format, resource=resource, work=_work(rt, drafts))
+        batch = _batch(rt, ref, drafts, redactor)
+        return PreparedAppend(ref, drafts, conditions, batch, attempt.size, message_field)
+
+    return await offload.by_size(attempt.size, work)
+
+
+async def repeated(connection: Connection, prepared: PreparedAppend) -> Written | None:
+    """What an earlier attempt at this append wrote. Call it, `admit` and `insert` under the stream's lock."""
+    ref = prepared.ref
+    return await _by_key(connection, ref, prepared.conditions) or await _by_ids(connection, ref, prepared.batch.rows)
+
+
+async def admit(rt: Runtime, connection: Connection, stream: Stream, prepared: PreparedAppend) -> PreparedAppend:
+    """Refuses the append, or fits it to the stream. It sets the resource and format that `insert` saves."""
+    conditions, drafts, batch = prepared.conditions, prepared.as_sent, prepared.batch
+    view = await _admit(connection, stream, conditions)
+    format_ = await preconditions.settle_format(view, drafts, conditions.format, prepared.message_field)
+    await preconditions.check_references(view, drafts)
+    stream.format = format_ or stream.format
+    if batch.redacted and not rt.policy(stream).redact:
+        batch = await offload.by_size(prepared.size, _batch, rt, stream.ref, drafts, None)
+    return replace(prepared, conditions=replace(conditions, format=format_), batch=batch)
+
+
+async def insert(connection: Connection, stream: Stream, prepared: PreparedAppend) -> Written:
+    await streams.save(connection, stream)
+    for artifact in prepared.batch.artifacts:
+        await artifacts.insert(connection, stream.ref.id, artifact)
+    head = await events.append(connection, prepared.for_store)
+    assert head is not None, "every condition was checked under the lock"
+    return prepared.written_after(head - len(prepared.batch.rows))
 
 
 async def decide(
@@ -108,16 +201,17 @@ async def decide(
     The decision runs inside the transaction. It may write more through the view's connection, and may change the
     view's `stream`. It does not run for a repeat, so callers fold their answer from what was written.
     """
-    terms = _terms(rt, attempt, by_caller=by_caller, resource=resource)
+    conditions = _conditions(rt, attempt, by_caller=by_caller, resource=resource)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
-        if earlier := await _by_key(connection, ref, terms):
+        if earlier := await _by_key(connection, ref, conditions):
             attempt.replayed = True
             return earlier
-        view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, terms)
+        view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, conditions)
         drafts = await decision(view)
         batch = await offload.by_size(attempt.size, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
-        written = await _insert(view, replace(terms, work=_work(rt, drafts)), batch)
+        prepared = PreparedAppend(ref, drafts, replace(conditions, work=_work(rt, drafts)), batch)
+        written = await insert(connection, view.stream, prepared)
     for draft in drafts:
         if draft.facet == Facet.COMPACTIONS:
             metrics.compactions.labels(draft.type.removeprefix("compaction.")).inc()
@@ -142,7 +236,8 @@ def refuse_missing(stream: Stream) -> None:
 async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
     batch = _batch(rt, view.ref, drafts, redactor_of(rt, view.stream))
-    return await _insert(view, Conditions(by_caller=by_caller, work=_work(rt, drafts)), batch)
+    conditions = Conditions(by_caller=by_caller, work=_work(rt, drafts))
+    return await insert(view.connection, view.stream, PreparedAppend(view.ref, drafts, conditions, batch))
 
 
 def key_conflict() -> Refusal:
@@ -150,7 +245,7 @@ def key_conflict() -> Refusal:
     return Refusal(Code.ID_CONFLICT, detail, field="Idempotency-Key")
 
 
-def _terms(rt: Runtime, attempt: Attempt, **others: Any) -> Conditions:
+def _conditions(rt: Runtime, attempt: Attempt, **others: Any) -> Conditions:
     return Conditions(
         attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq, **others
     )
@@ -162,7 +257,7 @@ def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
 
 def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redactor | None) -> _Batch:
     kept = [redactor.draft(draft) for draft in drafts] if redactor else drafts
-    batch = _Batch([], [], any(new is not old for new, old in zip(kept, drafts, strict=True)))
+    batch = _Batch([], [], [], any(new is not old for new, old in zip(kept, drafts, strict=True)))
     anchor = next((draft.id for draft in drafts if draft.id), None)
     for index, draft in enumerate(drafts):
         # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
@@ -170,6 +265,7 @@ def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redac
         sent = rt.fingerprint(draft.as_sent) if anchor else None
         draft, artifact = set_aside(kept[index], ref)
         batch.rows.append(NewEvent.of(draft, id=id_, hash=sent, tokens=texts.tokens_of(draft)))
+        batch.drafts.append(draft)
         if artifact:
             batch.artifacts.append(artifact)
     return batch
@@ -181,10 +277,10 @@ def _new_id() -> str:
     return f"{now[:8]}-{now[8:]}-7{rest[:3]}-{'89ab'[int(rest[3], 16) % 4]}{rest[4:7]}-{rest[7:19]}"
 
 
-async def _by_key(connection: Connection, ref: StreamRef, terms: Conditions) -> Written | None:
-    if terms.key is None or (write := await writes.find(connection, ref.id, terms.key)) is None:
+async def _by_key(connection: Connection, ref: StreamRef, conditions: Conditions) -> Written | None:
+    if conditions.key is None or (write := await writes.find(connection, ref.id, conditions.key)) is None:
         return None
-    if write.hash not in (None, terms.key_hash):
+    if write.hash not in (None, conditions.key_hash):
         raise key_conflict()
     return Written(
         write.through_seq, await events.ids(connection, ref.id, after=write.after_seq, through=write.through_seq)
@@ -209,10 +305,10 @@ async def _by_ids(connection: Connection, ref: StreamRef, rows: Sequence[NewEven
     return Written(max(seq for seq, _ in found), found)
 
 
-async def _admit(connection: Connection, stream: Stream, terms: Conditions) -> View:
+async def _admit(connection: Connection, stream: Stream, conditions: Conditions) -> View:
     refuse_erased(stream)
-    preconditions.check_expected_seq(stream, terms.expected_seq)
-    await join_resource(connection, stream, terms.resource)
+    preconditions.check_expected_seq(stream, conditions.expected_seq)
+    await join_resource(connection, stream, conditions.resource)
     return await View.of(connection, stream)
 
 
@@ -227,16 +323,3 @@ async def join_resource(connection: Connection, thread: Stream, name: str | None
         if thread.head:
             # What the thread already holds moves to the resource's index.
             await jobs.request(connection, thread.ref.id, JobKind.INDEX, thread.head)
-
-
-async def _insert(view: View, terms: Conditions, batch: _Batch) -> Written:
-    await streams.save(view.connection, view.stream)
-    for artifact in batch.artifacts:
-        await artifacts.insert(view.connection, view.ref.id, artifact)
-    head = await events.append(view.connection, Append(view.ref.id, terms, batch.rows))
-    assert head is not None, "every term was checked under the lock"
-    return _written(head, batch.rows)
-
-
-def _written(head: int, rows: Sequence[NewEvent]) -> Written:
-    return Written(head, [(seq, row.id) for seq, row in enumerate(rows, start=head - len(rows) + 1)])

@@ -169,12 +169,17 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
-        async with self.connection() as connection:
-            try:
-                async with connection.transaction(isolation="read_committed"):
-                    yield connection
-            except asyncpg.InternalServerError as error:
-                # Citus has no code of its own for a worker that was lost at commit, and may have committed.
-                if "could not commit transaction" in str(error):
-                    raise asyncpg.TransactionResolutionUnknownError(str(error)) from error
-                raise
+        async with self.connection() as connection, transaction(connection):
+            yield connection
+
+
+@asynccontextmanager
+async def transaction(connection: Connection) -> AsyncIterator[None]:
+    try:
+        async with connection.transaction(isolation="read_committed"):
+            yield
+    except asyncpg.InternalServerError as error:
+        # Citus has no code of its own for a worker that was lost at commit, and may have committed.
+        if "could not commit transaction" in str(error):
+            raise asyncpg.TransactionResolutionUnknownError(str(error)) from error
+        raise

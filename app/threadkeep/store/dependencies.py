@@ -6,6 +6,9 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
+from threadkeep.domain.ranges import Range
+from threadkeep.domain.streams import Stream
+from threadkeep.store import streams
 from threadkeep.store.query import Connection, Query, Row, arg, args, metadata
 
 table = sa.Table(
@@ -20,6 +23,12 @@ table = sa.Table(
 )
 
 _INSERT = Query(postgresql.insert(table).values(args(*table.c.keys())).on_conflict_do_nothing())
+_at_epoch = sa.select(*(streams.table.c.id if c.name == "stream_id" else arg(c.name, c.type) for c in table.c)).where(
+    streams.table.c.id == arg("stream_id"), streams.table.c.epoch == arg("epoch", sa.BigInteger)
+)
+_INSERT_AT_EPOCH = Query(
+    postgresql.insert(table).from_select(list(table.c), _at_epoch).on_conflict_do_nothing().returning(table.c.kind)
+)
 
 
 class Copy(StrEnum):
@@ -56,3 +65,22 @@ async def record(
         from_seq=seqs[0],
         through_seq=seqs[1],
     )
+
+
+async def record_at_epoch(
+    connection: Connection, source: Stream, seqs: Range, dependent_id: UUID, kind: Copy, position: int
+) -> bool:
+    """As `record`, for a source that is not held. False if its epoch has moved, or the position is taken."""
+    await streams.pin(connection, source.ref.id)
+    # A statement of its own, so that it sees an erasure which the pin had to wait for.
+    row = await _INSERT_AT_EPOCH.row(
+        connection,
+        stream_id=source.ref.id,
+        epoch=source.epoch,
+        dependent_id=dependent_id,
+        kind=kind,
+        position=position,
+        from_seq=seqs[0],
+        through_seq=seqs[1],
+    )
+    return row is not None

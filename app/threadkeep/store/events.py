@@ -94,7 +94,7 @@ class Conditions:
 
 class Append(NamedTuple):
     stream_id: UUID
-    terms: Conditions
+    conditions: Conditions
     events: Sequence[NewEvent]
 
 
@@ -108,25 +108,22 @@ class Selection:
     run_id: str | None = None
 
 
-_APPEND = Query(
-    sa.select(
-        sa.func.append_events(
-            arg("stream", sa.Uuid),
-            arg("wait", sa.Boolean),
-            arg("key", sa.Text),
-            arg("key_hash", sa.LargeBinary),
-            arg("expected_seq", sa.BigInteger),
-            arg("format", sa.Text),
-            arg("resource", sa.Text),
-            arg("by_caller", sa.Boolean),
-            arg("work", sa.Text),
-            *(
-                array(name, sa.Text if isinstance(table.c[name].type, sa.Text) else table.c[name].type)
-                for name in NewEvent._fields
-            ),
-        )
-    )
+APPEND_CALL = sa.func.append_events(
+    arg("stream", sa.Uuid),
+    arg("wait", sa.Boolean),
+    arg("key", sa.Text),
+    arg("key_hash", sa.LargeBinary),
+    arg("expected_seq", sa.BigInteger),
+    arg("format", sa.Text),
+    arg("resource", sa.Text),
+    arg("by_caller", sa.Boolean),
+    arg("work", sa.Text),
+    *(
+        array(name, sa.Text if isinstance(table.c[name].type, sa.Text) else table.c[name].type)
+        for name in NewEvent._fields
+    ),
 )
+_APPEND = Query(sa.select(APPEND_CALL))
 _READ = [column for column in table.c if column.name not in ("stream_id", "hash")]
 _of_stream = table.c.stream_id == arg("stream")
 _between = (table.c.seq > arg("after")) & (table.c.seq <= arg("through"))
@@ -162,21 +159,22 @@ _SEQS = Query(
 
 
 async def append(connection: Connection, append: Append) -> int | None:
-    """Appends in one round trip and returns the new head. Writes nothing and returns None if any term fails,
+    """Appends in one round trip and returns the new head. Writes nothing and returns None if any condition fails,
     an id or the key is already stored, or the stream is new or erased."""
-    head: int | None = await _APPEND.value(connection, **_values(append, wait=True))
+    head: int | None = await _APPEND.value(connection, **values_of(append, wait=True))
     return head
 
 
 async def append_all(connection: Connection, appends: Sequence[Append], *, wait: bool) -> list[int | None]:
     """Each as in `append`, with one commit. Without `wait`, a stream that cannot be locked at once gives `BUSY`."""
-    return [head for (head,) in await _APPEND.rows_of_each(connection, [_values(one, wait) for one in appends])]
+    return [head for (head,) in await _APPEND.rows_of_each(connection, [values_of(one, wait=wait) for one in appends])]
 
 
-def _values(append: Append, wait: bool) -> dict[str, Any]:
+def values_of(append: Append, *, wait: bool) -> dict[str, Any]:
+    """The arguments of `APPEND_CALL`."""
     columns = zip(*append.events, strict=True) if append.events else [()] * len(NewEvent._fields)
     arrays = dict(zip(NewEvent._fields, columns, strict=True))
-    return {"stream": append.stream_id, "wait": wait, **vars(append.terms), **arrays}
+    return {"stream": append.stream_id, "wait": wait, **vars(append.conditions), **arrays}
 
 
 @cache

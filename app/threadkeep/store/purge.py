@@ -39,7 +39,7 @@ _FORGET_HASHES = Query(
     .where(_own(writes.table), writes.table.c.through_seq >= arg("first"), writes.table.c.after_seq < arg("last"))
     .values(hash=None)
 )
-_SNAPSHOTS = Query(snapshots.table.delete().where(_own(snapshots.table)))
+_SNAPSHOTS = Query(snapshots.table.delete().where(_own(snapshots.table), snapshots.table.c.seq >= arg("seq")))
 _RECEIPTS_FROM = Query(receipts.table.delete().where(_own(receipts.table), _kept.seq >= arg("seq")))
 _CHAINS = Query(
     sa.select(_kept.chain, sa.func.min(_kept.number))
@@ -98,8 +98,8 @@ async def copies(connection: Connection, stream_id: UUID) -> list[Row]:
 
 
 async def caches(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> None:
-    """Drops what could hold or confirm the text of these events: snapshots, later receipts and request hashes."""
-    await _SNAPSHOTS.run(connection, stream=stream_id)
+    """Drops what could hold or confirm the text of these events: later snapshots and receipts, and request hashes."""
+    await _SNAPSHOTS.run(connection, stream=stream_id, seq=ranges[0][0])
     await _RECEIPTS_FROM.run(connection, stream=stream_id, seq=ranges[0][0])
     for first, last in ranges:
         await _FORGET_HASHES.run(connection, stream=stream_id, first=first, last=last)

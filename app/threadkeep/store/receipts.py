@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.context.chain import Receipt, StoredAddition
-from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.context.chain import Context, Receipt, StoredAddition
 from threadkeep.store import streams
 from threadkeep.store.query import Connection, Query, Row, arg, metadata
 
@@ -45,10 +45,8 @@ class ReceiptRow:
 
 _ONE = sa.literal_column("1", sa.Integer)
 _of_stream = table.c.stream_id == arg("stream_id")
-_HEAD = [
-    table.c[name]
-    for name in ("stream_id", "number", "chain", "parent", "seq", "settings", "run_id", "key_hash", "body")
-]
+RECEIPT_COLUMNS = ("number", "chain", "parent", "seq", "settings", "run_id", "body")
+_HEAD = [table.c[name] for name in ("stream_id", "key_hash", *RECEIPT_COLUMNS)]
 _INSERT = Query(streams.insert_at_epoch(table).on_conflict_do_nothing().returning(table.c.number))
 _GET = Query(sa.select(*_HEAD).where(_of_stream, table.c.number == arg("number")))
 _BY_KEY = Query(sa.select(*_HEAD).where(_of_stream, table.c.key == arg("key")))
@@ -88,39 +86,37 @@ _DELETE_CHAIN = Query(
 )
 
 
-async def insert(
-    connection: Connection,
-    thread: StreamRef,
-    receipt: Receipt,
-    link: StoredAddition | None,
-    key: str | None,
-    key_hash: bytes | None,
-) -> bool:
+def values_of(context: Context, key: str | None, key_hash: bytes | None) -> dict[str, Any]:
+    """The row of a context's receipt."""
+    thread, receipt = context.thread, context.receipt
+    added = context.lineage.get(receipt.number)
+    return {
+        "stream_id": thread.id,
+        "tenant": thread.tenant,
+        "agent": thread.agent,
+        "number": receipt.number,
+        "chain": receipt.chain,
+        "parent": receipt.parent,
+        "seq": receipt.seq,
+        "settings": receipt.settings,
+        "run_id": receipt.run_id,
+        "key": key,
+        "key_hash": key_hash,
+        "adds": added is not None,
+        "link": added.dumps() if added else "",
+        "body": jsontext.dumps(receipt.state),
+    }
+
+
+async def insert(connection: Connection, context: Context, key: str | None, key_hash: bytes | None) -> bool:
     """False if the thread's epoch has moved, or another request took the number or the key."""
-    number = await _INSERT.value(
-        connection,
-        stream_id=thread.id,
-        tenant=thread.tenant,
-        agent=thread.agent,
-        epoch=receipt.standing.epoch,
-        number=receipt.number,
-        chain=receipt.chain,
-        parent=receipt.parent,
-        seq=receipt.seq,
-        settings=receipt.settings,
-        run_id=receipt.run_id,
-        key=key,
-        key_hash=key_hash,
-        adds=link is not None,
-        link=link.dumps() if link else "",
-        body=jsontext.dumps(receipt.standing),
-    )
-    return number is not None
+    values = values_of(context, key, key_hash)
+    return await _INSERT.row(connection, **values, epoch=context.receipt.state.epoch) is not None
 
 
 async def get(connection: Connection, stream_id: UUID, number: int) -> Receipt | None:
     row = await _GET.row(connection, stream_id=stream_id, number=number)
-    return _found(row).receipt if row else None
+    return from_row(row) if row else None
 
 
 async def by_key(connection: Connection, stream_id: UUID, key: str) -> ReceiptRow | None:
@@ -130,7 +126,7 @@ async def by_key(connection: Connection, stream_id: UUID, key: str) -> ReceiptRo
 
 async def newest(connection: Connection, stream_id: UUID, settings: bytes) -> Receipt | None:
     row = await _NEWEST.row(connection, stream_id=stream_id, settings=settings)
-    return _found(row).receipt if row else None
+    return from_row(row) if row else None
 
 
 async def lineage(connection: Connection, stream_id: UUID, receipt: Receipt) -> dict[int, StoredAddition] | None:
@@ -209,8 +205,9 @@ async def expire(connection: Connection, *, before: int, limit: int) -> int:
     return len(chains)
 
 
+def from_row(row: Row) -> Receipt:
+    return Receipt.restore(*(row[name] for name in RECEIPT_COLUMNS))
+
+
 def _found(row: Row) -> ReceiptRow:
-    receipt = Receipt.restore(
-        row["number"], row["chain"], row["parent"], row["seq"], row["settings"], row["run_id"], row["body"]
-    )
-    return ReceiptRow(row["stream_id"], receipt, row["key_hash"])
+    return ReceiptRow(row["stream_id"], from_row(row), row["key_hash"])

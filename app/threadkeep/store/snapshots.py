@@ -1,15 +1,16 @@
 """A cache of folds. Deleting every row changes no answer."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from threadkeep.store import streams
-from threadkeep.store.query import Connection, Query, arg, metadata
+from threadkeep.store.query import Connection, Query, arg, array, metadata
 
 _STRETCH = 4096
-_KEPT_PER_STRETCH = 3
+_KEPT_PER_STRETCH = 4
 """So an `as_of` read anywhere in a long history finds a snapshot nearby, and the table stays small."""
 
 table = sa.Table(
@@ -25,6 +26,7 @@ table = sa.Table(
 
 
 class Snapshot(NamedTuple):
+    fold: str
     seq: int
     mark: str
     """Which events were visible to the fold: see `Visibility.mark`."""
@@ -32,11 +34,20 @@ class Snapshot(NamedTuple):
 
 
 _of_fold = (table.c.stream_id == arg("stream")) & (table.c.fold == arg("fold"))
-_NEWEST = Query(
-    sa.select(table.c.seq, table.c.mark, table.c.state)
-    .where(_of_fold, table.c.seq <= arg("through"))
+_wanted = sa.func.unnest(array("folds", sa.Text), array("seqs", sa.BigInteger)).table_valued("fold", "through")
+_wanted = _wanted.render_derived()
+_newest = (
+    sa.select(table.c.fold, table.c.seq, table.c.mark, table.c.state)
+    .where(table.c.stream_id == arg("stream"), table.c.fold == _wanted.c.fold, table.c.seq <= _wanted.c.through)
     .order_by(table.c.seq.desc())
     .limit(sa.literal_column("1"))
+    .lateral()
+)
+_NEWEST = Query(sa.select(_newest).select_from(_wanted.join(_newest, sa.true())))
+# Deleting is only tidying, so it waits for no row, and cannot deadlock with a write that holds some.
+_outdated = sa.select(table.c.seq).where(_of_fold, table.c.seq == arg("seq"), table.c.mark == arg("mark"))
+_DELETE = Query(
+    table.delete().where(_of_fold, table.c.seq.in_(_outdated.with_for_update(skip_locked=True).correlate(None)))
 )
 _insert = streams.insert_at_epoch(table)
 _SAVE = Query(
@@ -53,19 +64,31 @@ _THIN = Query(
             .where(_of_fold, table.c.seq.between(arg("first"), arg("last")), table.c.seq != arg("seq"))
             .order_by(table.c.seq.desc())
             .offset(_KEPT_PER_STRETCH - 1)
+            .with_for_update(skip_locked=True)
             .correlate(None)
         ),
     )
 )
 
 
-async def newest(connection: Connection, stream_id: UUID, fold: str, through: int) -> Snapshot | None:
-    row = await _NEWEST.row(connection, stream=stream_id, fold=fold, through=through)
-    return Snapshot(*row) if row else None
+async def newest(connection: Connection, stream_id: UUID, through: Mapping[str, int]) -> list[Snapshot]:
+    """For each fold that has one, its newest snapshot up to the given seq."""
+    rows = await _NEWEST.rows(connection, stream=stream_id, folds=list(through), seqs=list(through.values()))
+    return [Snapshot(*row) for row in rows]
 
 
-async def save(connection: Connection, stream_id: UUID, fold: str, epoch: int, snapshot: Snapshot) -> None:
-    """Does nothing if the epoch has moved, since the state may then hold erased text."""
-    await _SAVE.run(connection, stream_id=stream_id, fold=fold, epoch=epoch, **snapshot._asdict())
-    first = snapshot.seq - snapshot.seq % _STRETCH
-    await _THIN.run(connection, stream=stream_id, fold=fold, seq=snapshot.seq, first=first, last=first + _STRETCH - 1)
+async def save(connection: Connection, stream_id: UUID, epoch: int, snapshots: Sequence[Snapshot]) -> None:
+    """Does nothing if the epoch has moved, since a state may then hold erased text."""
+    # In one order, so that two readers who save the same folds cannot deadlock.
+    rows = [snapshot._asdict() for snapshot in sorted(snapshots)]
+    await _SAVE.rows_of_each(connection, [{"stream_id": stream_id, "epoch": epoch, **row} for row in rows])
+    await _THIN.rows_of_each(connection, [{"stream": stream_id, **row, **_stretch_of(row["seq"])} for row in rows])
+
+
+def _stretch_of(seq: int) -> dict[str, int]:
+    first = seq - seq % _STRETCH
+    return {"first": first, "last": first + _STRETCH - 1}
+
+
+async def delete(connection: Connection, stream_id: UUID, snapshots: Sequence[Snapshot]) -> None:
+    await _DELETE.rows_of_each(connection, [{"stream": stream_id, **each._asdict()} for each in snapshots])

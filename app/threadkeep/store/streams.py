@@ -46,6 +46,8 @@ _GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uu
 _HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _LOCK = Query(sa.select(table).where(_this).with_for_update(key_share=True))
 _HOLD = Query(sa.select(table).where(_this).with_for_update(read=True))
+_PIN = Query(sa.select(table.c.id).where(_this).with_for_update(read=True, key_share=True))
+_LOCK_FOR_ERASURE = Query(sa.select(table).where(_this).with_for_update())
 _RESERVE = Query(
     postgresql.insert(table).values(args("id", "tenant", "agent", "kind", "name")).on_conflict_do_nothing()
 )
@@ -112,7 +114,7 @@ def insert_at_epoch(into: sa.Table) -> postgresql.Insert:
 
 
 async def get(connection: Connection, ref: StreamRef) -> Stream:
-    return _stream(ref, await _GET.row(connection, id=ref.id))
+    return named(ref, await _GET.row(connection, id=ref.id))
 
 
 async def find(connection: Connection, stream_id: UUID) -> Stream | None:
@@ -145,11 +147,24 @@ async def hold(connection: Connection, ref: StreamRef) -> Stream:
     return await _locked(connection, ref, _HOLD)
 
 
+async def pin(connection: Connection, stream_id: UUID) -> None:
+    """Keeps erasures out until the transaction ends, and no other writer.
+
+    Two turns that quote each other's threads therefore do not wait for each other.
+    """
+    await _PIN.run(connection, id=stream_id)
+
+
+async def lock_for_erasure(connection: Connection, ref: StreamRef) -> Stream:
+    """As `lock`, and it also waits for those who have pinned the stream."""
+    return await _locked(connection, ref, _LOCK_FOR_ERASURE)
+
+
 async def _locked(connection: Connection, ref: StreamRef, query: Query) -> Stream:
     if (row := await query.row(connection, id=ref.id)) is None:
         await reserve(connection, ref)
         row = await query.row(connection, id=ref.id)
-    return _stream(ref, row)
+    return named(ref, row)
 
 
 async def reserve(connection: Connection, ref: StreamRef) -> None:
@@ -219,10 +234,11 @@ async def agents(connection: Connection, tenant: str, *, after: str, limit: int)
 
 
 def from_row(row: Row) -> Stream:
-    return _stream(StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"]), row)
+    return named(StreamRef(row["tenant"], row["agent"], Kind(row["kind"]), row["name"]), row)
 
 
-def _stream(ref: StreamRef, row: Row | None) -> Stream:
+def named(ref: StreamRef, row: Row | None) -> Stream:
+    """The stream of a row, which has no name of its own once it is erased."""
     if row is None:
         return Stream(ref)
     return Stream(

@@ -9,8 +9,9 @@ import pytest
 from tests.support.api import assistant, user
 from tests.support.histories import ANTHROPIC, CHAT, RESPONSES, calls, exchange, generate, reasoning, result
 from tests.support.providers import faults
+from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
-from threadkeep.domain.context.rebuild import ResetInput, TooSmall, rebuild
+from threadkeep.domain.context.rebuild import TooSmall, rebuild
 from threadkeep.domain.context.settings import ContextSettings, size_of
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event
@@ -29,11 +30,11 @@ def sweep(format_, history, budgets):
         events[seq] = Event(seq, "", "message.added", "messages", data, datetime.now(UTC), tokens=content.size(message))
         opening.apply(events[seq])
     system = [events[seq] for seq in opening.system.values()]
-    material = ResetInput(Memory(), system, events.get(opening.task), [*events.values()], Digest(), complete=True)
+    loaded = History({}, system, events.get(opening.task), [*events.values()], Digest(), complete=True)
     with pytest.raises(TooSmall) as refusal:
-        rebuild(ContextSettings(THREAD, FORMATS[format_], 1), material)
+        rebuild(ContextSettings(THREAD, FORMATS[format_], 1), loaded, Memory())
     for budget in (refusal.value.smallest.tokens + excess for excess in budgets):
-        context = rebuild(ContextSettings(THREAD, FORMATS[format_], budget), material)
+        context = rebuild(ContextSettings(THREAD, FORMATS[format_], budget), loaded, Memory())
         messages = [history[entry - 1] if isinstance(entry, int) else entry for entry in context.messages]
         assert faults(format_, messages) == [], (budget, history)
         assert size_of(context.system, messages, []) == context.tokens <= budget

@@ -5,12 +5,12 @@ import json
 from threadkeep.cli.demo.script import Script, Turn
 from threadkeep.cli.demo.writer import DemoWriter
 from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
+from threadkeep.domain.context.settings import ContextOptions
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind
 from threadkeep.domain.transitions.checkpoint import Checkpoint
 from threadkeep.services import records
 from threadkeep.services.compaction import handovers
-from threadkeep.services.contexts.builder import ContextOptions
 from threadkeep.services.runtime import Runtime
 
 THREAD = "spring-offsite"

@@ -1,10 +1,10 @@
 """The demo's short threads: the other two message formats, a rollback and an erasure."""
 
 from threadkeep.cli.demo.writer import DemoWriter
+from threadkeep.domain.context.settings import ContextOptions
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind
 from threadkeep.services import rollbacks
-from threadkeep.services.contexts.builder import ContextOptions
 from threadkeep.services.erasure import eraser
 from threadkeep.services.runtime import Runtime
 

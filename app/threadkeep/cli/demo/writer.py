@@ -2,13 +2,15 @@
 
 from itertools import count
 
+from threadkeep.domain.access import Grant
+from threadkeep.domain.context.settings import ContextOptions
 from threadkeep.domain.event_types.cells import CELL_UPSERTED
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 from threadkeep.services import documents, log, state, streams
-from threadkeep.services.contexts import builder, receipts
+from threadkeep.services.contexts import builder
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import reading
 from threadkeep.services.writer import Attempt
@@ -49,10 +51,10 @@ class DemoWriter:
         drafts = [Draft(MESSAGE_ADDED.name, {"message": message, **answers}, run_id=run_id) for message in messages]
         return (await log.add_messages(self.rt, self.ref, self.attempt(), drafts, None)).seq
 
-    async def context(self, order: builder.ContextOptions) -> tuple[str, int]:
+    async def context(self, options: ContextOptions) -> tuple[str, int]:
         """Its id and its tokens."""
-        receipt = (await builder.build(self.rt, self.ref, self.attempt(), order)).receipt
-        return receipts.id_of(self.ref, receipt.number), receipt.standing.tokens
+        context = (await builder.take_turn(self.rt, Grant(), self.ref, self.attempt(), options)).context
+        return context.id, context.receipt.state.tokens
 
     async def cell(self, path: str, text: str, *, pinned: bool = False, run_id: str | None = None) -> None:
         scope, cell = path.split("/")

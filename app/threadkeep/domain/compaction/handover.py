@@ -8,7 +8,7 @@ from threadkeep.domain.context import notes
 from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
-from threadkeep.domain.items import Item
+from threadkeep.domain.items import Item, item_text
 from threadkeep.domain.streams import StreamRef
 
 RULES = "rules"
@@ -36,6 +36,12 @@ class Handover(Fold):
         self.reworded.update((item["seq"], item["text"]) for item in data["reworded"])
         if data["compactor"] != RULES:
             self.written = self.text
+
+    def wording(self, seq: int, events: Mapping[int, Event]) -> str | None:
+        """An item's text: as the handover reworded it, or else from its event if that is among `events`."""
+        if seq in self.reworded:
+            return f"{self.reworded[seq]} [reworded]"
+        return item_text(events[seq]) if seq in events else None
 
     @property
     def text(self) -> str:

@@ -1,10 +1,11 @@
 """What one context added to its parent, and why anything was left out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from itertools import groupby
 
+from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
 
 
@@ -94,6 +95,11 @@ class Addition:
     @property
     def tokens(self) -> int:
         return sum(inclusion.tokens for inclusion in self.included)
+
+
+def resolved(messages: Iterable[int | Message], data: Mapping[int, JsonObject]) -> list[Message]:
+    """The messages, with each seq replaced by the message in the `data` of that event."""
+    return [data[message]["message"] if isinstance(message, int) else message for message in messages]
 
 
 def merged_inclusions(inclusions: Iterable[Inclusion]) -> list[Inclusion]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -19,6 +20,7 @@ from threadkeep.domain.context.addition import (
 )
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
+from threadkeep.domain.streams import StreamRef
 
 _ID = re.compile(r"ctx_([0-9a-f]{32})([0-9a-f]{14})[0-9a-f]{6}")
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -55,9 +57,9 @@ class StoredAddition:
         return [Omission(Part(part), stream, seqs, Reason(reason)) for part, stream, seqs, reason in self.omitted]
 
 
-@dataclass
+@dataclass(frozen=True)
 class ReceiptState:
-    """Where a context stood: what its answer said, and what its child needs to know."""
+    """Where a context stood: what its answer said, and what its child needs to know. Its field names are stored."""
 
     format: str
     max_tokens: int
@@ -99,17 +101,40 @@ class Receipt:
     seq: int
     settings: bytes
     run_id: str | None
-    standing: ReceiptState
+    state: ReceiptState
 
     @classmethod
     def restore(
-        cls, number: int, chain: int, parent: int | None, seq: int, settings: bytes, run_id: str | None, standing: str
+        cls, number: int, chain: int, parent: int | None, seq: int, settings: bytes, run_id: str | None, state: str
     ) -> "Receipt":
-        return cls(number, chain, parent, seq, settings, run_id, ReceiptState(**jsontext.loads(standing)))
+        return cls(number, chain, parent, seq, settings, run_id, ReceiptState(**jsontext.loads(state)))
 
     @property
     def created_at(self) -> datetime:
         return _UNIX_EPOCH + timedelta(microseconds=self.number)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one model call is given, with its receipt."""
+
+    thread: StreamRef
+    receipt: Receipt
+    system: str | None
+    messages: list[Message]
+    lineage: Mapping[int, StoredAddition]
+    """What the receipt and its ancestors added, by number, oldest first. Those that added nothing are not in it."""
+
+    @property
+    def id(self) -> str:
+        return id_of(self.thread, self.receipt.number)
+
+    def inclusions(self) -> list[Inclusion]:
+        return [entry for added in self.lineage.values() for entry in added.inclusions()]
+
+
+def id_of(thread: StreamRef, number: int) -> str:
+    return context_id(thread.tenant, thread.agent, thread.id, number)
 
 
 def number_at(moment: datetime) -> int:

@@ -1,6 +1,6 @@
 """Extends a context: the new messages, then the memory that changed, after everything the parent had."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from threadkeep.domain import formats
@@ -17,7 +17,9 @@ UPDATE_TITLE = "# Memory update\nStored data that changed. Lines that start with
 
 
 @dataclass(frozen=True)
-class Parent:
+class Prefix:
+    """The parent, as far as it bears on what may follow it."""
+
     system: str | None
     messages: Sequence[Message]
     tokens: int
@@ -30,41 +32,41 @@ class Parent:
 
 
 def extend(
-    frame: ContextSettings,
-    parent: Parent,
+    settings: ContextSettings,
+    parent: Prefix,
     events: Sequence[Event],
     changes: Sequence[Note],
-    made_under_chain: Callable[[Event], bool],
+    foreign_thinking: Container[int],
 ) -> Addition | Reset:
     """What to add to the parent, or why the context has to start anew."""
-    frame.check(events)
-    apart = {e.seq: e for e in events if frame.format.system_apart and formats.is_system(e.data["message"])}
+    settings.check(events)
+    apart = {e.seq: e for e in events if settings.format.system_apart and formats.is_system(e.data["message"])}
     if not all(_repeats(event.data["message"], parent.system) for event in apart.values()):
         return Reset.SYSTEM_CHANGED
     grouping = units.group(
         [event for event in events if event.seq not in apart],
-        frame.format,
+        settings.format,
         earlier=parent.messages,
-        keeps_thinking=lambda event: frame.keep_thinking or made_under_chain(event),
+        keeps_thinking=lambda event: settings.keep_thinking or event.seq not in foreign_thinking,
     )
     if parent.repaired.intersection(grouping.orphans):
         return Reset.LATE_RESULT
 
-    left = frame.budget - parent.tokens
-    shown = [_fitted(frame, parent, unit) for unit in grouping.units]
+    left = settings.budget - parent.tokens
+    shown = [_fitted(settings, parent, unit) for unit in grouping.units]
     addition = Addition(open_calls=parent.open_calls)
-    addition.omitted += [Omission(Part.SYSTEM, frame.thread.label, [seq], Reason.DUPLICATE) for seq in apart]
+    addition.omitted += [Omission(Part.SYSTEM, settings.thread.label, [seq], Reason.DUPLICATE) for seq in apart]
     if not parent.messages:
-        frame.open(addition, shown)
-    frame.add_units(addition, grouping, shown)
+        settings.open(addition, shown)
+    settings.add_units(addition, grouping, shown)
 
     raw = {event.seq for event in events}
-    changes = [n for n in changes if not (n.part is Part.PROTECTED and n.stream == frame.thread and raw & {*n.seqs})]
+    changes = [n for n in changes if not (n.part is Part.PROTECTED and n.stream == settings.thread and raw & {*n.seqs})]
     if any(note.text is None for note in changes):
         return Reset.BUDGET_FULL
     notes.add_message(addition, changes, UPDATE_TITLE)
     if not changes:
-        frame.close(addition, shown)
+        settings.close(addition, shown)
     return addition if addition.tokens <= left else Reset.BUDGET_FULL
 
 
@@ -74,14 +76,14 @@ def _repeats(message: Message, system: str | None) -> bool:
     return not text.strip() or f"\n\n{text}\n\n" in f"\n\n{system or ''}\n\n"
 
 
-def _fitted(frame: ContextSettings, parent: Parent, unit: Unit) -> Unit:
+def _fitted(settings: ContextSettings, parent: Prefix, unit: Unit) -> Unit:
     """Cuts an oversized unit where that spares a reset. Nothing is cut while the whole thread still fits."""
-    room, left = frame.budget - parent.floor, frame.budget - parent.tokens
+    room, left = settings.budget - parent.floor, settings.budget - parent.tokens
     share = room // UNITS_IN_A_WINDOW
     # What people and models say is cut only if a reset could not show it whole either. Tool output is cut sooner.
     oversized = unit.tokens > (share if is_tool_text(unit) else room * 2 // 3)
     crowded = parent.crowded or unit.tokens > left
     allowance = min(share, left * 9 // 10)
     if oversized and crowded and allowance >= share // 2:
-        return excerpts.of_unit(unit, allowance, frame.thread.path)
+        return excerpts.of_unit(unit, allowance, settings.thread.path)
     return unit

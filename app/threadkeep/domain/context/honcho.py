@@ -16,33 +16,33 @@ _CONCLUSION_CHARACTERS = 1_000
 
 
 def add(
-    addition: Addition, frame: ContextSettings, insight: Insight | Reason, earlier: Sequence[Message], used: int
+    addition: Addition, settings: ContextSettings, insight: Insight | Reason, earlier: Sequence[Message], used: int
 ) -> None:
     """Adds what the `earlier` messages, which take `used` tokens, do not say yet. It takes only room that is left."""
     if isinstance(insight, Reason):
-        addition.omitted.append(Omission(Part.HONCHO, frame.thread.label, [], insight))
+        addition.omitted.append(Omission(Part.HONCHO, settings.thread.label, [], insight))
         return
-    share = recall.share(frame.budget)
-    offered = _notes(frame, insight, share)
+    share = recall.share(settings.budget)
+    offered = _notes(settings, insight, share)
     # Earlier notes keep their places in the share, so the same answer adds nothing a second time.
     best = _within(offered, share)
     told = "".join(f"{text}\n" for text in map(content.prose, earlier) if text.startswith(TITLE))
     new = [note for note in best if f"\n{note.markdown}\n" not in told]
-    shown = _within(new, frame.budget - used - addition.tokens)
+    shown = _within(new, settings.budget - used - addition.tokens)
     notes.add_message(addition, shown, TITLE)
     if not offered or len(best) < len(offered) or len(shown) < len(new):
         reason = Reason.OVER_BUDGET if offered else Reason.EMPTY
-        addition.omitted.append(Omission(Part.HONCHO, frame.thread.label, [], reason))
+        addition.omitted.append(Omission(Part.HONCHO, settings.thread.label, [], reason))
 
 
-def _notes(frame: ContextSettings, insight: Insight, share: int) -> list[Note]:
+def _notes(settings: ContextSettings, insight: Insight, share: int) -> list[Note]:
     lines = [line for line in map(str.strip, insight.conclusions.splitlines()) if line and not line.startswith("#")]
     texts = [
         # At about four characters a token, the summary leaves half of the share to the conclusions.
         ("summary", quoting.shortened(insight.summary.strip(), 2 * share)),
         *(("conclusion", quoting.shortened(line, _CONCLUSION_CHARACTERS)) for line in lines[:_CONCLUSIONS]),
     ]
-    return [Note(Part.HONCHO, frame.thread, label, text, (), label) for label, text in dict.fromkeys(texts) if text]
+    return [Note(Part.HONCHO, settings.thread, label, text, (), label) for label, text in dict.fromkeys(texts) if text]
 
 
 def _within(candidates: Sequence[Note], allowance: int) -> list[Note]:

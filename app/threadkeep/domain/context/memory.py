@@ -1,50 +1,187 @@
-"""A stream's memory as notes, and what changed in it between two contexts."""
+"""A stream's memory at one seq, the notes that show it, and what changed in it between two contexts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
-from threadkeep.domain import quoting
-from threadkeep.domain.cells import Projection
+from threadkeep.domain import items, quoting
+from threadkeep.domain.cells import Cell, Cells, within_caps
+from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.context.addition import Omission, Part, Reason
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.document import Document
-from threadkeep.domain.events import Event
-from threadkeep.domain.items import Item
-from threadkeep.domain.observations import Entry
+from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.folds import Fold
+from threadkeep.domain.footprint import footprint
+from threadkeep.domain.items import Item, Items
+from threadkeep.domain.observations import HERE, Entry, Observations
+from threadkeep.domain.opening import Opening
+from threadkeep.domain.policy import Policy
 from threadkeep.domain.ranges import SeqSet
 from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.usage import Usage
+from threadkeep.domain.visibility import Visibility
 
+Texts = Mapping[StreamRef, Mapping[int, Event]]
+"""By stream and seq, the events that hold the texts of items and observations."""
+
+_ITEM_BYTES = 400
 _ORDER = {part: index for index, part in enumerate(Part)}
 
 
-@dataclass
+@dataclass(frozen=True)
+class StreamMemory:
+    """The folds that a context reads of one stream, at one seq. Nothing in it ever changes, so it can be shared."""
+
+    FOLDS: ClassVar[Mapping[str, type[Fold]]] = {
+        "cells": Cells,
+        "document": Document,
+        "items": Items,
+        "observations": Observations,
+        "handover": Handover,
+        "opening": Opening,
+        "usage": Usage,
+    }
+
+    ref: StreamRef
+    policy: Policy
+    seq: int = 0
+    epoch: int = 0
+    visibility: Visibility = field(default_factory=Visibility)
+    cells: Cells = field(default_factory=Cells)
+    document: Document = field(default_factory=Document)
+    items: Items = field(default_factory=Items)
+    observations: Observations = field(default_factory=Observations)
+    handover: Handover = field(default_factory=Handover)
+    opening: Opening = field(default_factory=Opening)
+    usage: Usage = field(default_factory=Usage)
+    shown_cells: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
+    """The cells within the policy's caps, for each scope that has any."""
+    footprint: int = 0
+    """The most bytes that it takes."""
+
+    def after(self, events: Sequence[Event], seq: int, policy: Policy) -> "StreamMemory":
+        """The memory at `seq`, given the visible events up to there. What they do not touch is shared with this one."""
+        grown = footprint([event.data for event in events if event.facet != Facet.MESSAGES]) + _ITEM_BYTES * len(events)
+        return self.with_folds([getattr(self, name).after(events) for name in self.FOLDS], seq, policy, grown)
+
+    def with_folds(self, folds: Sequence[Fold], seq: int, policy: Policy, grown: int = 0) -> "StreamMemory":
+        """`folds` are in the order of `FOLDS`."""
+        cells, caps = folds[0], (policy.max_cells, policy.max_cell_tokens)
+        assert isinstance(cells, Cells)
+        same_caps, shown = caps == (self.policy.max_cells, self.policy.max_cell_tokens), self.shown_cells
+        if cells is not self.cells or not same_caps:
+            shown = {}
+            for scope, members in cells.scopes.items():
+                same = same_caps and [*members.values()] == [*self.cells.scopes.get(scope, {}).values()]
+                if within := self.shown_cells.get(scope) if same else within_caps(members.values(), *caps):
+                    shown[scope] = within
+        named: dict[str, Any] = dict(zip(self.FOLDS, folds, strict=True))
+        return replace(self, policy=policy, seq=seq, shown_cells=shown, footprint=self.footprint + grown, **named)
+
+    def without(self, other: "StreamMemory") -> "StreamMemory":
+        """Only what a context shows of this memory, and would not show alike of the other."""
+        cells: dict[str, Sequence[Cell]] = {}
+        for scope, shown in self.shown_cells.items() if self.shown_cells is not other.shown_cells else ():
+            if shown is not (others := other.shown_cells.get(scope, ())):
+                theirs = {cell.id: cell for cell in others}
+                cells[scope] = [cell for cell in shown if theirs.get(cell.id) is not cell]
+        open_, entries = self.items.open, dict[int, Entry]()
+        seqs = sorted(open_.keys() - other.items.open.keys()) if self.items is not other.items else []
+        if self.observations is not other.observations:
+            active = {entry.seq for entry in other.observations.active}
+            entries = {entry.seq: entry for entry in self.observations.active if entry.seq not in active}
+        return StreamMemory(
+            self.ref,
+            self.policy,
+            document=Document() if self.document is other.document else self.document,
+            items=Items({seq: open_[seq] for seq in seqs}),
+            observations=Observations(entries),
+            shown_cells=cells,
+        )
+
+    def seqs_of_texts(self, allowance: int) -> list[int]:
+        """The events to read for `notes`: standing items, and `allowance` tokens each of others and observations."""
+        chosen = items.within(self._shown_items(), allowance)
+        seqs = [item.seq for item in chosen if item.seq not in self.handover.reworded]
+        for entry in sorted(self.observations.active, key=lambda entry: (entry.is_reflection, entry.seq), reverse=True):
+            if entry.tokens <= allowance:
+                seqs.append(entry.seq)
+                allowance -= entry.tokens
+        return seqs
+
+    def notes(self, events: Mapping[int, Event]) -> list[Note]:
+        """An item or observation whose event is not among `events` has no text."""
+        notes = working_memory(self.ref, self.document, self.shown_cells)
+        for item in self._shown_items():
+            part, text = Part.STATE if item.of_state else Part.PROTECTED, self.handover.wording(item.seq, events)
+            name, rank = item.name, (item.importance, item.seq)
+            notes.append(Note(part, self.ref, name, text, [item.seq], name, required=item.standing, rank=rank))
+        notes += [_observation_note(self.ref, entry, events.get(entry.seq)) for entry in self.observations.active]
+        if seq := self.handover.seq:
+            notes.append(Note(Part.HANDOVER, self.ref, "the handover", self.handover.text, [seq], where="/handover"))
+        return notes
+
+    def _shown_items(self) -> list[Item]:
+        return [item for item in self.items.open.values() if item.protected or item.of_state]
+
+
+@dataclass(frozen=True)
 class Memory:
-    """Of a thread and its resource together."""
+    """All that a reset or a resume can show of the memory of a thread and its resource."""
 
-    notes: list[Note] = field(default_factory=list)
-    evicted: list[Omission] = field(default_factory=list)
-    cell_counts: dict[str, int] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+    evicted: Sequence[Omission] = ()
     covered: SeqSet = field(default_factory=SeqSet)
+    """The thread's messages that observations stand for."""
 
-    def add(self, notes: Sequence[Note]) -> None:
-        self.notes = sorted([*self.notes, *notes], key=lambda note: _ORDER[note.part])
+    @classmethod
+    def of(cls, streams: Sequence[StreamMemory], texts: Texts) -> "Memory":
+        evicted = [
+            Omission(Part.CELLS, stream.ref.label, seqs, Reason.EVICTED)
+            for stream in streams
+            if (seqs := _evicted_seqs(stream))
+        ]
+        return cls(_notes(streams, texts), evicted, observed(streams))
 
-    def add_working_memory(self, stream: StreamRef, document: Document, cells: Projection) -> None:
-        self.add(working_memory(stream, document, cells))
-        if cells.evicted:
-            self.evicted.append(Omission(Part.CELLS, stream.label, [e.seq for e in cells.evicted], Reason.EVICTED))
-        for scope, count in cells.counts.items():
-            self.cell_counts[scope] = self.cell_counts.get(scope, 0) + count
+
+def _evicted_seqs(stream: StreamMemory) -> list[int]:
+    shown = {cell.seq for cells in stream.shown_cells.values() for cell in cells}
+    return [cell.seq for cells in stream.cells.scopes.values() for cell in cells.values() if cell.seq not in shown]
 
 
-def working_memory(stream: StreamRef, document: Document, cells: Projection) -> list[Note]:
+def _notes(streams: Sequence[StreamMemory], texts: Texts) -> list[Note]:
+    notes = [note for stream in streams for note in stream.notes(texts.get(stream.ref, {}))]
+    return sorted(notes, key=lambda note: _ORDER[note.part])
+
+
+def observed(streams: Sequence[StreamMemory]) -> SeqSet:
+    """The messages of a thread, which is the last of the streams, that active observations and reflections cover."""
+    return covered_by([stream.observations for stream in streams], streams[-1].ref)
+
+
+def covered_by(observations: Sequence[Observations], thread: StreamRef) -> SeqSet:
+    """The last of the observations are the thread's own."""
+    *shared, own = observations
+    return SeqSet([*own.covering(HERE), *(span for others in shared for span in others.covering(thread.name))])
+
+
+def cell_counts(streams: Sequence[StreamMemory]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for stream in streams:
+        for scope, cells in stream.shown_cells.items():
+            counts[scope] = counts.get(scope, 0) + len(cells)
+    return counts
+
+
+def working_memory(stream: StreamRef, document: Document, cells: Mapping[str, Sequence[Cell]]) -> list[Note]:
     notes = []
     if document.text.strip():
         rank = (stream.kind == "thread",)
         notes.append(
             Note(Part.DOCUMENT, stream, "the document", document.text, document.seqs, where="/document", rank=rank)
         )
-    for scope, members in cells.scopes.items():
+    for scope, members in cells.items():
         for age, cell in enumerate(members, start=-len(members)):
             name = f"{quoting.name(scope)} / {quoting.name(cell.id)}"
             label = f"[pinned] {name}" if cell.pinned else name
@@ -54,18 +191,7 @@ def working_memory(stream: StreamRef, document: Document, cells: Projection) -> 
     return notes
 
 
-def item_notes(stream: StreamRef, items: Sequence[Item], texts: Mapping[int, str]) -> list[Note]:
-    notes = []
-    for item in items:
-        part = Part.STATE if item.of_state else Part.PROTECTED
-        rank = (item.importance, item.seq)
-        notes.append(
-            Note(part, stream, item.name, texts.get(item.seq), [item.seq], item.name, required=item.standing, rank=rank)
-        )
-    return sorted(notes, key=lambda note: _ORDER[note.part])
-
-
-def observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> Note:
+def _observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> Note:
     """Without its event, the note has no text. Where room is short, the newest are shown."""
     part, kind = (Part.REFLECTIONS, "reflection") if entry.is_reflection else (Part.OBSERVATIONS, "observation")
     name = f"{kind} (event {entry.seq})"
@@ -75,11 +201,27 @@ def observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> No
     return Note(part, stream, name, event.data.get("text"), [entry.seq], label, rank=rank)
 
 
-def changes(before: Sequence[Note], after: Sequence[Note]) -> list[Note]:
-    """Notes that bring a reader of `before` up to date. Each names what it replaces or removes."""
-    old = {note.key: note for note in before}
+@dataclass(frozen=True)
+class Change:
+    """The parts in which a stream's memory differs between two seqs: as they were, and as they are."""
+
+    before: StreamMemory
+    after: StreamMemory
+
+    @classmethod
+    def between(cls, before: StreamMemory, after: StreamMemory) -> "Change | None":
+        """None if nothing that a context shows has been touched."""
+        parts = ("document", "shown_cells", "items", "observations")
+        if all(getattr(before, part) is getattr(after, part) for part in parts):
+            return None
+        return cls(before.without(after), after.without(before))
+
+
+def updates(changes: Sequence[Change], texts: Texts) -> list[Note]:
+    """Notes that bring a reader of the earlier memory up to date. Each names what it replaces or removes."""
+    old = {note.key: note for note in _notes([change.before for change in changes], {})}
     news = []
-    for note in after:
+    for note in _notes([change.after for change in changes], texts):
         was = old.pop(note.key, None)
         if was is None:
             news.append(note)

@@ -7,12 +7,13 @@ from itertools import groupby
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, notes, units
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
-from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings
+from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings, scaled
 from threadkeep.domain.context.units import Grouping, Piece, Unit
 from threadkeep.domain.digest import Digest
-from threadkeep.domain.events import Event
+from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.formats import content
 from threadkeep.domain.ranges import SeqSet
 
@@ -27,25 +28,22 @@ _STABLE = (Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
 """Parts that a reset tends to leave as they were. A message of their own lets a provider's cache keep them."""
 
 
-@dataclass(frozen=True)
-class ResetInput:
-    memory: Memory
-    system: Sequence[Event]
-    """The thread's distinct system messages."""
-    task: Event | None
-    recent: Sequence[Event]
-    """The newest messages: a budget's worth, or all that nothing covers, and at least the newest unit."""
-    digest: Digest
-    """Of everything before `recent`."""
-    covered_through: int = 0
-    """The last seq that a handover stands for."""
-    complete: bool = False
-    """Whether `recent` reaches back to `covered_through`."""
-
-
 class TooSmall(Exception):
     def __init__(self, smallest: Addition) -> None:
         self.smallest = smallest
+
+    def refusal(self, max_tokens: int, token_scale: float = 1) -> Refusal:
+        needed = scaled(self.smallest.tokens, token_scale)
+        shares: dict[str, int] = {}
+        for entry in self.smallest.included:
+            shares[entry.part] = shares.get(entry.part, 0) + entry.tokens
+        parts = ", ".join(f"{part} {tokens}" for part, tokens in shares.items())
+        detail = (
+            f"What may never be left out takes {needed} tokens ({parts}), and max_tokens is {max_tokens}. "
+            "Raise it, resolve instructions and constraints that no longer hold, or unpin cells."
+        )
+        required = self.smallest.included
+        return Refusal(Code.BUDGET_TOO_SMALL, detail, field="max_tokens", needed=needed, required=required)
 
 
 @dataclass(frozen=True)
@@ -58,35 +56,40 @@ class _Layout:
     shares: Mapping[Part, int] = field(default_factory=dict)
 
 
-def rebuild(frame: ContextSettings, material: ResetInput) -> Addition:
-    """Raises `TooSmall` with the smallest context there can be, whose size does not depend on the budget."""
-    frame.check([*material.system, *material.recent])
-    builder = _Builder(frame, material)
-    if material.complete and builder.window_tokens <= frame.budget:
+def rebuild(settings: ContextSettings, history: History, memory: Memory, covered_through: int = 0) -> Addition:
+    """Raises `TooSmall` with the smallest context there can be, whose size does not depend on the budget.
+
+    `covered_through` is the last seq that a handover stands for.
+    """
+    settings.check([*history.system, *history.recent])
+    builder = _Builder(settings, history, memory, covered_through)
+    if history.complete and builder.window_tokens <= settings.budget:
         everything = builder.assemble(builder.everything())
-        if everything.tokens <= frame.budget:
+        if everything.tokens <= settings.budget:
             return everything
     smallest = builder.assemble(builder.smallest())
-    if smallest.tokens > frame.budget:
+    if smallest.tokens > settings.budget:
         raise TooSmall(smallest)
     # A layout works with estimates of headings and framing. Should it overshoot, a tighter one is tried.
     for percent in (100, 85, 50):
-        context = builder.assemble(builder.layout((frame.budget - smallest.tokens) * percent // 100))
-        if context.tokens <= frame.budget:
+        context = builder.assemble(builder.layout((settings.budget - smallest.tokens) * percent // 100))
+        if context.tokens <= settings.budget:
             return context
     return smallest
 
 
 class _Builder:
-    def __init__(self, frame: ContextSettings, material: ResetInput) -> None:
-        self._frame = frame
-        self._material = material
-        first_turn = next((e.seq for e in material.recent if not formats.is_system(e.data["message"])), _UNLIMITED)
+    def __init__(self, settings: ContextSettings, history: History, memory: Memory, covered_through: int) -> None:
+        self._settings = settings
+        self._history = history
+        self._memory = memory
+        self._covered_through = covered_through
+        first_turn = next((e.seq for e in history.recent if not formats.is_system(e.data["message"])), _UNLIMITED)
         self._events = [
             event
-            for event in material.recent
+            for event in history.recent
             if not formats.is_system(event.data["message"])
-            or (event.seq > first_turn and not frame.format.system_apart)
+            or (event.seq > first_turn and not settings.format.system_apart)
         ]
         grouping = self._group(0)
         starts = [
@@ -94,14 +97,14 @@ class _Builder:
             for index, unit in enumerate(grouping.units)
             if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
         ]
-        uncovered = [index for index, unit in enumerate(grouping.units) if unit.first > material.covered_through]
+        uncovered = [index for index, unit in enumerate(grouping.units) if unit.first > covered_through]
         newest = starts[-1] if starts else 0
         self._units = grouping.units[min([newest, *uncovered[:1]]) :]
         self._newest = grouping.units[newest:]
         self.window_tokens = sum(unit.tokens for unit in self._units)
 
     def everything(self) -> _Layout:
-        start = min([self._material.covered_through + 1, *(unit.first for unit in self._units[:1])])
+        start = min([self._covered_through + 1, *(unit.first for unit in self._units[:1])])
         return _Layout(start, _UNLIMITED, _UNLIMITED, dict.fromkeys(Part, _UNLIMITED))
 
     def smallest(self) -> _Layout:
@@ -112,7 +115,7 @@ class _Builder:
         least = sum(self._cut(unit, 0).tokens for unit in self._newest)
         whole = sum(unit.tokens for unit in self._newest)
         wants = {part: notes.wanted(run) for part, run in groupby(self._notes(_UNLIMITED), lambda note: note.part)}
-        wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._frame.budget // 6)
+        wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._settings.budget // 6)
         wants[Part.DIGEST] = min(spare // 4, _LONGEST_DIGEST)
         shares = share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
         left = spare - sum(shares.values())
@@ -132,7 +135,7 @@ class _Builder:
         return _Layout(start, newest, older, shares)
 
     def assemble(self, layout: _Layout) -> Addition:
-        frame, context = self._frame, Addition()
+        settings, context = self._settings, Addition()
         grouping = self._group(layout.start)
         newest = [unit for unit in grouping.units if unit.first >= self.smallest().start]
         older = grouping.units[: len(grouping.units) - len(newest)]
@@ -141,53 +144,53 @@ class _Builder:
         shown += newest if fits else [self._cut(unit, layout.newest // len(newest)) for unit in newest]
         raw = {seq for unit in shown for piece in unit.pieces for seq in piece.seqs}
 
-        if frame.tool_tokens:
-            context.included.append(Inclusion(Part.TOOLS, frame.thread.label, [], frame.tool_tokens))
+        if settings.tool_tokens:
+            context.included.append(Inclusion(Part.TOOLS, settings.thread.label, [], settings.tool_tokens))
         self._add_system(context, raw)
         self._add_memory(context, layout, raw)
         if not context.messages:
-            frame.open(context, shown)
-        frame.add_units(context, grouping, shown)
-        frame.close(context, shown)
-        context.included.append(Inclusion(Part.FRAMING, frame.thread.label, [], REPLY_PRIMING))
+            settings.open(context, shown)
+        settings.add_units(context, grouping, shown)
+        settings.close(context, shown)
+        context.included.append(Inclusion(Part.FRAMING, settings.thread.label, [], REPLY_PRIMING))
         return context
 
     def _group(self, start: int) -> Grouping:
         events = [event for event in self._events if event.seq >= start]
-        return units.group(events, self._frame.format, keeps_thinking=lambda _: self._frame.keep_thinking)
+        return units.group(events, self._settings.format, keeps_thinking=lambda _: self._settings.keep_thinking)
 
     def _cut(self, unit: Unit, allowance: int) -> Unit:
-        return excerpts.of_unit(unit, allowance, self._frame.thread.path)
+        return excerpts.of_unit(unit, allowance, self._settings.thread.path)
 
     def _add_system(self, context: Addition, raw: set[int]) -> None:
-        frame = self._frame
-        events = [event for event in self._material.system if event.seq not in raw]
-        repeats = [event.seq for event in events if content.prose(event.data["message"]) == frame.system]
-        context.omitted += [Omission(Part.SYSTEM, frame.thread.label, [seq], Reason.DUPLICATE) for seq in repeats]
-        pieces = [Piece.made({"role": "system", "content": frame.system}, [])] if frame.system else []
-        grouping = units.group([event for event in events if event.seq not in repeats], frame.format)
+        settings = self._settings
+        events = [event for event in self._history.system if event.seq not in raw]
+        repeats = [event.seq for event in events if content.prose(event.data["message"]) == settings.system]
+        context.omitted += [Omission(Part.SYSTEM, settings.thread.label, [seq], Reason.DUPLICATE) for seq in repeats]
+        pieces = [Piece.made({"role": "system", "content": settings.system}, [])] if settings.system else []
+        grouping = units.group([event for event in events if event.seq not in repeats], settings.format)
         pieces += [piece for unit in grouping.units for piece in unit.pieces]
-        if not frame.format.system_apart:
-            frame.add_pieces(context, Part.SYSTEM, pieces)
+        if not settings.format.system_apart:
+            settings.add_pieces(context, Part.SYSTEM, pieces)
             return
         context.system = "\n\n".join(content.prose(piece.message) for piece in pieces)
         if pieces:
             seqs = [seq for piece in pieces for seq in piece.seqs]
             size = content.size({"content": context.system})
-            context.included.append(Inclusion(Part.SYSTEM, frame.thread.label, seqs, size))
+            context.included.append(Inclusion(Part.SYSTEM, settings.thread.label, seqs, size))
 
-    def _notes(self, start: int) -> list[Note]:
+    def _notes(self, start: int) -> Sequence[Note]:
         """The memory, and the task once it has left the window, unless a handover or observation states it."""
-        material = self._material
-        if material.task is None or material.task.seq >= start or material.task.seq in material.memory.covered:
-            return material.memory.notes
-        remembered, task = material.memory.notes, notes.task_note(self._frame.thread, material.task)
+        history = self._history
+        if history.task is None or history.task.seq >= start or history.task.seq in self._memory.covered:
+            return self._memory.notes
+        remembered, task = self._memory.notes, notes.task_note(self._settings.thread, history.task)
         if notes.states_task(remembered, task):
             return [replace(note, required=True) if note.part is Part.HANDOVER else note for note in remembered]
         return [*remembered, replace(task, required=True)]
 
     def _add_memory(self, context: Addition, layout: _Layout, raw: set[int]) -> None:
-        thread = self._frame.thread
+        thread = self._settings.thread
         candidates = [
             note
             for note in self._notes(layout.start)
@@ -201,7 +204,7 @@ class _Builder:
             chosen, omitted = notes.select(members, layout.shares.get(part, 0))
             shown += chosen
             context.omitted += omitted
-        context.omitted += self._material.memory.evicted
+        context.omitted += self._memory.evicted
         title = MEMORY_TITLE
         stable, summaries = [n for n in shown if n.part in _STABLE], [n for n in shown if n.part not in _STABLE]
         for members in filter(None, (stable, summaries, self._digest(layout))):
@@ -209,18 +212,18 @@ class _Builder:
             title = ""
 
     def _digest(self, layout: _Layout) -> list[Note]:
-        material = self._material
+        history = self._history
         if not (allowance := min(layout.shares.get(Part.DIGEST, 0), _LONGEST_DIGEST)):
             return []
-        digest = material.digest.copy()
-        for event in material.recent:
+        digest = history.digest.copy()
+        for event in history.recent:
             if event.seq < layout.start:
                 digest.apply(event)
-        task = material.task.seq if material.task else None
-        text, seqs = _uncovered(digest, material.memory.covered).render(
-            allowance - 16, after=material.covered_through, task=task
+        task = history.task.seq if history.task else None
+        text, seqs = _uncovered(digest, self._memory.covered).render(
+            allowance - 16, after=self._covered_through, task=task
         )
-        return [Note(Part.DIGEST, self._frame.thread, "the digest", text, seqs, ours=True)] if text else []
+        return [Note(Part.DIGEST, self._settings.thread, "the digest", text, seqs, ours=True)] if text else []
 
 
 def _uncovered(digest: Digest, covered: SeqSet) -> Digest:

@@ -1,10 +1,10 @@
 """Recalled items: what a search found that the context does not hold yet, added at its tail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from threadkeep.domain.context import notes
-from threadkeep.domain.context.addition import Addition, Part, Reason
+from threadkeep.domain.context.addition import Addition, Inclusion, Part, Reason
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.streams import StreamRef
 
@@ -20,6 +20,14 @@ def share(budget: int) -> int:
 def note(stream: StreamRef, seq: int, source: str, time: datetime, text: str) -> Note:
     label = f"{time:%Y-%m-%d}, {source} (event {seq})"
     return Note(Part.RECALL, stream, f"event {seq}", text, [seq], label)
+
+
+def not_held(hits: Sequence[Note], included: Iterable[Inclusion]) -> list[Note]:
+    """The best hits that a context does not hold. A digest only alludes to its events, so those may be recalled."""
+    if not hits:
+        return []
+    held = {(entry.stream, seq) for entry in included if entry.part is not Part.DIGEST for seq in entry.seqs}
+    return [hit for hit in hits if (hit.stream.label, hit.seqs[0]) not in held][:HITS]
 
 
 def select(best_first: Sequence[Note], allowance: int, addition: Addition) -> list[Note]:

@@ -1,17 +1,20 @@
 """The settings of a context, and the steps that a reset and an extension share."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
-from threadkeep.domain import formats
+from threadkeep.domain import formats, jsontext
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
 from threadkeep.domain.context.units import Grouping, Piece, Unit
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Event
+from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Format, Message, content
-from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.streams import Stream, StreamRef
 
 REPLY_PRIMING = 3
 """What a provider adds to open the model's reply."""
@@ -35,14 +38,49 @@ def size_of(system: str | None, messages: Sequence[Message], tools: Sequence[Mes
 
 
 @dataclass(frozen=True)
+class ContextOptions:
+    """What the caller asks for."""
+
+    max_tokens: int
+    format: str | None = None
+    system: str | None = None
+    tools: Sequence[JsonObject] = ()
+    token_scale: float = 1
+    keep_thinking: bool = False
+    query: str | None = None
+    honcho: bool = False
+    run_id: str | None = None
+    correlation: JsonObject | None = None
+    fresh: bool = False
+
+
+@dataclass(frozen=True)
 class ContextSettings:
+    """The options, as they apply to one thread."""
+
     thread: StreamRef
     format: Format
     budget: int
     """In our own count, with the caller's scale taken out."""
     system: str | None = None
-    tool_tokens: int = 0
+    tools: Sequence[JsonObject] = ()
     keep_thinking: bool = False
+    hash: bytes = b""
+    """Equal for contexts that can extend each other."""
+
+    @classmethod
+    def of(cls, thread: Stream, options: ContextOptions) -> "ContextSettings":
+        format_ = formats.FORMATS[options.format or thread.format or formats.DEFAULT]
+        system = options.system if options.system and options.system.strip() else None
+        budget = unscaled(options.max_tokens, options.token_scale)
+        # Receipts store the hash of this list, so a new setting may join it only where it is not at its default.
+        chosen = [options.max_tokens, format_.name, options.system, options.tools, float(options.token_scale)]
+        hash_ = hashlib.sha256(jsontext.encode([*chosen, options.keep_thinking])).digest()[:12]
+        return cls(thread.ref, format_, budget, system, options.tools, options.keep_thinking, hash_)
+
+    @cached_property
+    def tool_tokens(self) -> int:
+        return content.tools_size(self.tools)
 
     def check(self, events: Iterable[Event]) -> None:
         """Refuses messages that cannot be sent in this format."""

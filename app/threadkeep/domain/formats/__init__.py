@@ -67,6 +67,28 @@ def of_batch(batch: Mapping[str, JsonObject]) -> str | None:
     return found
 
 
+def check_usable(batch: Mapping[str, JsonObject]) -> None:
+    """Refuses a message that no context could use. The events' data is keyed by the field that each came in."""
+    for field, data in batch.items():
+        if fault := _fault(data):
+            raise Refusal(Code.INVALID_REQUEST, f"{field} {fault}.", field=field)
+
+
+def _fault(data: JsonObject) -> str | None:
+    message = data["message"]
+    if is_plain(message):
+        return None
+    format_ = FORMATS[required(data) or DEFAULT]
+    if not format_.admits(message):
+        return f"has no role that {format_.name} knows. Give it one, such as `user` or `assistant`"
+    if content.kind(message) not in ("", "message") and format_.name is FormatName.RESPONSES:
+        return None
+    if not isinstance(message.get("content"), str | list | None):
+        return "has a `content` that is neither text nor a list of parts"
+    says = ("content", "tool_calls", "function_call", "tool_call_id", "refusal", "audio")
+    return None if any(key in message for key in says) else "has no `content`"
+
+
 def _claimed(message: Message) -> str | None:
     if len(message) == 2 and message.get("role") in SPEAKING_ROLES and isinstance(message.get("content"), str):
         return None

@@ -121,7 +121,7 @@ class _Step:
         redactor, user = self.rt.redactor(stream.ref.tenant), honcho.peer_of(stream)
         pieces: list[honcho.MessagePart] = []
         async with self.rt.db.connection() as connection:
-            view = View(connection, stream, stream.head, (), self.visibility)
+            view = View(connection, stream, stream.head, self.visibility)
             async for page in view.pages([Facet.MESSAGES], after=mirror.sent, size=honcho.BATCH_MESSAGES):
                 if pieces := await offload.over(page, honcho.pieces, page, user, redactor):
                     break

@@ -1,247 +1,211 @@
-"""Builds a context: extends its parent if it can, and resets if it must. It appends no event and calls no model."""
+"""The one path of turns, contexts and resumes: load, plan, save. It calls no chat model.
 
-import hashlib
-from collections.abc import Callable, Iterable, Sequence
+The first try takes no lock until it saves. If the thread has moved by then, or the request needs a closer look, the
+next try holds the thread's lock from the start. So concurrent turns all succeed, one after another.
+"""
+
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from threadkeep.domain import formats, jsontext
-from threadkeep.domain.compaction.handover import Handover
-from threadkeep.domain.context import chain, extend, honcho, rebuild, recall
-from threadkeep.domain.context import memory as memory_notes
-from threadkeep.domain.context.addition import Addition, Inclusion, Part, Reset
-from threadkeep.domain.context.chain import Receipt, ReceiptState
-from threadkeep.domain.context.notes import Note
-from threadkeep.domain.context.settings import ContextSettings, scaled, unscaled
-from threadkeep.domain.events import Event, Facet
-from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import content
-from threadkeep.domain.streams import StreamRef
-from threadkeep.services import memory, offload
-from threadkeep.services.contexts import honcho_insight, loader, recall_search, saver
+from threadkeep.domain import formats
+from threadkeep.domain.access import Grant
+from threadkeep.domain.context import planner, resume
+from threadkeep.domain.context.addition import Reset
+from threadkeep.domain.context.chain import Context, Receipt
+from threadkeep.domain.context.inputs import Inputs
+from threadkeep.domain.context.memory import StreamMemory
+from threadkeep.domain.context.planner import Plan
+from threadkeep.domain.context.resume import ResumeOptions
+from threadkeep.domain.context.settings import ContextOptions, ContextSettings
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.events import Draft, Event
+from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.services import offload, writer
+from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, saver
 from threadkeep.services.contexts.honcho_insight import HonchoAnswer
-from threadkeep.services.contexts.receipts import Context, id_of, oldest_kept, resolve, restore
-from threadkeep.services.contexts.saver import Sitting
+from threadkeep.services.contexts.recall_search import Search
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
-from threadkeep.services.search.searcher import Hit, SearchQuery
-from threadkeep.services.views import View
-from threadkeep.services.writer import Attempt
-from threadkeep.store import receipts
+from threadkeep.services.search.searcher import SearchQuery
+from threadkeep.services.writer import Attempt, PreparedAppend, Written
+from threadkeep.store import receipts as receipt_rows
+from threadkeep.store import streams, turns
+from threadkeep.store.query import Connection
+from threadkeep.telemetry import metrics
 
-_IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
+_TRIES = 8
+"""Under the lock, a try fails only if a resource or a thread that it quotes was erased or rolled back meanwhile."""
 
 
 @dataclass(frozen=True)
-class ContextOptions:
-    """What the caller asks for."""
-
-    max_tokens: int
-    format: str | None = None
-    system: str | None = None
-    tools: Sequence[JsonObject] = ()
-    token_scale: float = 1
-    keep_thinking: bool = False
-    query: str | None = None
-    honcho: bool = False
-    run_id: str | None = None
-    correlation: JsonObject | None = None
-    fresh: bool = False
+class Outcome:
+    context: Context
+    written: Written | None = None
+    memory: Sequence[StreamMemory] = ()
+    """What a child could be planned from. Empty for a resume and for a repeat."""
 
 
-async def build(rt: Runtime, ref: StreamRef, attempt: Attempt, order: ContextOptions) -> Context:
-    question = SearchQuery(ref.tenant, ref.agent, order.query) if order.query and order.query.strip() else None
-    if question:
-        question = await searcher.prepared(rt, question)
-    consulted = await honcho_insight.consult(rt, ref) if order.honcho else None
-    redactor = rt.redactor(ref.tenant)
-    system, correlation = await offload.by_size(attempt.size, lambda: redactor.value([order.system, order.correlation]))
-    redacted = replace(order, system=system, correlation=correlation)
-
-    async def compose(sitting: Sitting) -> tuple[Context, Addition]:
-        chosen = redacted if rt.policy(sitting.thread.stream).redact else order
-        return await _compose(chosen, question, consulted, sitting)
-
-    return await saver.issue(rt, ref, attempt, compose)
+@dataclass(frozen=True)
+class _Request:
+    grant: Grant
+    thread: StreamRef
+    attempt: Attempt
+    key_hash: bytes | None
+    options: ContextOptions | ResumeOptions
+    as_sent: ContextOptions | None = None
+    """The options before redaction, for a thread whose policy turns it off."""
+    append: PreparedAppend | None = None
+    query: SearchQuery | None = None
+    honcho: HonchoAnswer | None = None
 
 
-def _frame(thread: View, order: ContextOptions) -> ContextSettings:
-    budget = unscaled(order.max_tokens, order.token_scale)
-    format_ = formats.FORMATS[order.format or thread.stream.format or formats.DEFAULT]
-    system = order.system if order.system and order.system.strip() else None
-    return ContextSettings(thread.ref, format_, budget, system, content.tools_size(order.tools), order.keep_thinking)
+async def take_turn(
+    rt: Runtime,
+    grant: Grant,
+    thread: StreamRef,
+    attempt: Attempt,
+    options: ContextOptions,
+    messages: Sequence[Draft] = (),
+    resource: str | None = None,
+) -> Outcome:
+    """Appends the messages, if there are any, and builds the next context. It does both or neither."""
+    append = None
+    if messages or resource is not None or attempt.expected_seq is not None:
+        batch = {f"messages[{index}]": draft.data for index, draft in enumerate(messages)}
+        format_ = formats.of_batch(batch)
+        formats.check_usable(batch)
+        append = await writer.prepare(rt, thread, attempt, messages, format=format_, resource=resource)
+    redactor = rt.redactor(thread.tenant)
+
+    def protect() -> tuple[ContextOptions, bytes | None]:
+        system, correlation = redactor.value([options.system, options.correlation])
+        key_hash = append.conditions.key_hash if append else _key_hash(rt, attempt)
+        return replace(options, system=system, correlation=correlation), key_hash
+
+    redacted, key_hash = await offload.by_size(attempt.size, protect)
+    query = None
+    if options.query and options.query.strip():
+        query = await searcher.prepared(rt, SearchQuery(thread.tenant, thread.agent, options.query))
+    honcho = await honcho_insight.consult(rt, thread) if options.honcho else None
+    return await _run(rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho))
 
 
-async def _compose(
-    order: ContextOptions, question: SearchQuery | None, consulted: HonchoAnswer | None, sitting: Sitting
-) -> tuple[Context, Addition]:
-    thread, frame = sitting.thread, _frame(sitting.thread, order)
-    chosen = [
-        order.max_tokens,
-        frame.format.name,
-        order.system,
-        order.tools,
-        float(order.token_scale),
-        order.keep_thinking,
-    ]
-    settings = hashlib.sha256(jsontext.encode(chosen)).digest()[:12]
-    parent = await receipts.newest(thread.connection, thread.ref.id, settings)
-    number = saver.next_number(parent)
-
-    hits = await recall_search.search(sitting, question) if question else []
-
-    outcome = (
-        Reset.REQUESTED if order.fresh else await _extend(sitting, frame, parent, hits) if parent else Reset.NO_PARENT
-    )
-    if isinstance(outcome, Reset):
-        addition, standing = await _reset(sitting, frame, order, outcome, hits)
-        system, before, chain_number, parent_number = addition.system, [], number, None
-    else:
-        earlier, parent_number, addition, standing = outcome
-        system, before, chain_number = earlier.system, earlier.messages, earlier.receipt.chain
-    if consulted:
-        honcho.add(addition, frame, consulted.for_thread(thread.stream), before, standing.size)
-
-    recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
-    epochs = {stream.ref.name: stream.epoch for stream in sitting.quoted if stream.ref.label in recalled_from}
-    standing.recalled_epochs = epochs | standing.recalled_epochs
-    standing.size += addition.tokens
-    standing.tokens = scaled(standing.size, order.token_scale)
-    standing.waiting_from, standing.open_calls = addition.waiting_from, addition.open_calls
-    standing.caller = order.correlation
-    await sitting.complete(standing)
-    receipt = Receipt(number, chain_number, parent_number, thread.seq, settings, order.run_id, standing)
-    return Context(thread.ref, receipt, system, [*before, *resolve(addition.messages, sitting.data_at)]), addition
+async def build_resume(
+    rt: Runtime, grant: Grant, thread: StreamRef, attempt: Attempt, options: ResumeOptions
+) -> Context:
+    return (await _run(rt, _Request(grant, thread, attempt, _key_hash(rt, attempt), options))).context
 
 
-async def _reset(
-    sitting: Sitting, frame: ContextSettings, order: ContextOptions, why: Reset, hits: Sequence[Hit]
-) -> tuple[Addition, ReceiptState]:
-    handover = await sitting.thread.fold(Handover)
-    loaded = await memory.load(sitting.rt, sitting.views, handover, 2 * frame.budget)
-    gathered = await loader.gather(sitting.thread, frame, loaded, handover.through_seq)
-    sitting.stored |= {event.seq: event for event in (*gathered.system, *gathered.recent)}
-    try:
-        addition = await offload.over(gathered.recent, rebuild.rebuild, frame, gathered)
-    except rebuild.TooSmall as error:
-        raise saver.too_small(error.smallest, order.max_tokens, order.token_scale) from None
-    share = recall.share(frame.budget)
-    if recall_search.notes_of(hits, recall_search.held_by(addition.included)):
-        if addition.tokens + share > frame.budget:
-            with suppress(rebuild.TooSmall):
-                addition = await offload.over(
-                    gathered.recent, rebuild.rebuild, replace(frame, budget=frame.budget - share), gathered
-                )
-        best = recall_search.notes_of(hits, recall_search.held_by(addition.included))
-        recall.add(addition, recall.select(best, min(share, frame.budget - addition.tokens), addition))
-    return addition, ReceiptState(
-        frame.format.name,
-        order.max_tokens,
-        epoch=sitting.thread.stream.epoch,
-        floor=sum(entry.tokens for entry in addition.included if entry.part in (Part.TOOLS, Part.SYSTEM)),
-        reset=why,
-        handover_seq=handover.seq,
-        covered_through=handover.through_seq,
-        covered_but_raw=any(seq in loaded.covered for seq in _told(addition.included)),
-        cell_counts=loaded.cell_counts,
-    )
+def _key_hash(rt: Runtime, attempt: Attempt) -> bytes | None:
+    return rt.fingerprint(attempt.request) if attempt.key else None
 
 
-async def _extend(
-    sitting: Sitting, frame: ContextSettings, parent: Receipt, hits: Sequence[Hit]
-) -> tuple[Context, int, Addition, ReceiptState] | Reset:
-    thread, was = sitting.thread, parent.standing
-    resource_moved = (
-        sitting.resource is not None
-        and was.resource is not None
-        and was.resource_epoch != sitting.resource.stream.epoch
-    )
-    if (
-        was.epoch != thread.stream.epoch
-        or resource_moved
-        or await recall_search.epoch_moved(sitting, was.recalled_epochs)
-    ):
-        return Reset.EPOCH
-    if parent.seq > thread.seq or (sitting.resource and was.resource_seq > sitting.resource.seq):
-        return Reset.NO_PARENT  # A concurrent request saw more than this one.
-    if parent.number < oldest_kept(sitting.rt) or (restored := await restore(thread, parent)) is None:
-        return Reset.NO_PARENT
-    earlier, lineage = restored
+async def _run(rt: Runtime, request: _Request) -> Outcome:
+    joins = request.append.conditions.resource if request.append else None
+    for tries in range(_TRIES):
+        search = await recall_search.search(rt, request.thread, request.query, joins) if request.query else None
+        with suppress(saver.Conflict):
+            outcome = (not tries and await _try_unlocked(rt, request, search)) or await _try_locked(rt, request, search)
+            if outcome.memory:
+                rt.contexts.put(outcome.context, outcome.memory)
+            if not request.attempt.replayed:
+                metrics.contexts.inc()
+                if reset := outcome.context.receipt.state.reset:
+                    metrics.resets.labels(reset).inc()
+            return outcome
+    raise Refusal(Code.OVERLOADED, "The thread kept changing while its context was being built. Ask again.")
 
-    new: list[Event] = []
-    async for page in thread.pages([Facet.MESSAGES], after=(was.waiting_from or parent.seq + 1) - 1, size=128):
-        new += page
-        if len(new) * content.MESSAGE_FRAMING > frame.budget:
-            return Reset.BUDGET_FULL
-    sitting.stored |= {event.seq: event for event in new}
 
-    if new and was.covered_but_raw:
-        return Reset.OBSERVED
+async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -> Outcome | None:
+    """None if the request needs a closer look."""
+    if (append := request.append) and rt.distributed:
+        return None
+    async with rt.db.connection() as connection:
+        thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
+        _check_access(request, thread)
+        if key_is_used or (append and not append.is_ordinary(thread, rt.policy(thread))):
+            return None
+        thread.format = (append and append.conditions.format) or thread.format
+        return await _load_plan_save(rt, connection, request, thread, newest, search, locked=False)
 
-    standing, changes = replace(was, reset=None), list[Note]()
-    only_messages = sum(event.seq > parent.seq for event in new) == thread.seq - parent.seq
-    if only_messages:
-        sitting.used = was.used + sum(event.tokens for event in new if event.seq > parent.seq)
-    if not only_messages or (sitting.resource and sitting.resource.seq != was.resource_seq):
-        handover = await thread.fold(Handover)
-        if handover.seq != was.handover_seq:
-            return Reset.HANDOVER
-        then = [view.as_of(parent.seq if view is thread else was.resource_seq) for view in sitting.views]
-        before = await memory.load(sitting.rt, then, handover, 0)
-        now = await memory.load(sitting.rt, sitting.views, handover, frame.budget)
-        told = [*(seq for link in lineage.values() for seq in _told(link.inclusions())), *(e.seq for e in new)]
-        newly_covered = any(seq in now.covered and seq not in before.covered for seq in told)
-        if newly_covered or not now.covered.includes(before.covered):
-            return Reset.OBSERVED
-        changes, standing.cell_counts = memory_notes.changes(before.notes, now.notes), now.cell_counts
 
-    repaired = frozenset(call_id for link in lineage.values() for call_id in link.repaired)
-    crowded = any(entry.part in _IN_PLACE_OF_MESSAGES for entry in lineage[parent.chain].inclusions())
-    state = extend.Parent(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
-    addition = await offload.over(
-        new, extend.extend, frame, state, new, changes, await _made_under(sitting, frame, earlier, new)
-    )
-    if isinstance(addition, Reset):
-        return addition
-    if hits:
-        included = [*(entry for link in lineage.values() for entry in link.inclusions()), *addition.included]
-        # Earlier recalls keep their places among the best hits, so the same query adds nothing a second time.
-        best = recall_search.notes_of(
-            hits, recall_search.held_by(entry for entry in included if entry.part is not Part.RECALL)
+async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> Outcome:
+    async with rt.db.transaction() as connection:
+        await streams.lock(connection, request.thread)
+        thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
+        _check_access(request, thread)
+        if key_is_used and (earlier := await _repeat(connection, request)):
+            request.attempt.replayed = True
+            return earlier
+        if request.append:
+            request = replace(request, append=await writer.admit(rt, connection, thread, request.append))
+        return await _load_plan_save(rt, connection, request, thread, newest, search, locked=True)
+
+
+def _check_access(request: _Request, thread: Stream) -> None:
+    """On the very row that the context is built from, since a name may change hands while a request is on its way."""
+    writer.refuse_erased(thread)
+    request.grant.check_stream(thread)
+
+
+async def _repeat(connection: Connection, request: _Request) -> Outcome | None:
+    """The answer that the key was given before. None if the key has served only a plain append."""
+    assert request.attempt.key is not None
+    written = await writer.repeated(connection, request.append) if request.append else None
+    earlier = await receipt_rows.by_key(connection, request.thread.id, request.attempt.key)
+    if earlier and earlier.key_hash != request.key_hash:
+        raise writer.key_conflict()
+    if earlier and (context := await receipts.restore(connection, request.thread, earlier.receipt)):
+        return Outcome(context, written)
+    if written and written.events:
+        detail = (
+            "This turn's messages are stored, but its context has expired or held text that was erased. "
+            "Do not send them again: ask for a turn without messages."
         )
-        recalled = recall.select(best, recall.share(frame.budget), addition)
-        held = recall_search.held_by(included)
-        recall.add(addition, [note for note in recalled if (note.stream.label, note.seqs[0]) not in held])
-        if was.size + addition.tokens > frame.budget:
-            return Reset.BUDGET_FULL
-    return earlier, max(lineage), addition, standing
+        raise Refusal(Code.CONTEXT_GONE, detail, seq=written.seq)
+    if earlier or written:
+        raise receipts.gone()
+    return None
 
 
-def _told(included: Iterable[Inclusion]) -> list[int]:
-    """The thread's messages that a context shows, whole or in part."""
-    return [seq for entry in included if entry.part in (Part.MESSAGES, Part.TASK, Part.DIGEST) for seq in entry.seqs]
+async def _load_plan_save(
+    rt: Runtime,
+    connection: Connection,
+    request: _Request,
+    thread: Stream,
+    newest: Receipt | None,
+    search: Search | None,
+    *,
+    locked: bool,
+) -> Outcome:
+    append, memory = request.append, list[StreamMemory]()
+    if isinstance(options := request.options, ResumeOptions):
+        inputs, views = await loader.for_resume(rt, connection, thread)
+        latest = await history.for_resume(views, inputs, options.max_tokens)
+        plan = await offload.over(latest.latest, resume.plan, inputs, options, latest)
+    else:
+        options = options if rt.policy(thread).redact else request.as_sent or options
+        settings = ContextSettings.of(thread, options)
+        pending = append.events_after(thread.head) if append else []
+        inputs, views = await loader.for_context(rt, connection, thread, newest, options, settings, pending)
+        if search and not search.holds_for(inputs.heads):
+            raise saver.Conflict
+        if search or request.honcho:
+            honcho = request.honcho.for_thread(thread) if request.honcho else None
+            inputs = replace(inputs, recalled=search.recalled if search else inputs.recalled, honcho=honcho)
+        while isinstance(outcome := await _plan(inputs, options, settings, request.attempt.size), Reset):
+            inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
+        plan, memory = outcome, list(inputs.memory)
+    await saver.save(connection, thread, plan, append, request.attempt.key, request.key_hash, locked=locked)
+    return Outcome(plan.context, append.written_after(thread.head) if append else None, memory)
 
 
-async def _made_under(
-    sitting: Sitting, frame: ContextSettings, earlier: Context, new: Sequence[Event]
-) -> Callable[[Event], bool]:
-    """Tells whether a reply was made under this chain.
-
-    A reply's `context_id` settles it. One without is taken to answer the thread's last context before it.
-    """
-    ref, connection, parent = sitting.thread.ref, sitting.thread.connection, earlier.receipt
-    thinking = [e for e in new if frame.format.without_thinking(e.data["message"]) is not e.data["message"]]
-    if not thinking:
-        return lambda _: True
-    ours = {id_of(ref, parent.number)}
-    for named in {event.data["context_id"] for event in thinking if "context_id" in event.data} - ours:
-        parsed = chain.parse_context_id(ref.tenant, ref.agent, named)
-        twin = await receipts.get(connection, ref.id, parsed[1]) if parsed and parsed[0] == ref.id else None
-        # Repeated and concurrent requests give one prefix several ids.
-        restored = await restore(sitting.thread, twin) if twin and twin.settings == parent.settings else None
-        if restored and (restored[0].system, restored[0].messages) == (earlier.system, earlier.messages):
-            ours.add(named)
-    other = await receipts.first_seq_after(connection, ref.id, parent)
-    return lambda event: (
-        event.data["context_id"] in ours if "context_id" in event.data else other is None or event.seq <= other
-    )
+async def _plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings, request_size: int) -> Plan | Reset:
+    read: list[Event] = []
+    if parent := inputs.parent:
+        read += [*(parent.messages or ()), *(event for texts in parent.texts.values() for event in texts.values())]
+    if inputs.history:
+        read += inputs.history.recent
+    size = request_size + sum(event.size for event in read)
+    return await offload.by_size(size, planner.plan, inputs, options, settings)

@@ -1,66 +1,177 @@
-"""Reads what a reset needs. The cost follows the budget, not the length of the thread."""
+"""Loads what a context is planned from. It reads only what the process does not hold yet, and decides nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 
-from threadkeep.domain import formats
-from threadkeep.domain.context import units
-from threadkeep.domain.context.memory import Memory
-from threadkeep.domain.context.rebuild import ResetInput
-from threadkeep.domain.context.settings import ContextSettings
-from threadkeep.domain.digest import Digest
+from threadkeep.domain.context import chain, planner
+from threadkeep.domain.context.chain import Context, Receipt
+from threadkeep.domain.context.inputs import Heads, Inputs, Parent
+from threadkeep.domain.context.memory import Change, StreamMemory, Texts
+from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.events import Event, Facet
-from threadkeep.domain.opening import Opening
-from threadkeep.domain.ranges import SeqSet
+from threadkeep.domain.footprint import footprint
+from threadkeep.domain.formats import content
+from threadkeep.domain.policy import Policy
+from threadkeep.domain.streams import Kind, Stream
+from threadkeep.services import offload, streams
+from threadkeep.services.contexts import receipts
+from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
+from threadkeep.store import events
+from threadkeep.store import receipts as receipt_rows
+from threadkeep.store import streams as stream_rows
+from threadkeep.store.events import Selection
+from threadkeep.store.query import Connection
+
+_STRETCH = 256
+"""Within a stretch of this many seqs, memory moves on in the process. At its end it is folded from snapshots again,
+which leaves new ones for other processes and for whatever follows a rollback."""
+_BYTES_A_CONTROL = 1_000
 
 
-async def gather(thread: View, frame: ContextSettings, memory: Memory, covered_through: int) -> ResetInput:
-    recent, complete = await _recent(thread, frame, covered_through, memory.covered)
-    opening = await thread.fold(Opening)
-    wanted = {*opening.system.values(), *filter(None, [opening.task])}
-    known = {event.seq: event for event in recent}
-    known |= await thread.at(wanted - known.keys())
-    return ResetInput(
-        memory,
-        system=[known[seq] for seq in opening.system.values()],
-        task=known[opening.task] if opening.task else None,
-        recent=recent,
-        digest=await thread.fold(Digest, through=recent[0].seq - 1 if recent else 0),
-        covered_through=covered_through,
-        complete=complete,
-    )
+async def for_context(
+    rt: Runtime,
+    connection: Connection,
+    thread: Stream,
+    newest: Receipt | None,
+    options: ContextOptions,
+    settings: ContextSettings,
+    pending: Sequence[Event],
+) -> tuple[Inputs, list[View]]:
+    """`newest` is the thread's newest receipt, and `pending` are the events that the turn is about to append."""
+    if newest and newest.settings != settings.hash:
+        newest = await receipt_rows.newest(connection, thread.ref.id, settings.hash)
+    heads = await _heads(rt, connection, thread, newest)
+
+    cached, earlier = rt.contexts.get(thread.ref, settings.hash), None
+    is_current = cached and newest and cached.context.receipt.number == newest.number
+    if newest and not planner.reset_by_heads(heads, options):
+        earlier = cached.context if cached and is_current else await receipts.restore(connection, thread.ref, newest)
+    trusted = cached.memory if cached and (is_current or (earlier and cached.leads_to(earlier))) else ()
+
+    views, before, now = [], [], []
+    for stream in heads.streams:
+        known = next((m for m in trusted if (m.ref, m.epoch) == (stream.ref, stream.epoch)), None)
+        then = _seq_of(stream, earlier.receipt) if earlier else None
+        view = await _view(connection, stream, known, then, pending if stream is thread else ())
+        if then is not None:
+            known = await _memory(rt, view, then, known)
+            before.append(known)
+        views.append(view)
+        now.append(await _memory(rt, view, view.seq, known))
+
+    unmoved = newest and newest.seq == views[-1].seq and newest.state.epoch == thread.epoch
+    last_event_id = newest.state.last_event_id if newest and unmoved else await views[-1].last_event_id()
+    parent = await _parent(views, earlier, before, now, settings) if earlier else None
+    return Inputs(heads, now, last_event_id, _now(), parent), views
 
 
-async def _recent(
-    thread: View, frame: ContextSettings, covered_through: int, observed: SeqSet
-) -> tuple[list[Event], bool]:
-    """The newest messages, oldest first, and whether they include all that are not covered."""
-    newest_first: list[Event] = []
-    through, newest_unit = thread.seq, None
-    while True:
-        async for page in thread.pages([Facet.MESSAGES], through=through, newest_first=True, size=64):
-            newest_first += [event for event in page if not event.erased]
-            if not page:
-                continue
-            if observed.ranges and (newest_unit := newest_unit or _newest_unit(newest_first, frame)):
-                newest_first = [e for e in newest_first if e.seq >= newest_unit or e.seq not in observed]
-            # A long message may end up as an excerpt, so it counts as no more than one.
-            weight = sum(min(event.tokens, frame.budget // 8 + 1) for event in newest_first)
-            reached = page[-1].seq <= covered_through
-            if (reached or weight > frame.budget) and (newest_unit or _newest_unit(newest_first, frame)):
-                return newest_first[::-1], reached
-            if newest_unit and (span := observed.around(page[-1].seq)):
-                through = span[0] - 1
-                break
-        else:
-            return newest_first[::-1], True
+async def for_resume(rt: Runtime, connection: Connection, thread: Stream) -> tuple[Inputs, list[View]]:
+    heads = await _heads(rt, connection, thread, None)
+    views = [await View.of(connection, stream) for stream in heads.streams]
+    memory = [await _memory(rt, view, view.seq, None) for view in views]
+    return Inputs(heads, memory, await views[-1].last_event_id(), _now()), views
 
 
-def _newest_unit(newest_first: Sequence[Event], frame: ContextSettings) -> int | None:
-    """Its first seq. The oldest unit may have lost its start to the page boundary, so the newest must be another."""
-    starts = [
-        unit.first
-        for unit in units.group(newest_first[::-1], frame.format).units
-        if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
-    ]
-    return starts[-1] if len(starts) > 1 else None
+async def texts(views: Sequence[View], memory: Sequence[StreamMemory], allowance: int) -> Texts:
+    """The events that hold every standing item's text, and `allowance` tokens of the other texts."""
+    by_ref = {view.ref: view for view in views}
+    return {stream.ref: await by_ref[stream.ref].at(stream.seqs_of_texts(allowance)) for stream in memory}
+
+
+def _now() -> int:
+    return chain.number_at(datetime.now(UTC))
+
+
+async def _heads(rt: Runtime, connection: Connection, thread: Stream, newest: Receipt | None) -> Heads:
+    resource = await stream_rows.get(connection, ref) if (ref := thread.resource_ref) else None
+    names = newest.state.recalled_epochs if newest else {}
+    recalled = await stream_rows.find_all(connection, [thread.ref.sibling(Kind.THREAD, name).id for name in names])
+    epochs = {stream.ref.name: stream.epoch for stream in recalled.values()}
+    return Heads(thread, resource, newest, epochs, receipts.oldest_kept(rt))
+
+
+def _seq_of(stream: Stream, receipt: Receipt) -> int:
+    return receipt.seq if stream.ref.kind is Kind.THREAD else receipt.state.resource_seq
+
+
+async def _view(
+    connection: Connection, stream: Stream, known: StreamMemory | None, then: int | None, pending: Sequence[Event]
+) -> View:
+    """A view whose tail holds the pending events and, if they are few, all since the known memory or the parent."""
+    view = View(connection, stream, stream.head, known.visibility) if known else await View.of(connection, stream)
+    since = min(stream.head, known.seq if known else stream.head, stream.head if then is None else then)
+    tail: list[Event] = []
+    if 0 < (count := stream.head - since) <= _STRETCH:
+        page, _ = await events.page(connection, stream.ref.id, Selection(), after=since, through=view.seq, limit=count)
+        tail = page if len(page) == count else []
+    return replace(view, seq=stream.head + len(pending), tail=[*tail, *pending])
+
+
+async def _memory(rt: Runtime, view: View, seq: int, known: StreamMemory | None) -> StreamMemory:
+    """The stream's memory at `seq`. It goes on from `known` if that is a little earlier, or else from snapshots."""
+    if known and known.seq == seq:
+        return known
+    policy = await _policy(rt, view, seq)
+    if known and known.seq < seq and known.seq // _STRETCH == seq // _STRETCH:
+        async for page in view.pages([], after=known.seq, through=seq):
+            known = await offload.over(page, known.after, page, seq, policy)
+        return known
+    folds = await view.folds(list(StreamMemory.FOLDS.values()), through=seq)
+    size = footprint(folds) + _BYTES_A_CONTROL * len(view.visibility.changes)
+    empty = StreamMemory(view.ref, policy, epoch=view.stream.epoch, visibility=view.visibility, footprint=size)
+    return empty.with_folds(folds, seq, policy)
+
+
+async def _policy(rt: Runtime, view: View, seq: int) -> Policy:
+    async for page in view.pages([Facet.SETTINGS], after=seq, size=1):
+        if page:
+            return rt.policy(await streams.as_seen(view.as_of(seq)))
+    return rt.policy(view.stream)
+
+
+async def _parent(
+    views: Sequence[View],
+    earlier: Context,
+    before: Sequence[StreamMemory],
+    now: Sequence[StreamMemory],
+    settings: ContextSettings,
+) -> Parent:
+    thread, receipt = views[-1], earlier.receipt
+    messages: list[Event] = []
+    async for page in thread.pages(
+        [Facet.MESSAGES], after=(receipt.state.waiting_from or receipt.seq + 1) - 1, size=128
+    ):
+        # One that was erased a moment ago has moved the epoch, so this context will not be saved.
+        messages += [event for event in page if not event.erased]
+        if len(messages) * content.MESSAGE_FRAMING > settings.budget:
+            return Parent(earlier, before, (), {}, None)
+    changes = list(filter(None, map(Change.between, before, now)))
+    read = await texts(views, [change.after for change in changes], settings.budget)
+    foreign = await _foreign_thinking(thread.connection, earlier, messages, settings)
+    return Parent(earlier, before, changes, read, messages, foreign)
+
+
+async def _foreign_thinking(
+    connection: Connection, earlier: Context, messages: Sequence[Event], settings: ContextSettings
+) -> frozenset[int]:
+    """The replies whose thinking was not made under this chain.
+
+    A reply's `context_id` settles it. One without is taken to answer the thread's last context before it.
+    """
+    ref, parent = earlier.thread, earlier.receipt
+    thinking = [e for e in messages if settings.format.without_thinking(e.data["message"]) is not e.data["message"]]
+    ours = {earlier.id}
+    for named in {event.data["context_id"] for event in thinking if "context_id" in event.data} - ours:
+        parsed = chain.parse_context_id(ref.tenant, ref.agent, named)
+        twin = await receipt_rows.get(connection, ref.id, parsed[1]) if parsed and parsed[0] == ref.id else None
+        # Repeated and concurrent requests give one prefix several ids.
+        restored = await receipts.restore(connection, ref, twin) if twin and twin.settings == parent.settings else None
+        if restored and (restored.system, restored.messages) == (earlier.system, earlier.messages):
+            ours.add(named)
+    foreign = {event.seq for event in thinking if event.data.get("context_id", earlier.id) not in ours}
+    if unnamed := [event.seq for event in thinking if "context_id" not in event.data]:
+        other = await receipt_rows.first_seq_after(connection, ref.id, parent)
+        foreign.update(seq for seq in unnamed if other is not None and seq > other)
+    return frozenset(foreign)

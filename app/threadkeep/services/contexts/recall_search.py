@@ -1,17 +1,15 @@
 """Searches a thread and its resource on behalf of a context."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from threadkeep.domain import quoting
 from threadkeep.domain.context import recall
-from threadkeep.domain.context.addition import Inclusion, Part
-from threadkeep.domain.context.notes import Note
+from threadkeep.domain.context.inputs import Heads, Recalled
 from threadkeep.domain.search import chunks
 from threadkeep.domain.search.chunks import HitKind
-from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.texts import speaker
-from threadkeep.services.contexts.saver import Sitting
+from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
 from threadkeep.services.search.searcher import Hit, SearchQuery
 from threadkeep.store import streams
@@ -20,29 +18,31 @@ _CANDIDATES = 80
 """Many of the best hits are in the window already."""
 
 
-async def search(sitting: Sitting, question: SearchQuery) -> list[Hit]:
-    thread = sitting.thread
-    alone = None if sitting.resource else thread.ref.name
-    question = replace(question, thread=alone, resource=thread.stream.resource, limit=_CANDIDATES)
-    found = await searcher.find_on(thread.connection, question)
-    views = {view.ref: view for view in sitting.views}
-    hits = [hit for hit in found.hits if hit.stream.ref not in views or hit.event.seq <= views[hit.stream.ref].seq]
-    sitting.quoted = list({hit.stream.ref: hit.stream for hit in hits if hit.stream.ref not in views}.values())
-    return hits
+@dataclass(frozen=True)
+class Search:
+    thread: Stream
+    """As it stood before the search, with the resource that was searched."""
+    recalled: Recalled
+
+    def holds_for(self, heads: Heads) -> bool:
+        """False if the thread or its resource has changed in a way that the hits may contradict."""
+        epochs = {stream.ref: stream.epoch for stream in heads.streams}
+        read = (self.thread, *self.recalled.sources)
+        return self.thread.resource == heads.thread.resource and all(
+            epochs.get(s.ref, s.epoch) == s.epoch for s in read
+        )
 
 
-def held_by(included: Iterable[Inclusion]) -> set[tuple[str, int]]:
-    """A digest only alludes to its events, so they may still be recalled."""
-    return {(entry.stream, seq) for entry in included if entry.part is not Part.DIGEST for seq in entry.seqs}
-
-
-def notes_of(hits: Iterable[Hit], held: set[tuple[str, int]]) -> list[Note]:
-    """The best hits that the context does not hold."""
-    return [
-        recall.note(hit.stream.ref, hit.event.seq, _source(hit), hit.event.time, hit.text)
-        for hit in hits
-        if (hit.stream.ref.label, hit.event.seq) not in held
-    ][: recall.HITS]
+async def search(rt: Runtime, ref: StreamRef, query: SearchQuery, joins: str | None) -> Search:
+    """`joins` is the resource that the turn names. A search may index, so it runs before any stream is locked."""
+    async with rt.db.connection() as connection:
+        thread = await streams.get(connection, ref)
+        thread.resource = thread.resource or joins
+        alone = None if thread.resource else ref.name
+        query = replace(query, thread=alone, resource=thread.resource, limit=_CANDIDATES)
+        hits = (await searcher.find_on(connection, query)).hits
+    notes = [recall.note(hit.stream.ref, hit.event.seq, _source(hit), hit.event.time, hit.text) for hit in hits]
+    return Search(thread, Recalled(notes, list({hit.stream.ref: hit.stream for hit in hits}.values())))
 
 
 def _source(hit: Hit) -> str:
@@ -50,10 +50,3 @@ def _source(hit: Hit) -> str:
         return hit.kind
     name = chunks.speaker_of(hit.event)[:60]
     return f"{speaker(hit.event)} by {quoting.name(name)}" if name else speaker(hit.event)
-
-
-async def epoch_moved(sitting: Sitting, epochs: Mapping[str, int]) -> bool:
-    """Whether something was hidden or erased in another thread that the chain has recalled from."""
-    threads: dict[StreamRef, int] = {sitting.thread.ref.sibling(Kind.THREAD, name): at for name, at in epochs.items()}
-    now = await streams.find_all(sitting.thread.connection, [ref.id for ref in threads])
-    return any(ref.id not in now or now[ref.id].epoch != epoch for ref, epoch in threads.items())

@@ -1,32 +1,30 @@
 """Fetches a context again: the same messages, with the source of each part and the reason for each omission."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from threadkeep.domain.context import chain
-from threadkeep.domain.context.addition import Inclusion, Omission, Part, Reason, merged_inclusions, merged_omissions
-from threadkeep.domain.context.chain import Receipt, StoredAddition
+from threadkeep.domain.context import chain, memory
+from threadkeep.domain.context.addition import (
+    Inclusion,
+    Omission,
+    Part,
+    Reason,
+    merged_inclusions,
+    merged_omissions,
+    resolved,
+)
+from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Facet
-from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import Message
+from threadkeep.domain.observations import Observations
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services import memory
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.store import events, receipts, streams
+from threadkeep.store.query import Connection
 
 LISTED_OMISSIONS = 10_000
 """A receipt accounts for this many of a thread's newest messages one by one."""
-
-
-@dataclass(frozen=True)
-class Context:
-    thread: StreamRef
-    receipt: Receipt
-    system: str | None
-    messages: list[Message]
 
 
 @dataclass(frozen=True)
@@ -36,24 +34,16 @@ class Explanation:
     omitted: list[Omission]
 
 
-def id_of(thread: StreamRef, number: int) -> str:
-    return chain.context_id(thread.tenant, thread.agent, thread.id, number)
-
-
-def resolve(messages: Iterable[int | Message], data_at: Callable[[int], JsonObject]) -> list[Message]:
-    return [data_at(message)["message"] if isinstance(message, int) else message for message in messages]
-
-
-async def restore(thread: View, receipt: Receipt) -> tuple[Context, dict[int, StoredAddition]] | None:
+async def restore(connection: Connection, thread: StreamRef, receipt: Receipt) -> Context | None:
     """None if the receipt's chain has expired or been erased."""
-    if (lineage := await receipts.lineage(thread.connection, thread.ref.id, receipt)) is None:
+    if (lineage := await receipts.lineage(connection, thread.id, receipt)) is None:
         return None
-    entries = [message for link in lineage.values() for message in link.messages]
+    entries = [message for added in lineage.values() for message in added.messages]
     seqs = {entry for entry in entries if isinstance(entry, int)}
-    stored = await events.data_at(thread.connection, thread.ref.id, list(seqs))
+    stored = await events.data_at(connection, thread.id, list(seqs))
     if len(stored) < len(seqs):
         return None
-    return Context(thread.ref, receipt, lineage[receipt.chain].system, resolve(entries, stored.__getitem__)), lineage
+    return Context(thread, receipt, lineage[receipt.chain].system, resolved(entries, stored), lineage)
 
 
 def gone() -> Refusal:
@@ -71,15 +61,14 @@ async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Expl
         if stream is None or (receipt := await receipts.get(connection, stream_id, number)) is None:
             raise gone()
         thread = await View.of(connection, stream, receipt.seq)
-        if (restored := await restore(thread, receipt)) is None:
+        if (context := await restore(connection, stream.ref, receipt)) is None:
             raise gone()
-        context, lineage = restored
-        included = merged_inclusions(entry for link in lineage.values() for entry in link.inclusions())
+        included = merged_inclusions(context.inclusions())
         # Honcho is asked anew for each context, so what an ancestor went without says nothing of this one.
         omitted = [
             entry
-            for at, link in lineage.items()
-            for entry in link.omissions()
+            for at, added in context.lineage.items()
+            for entry in added.omissions()
             if entry.part is not Part.HONCHO or at == number
         ]
         shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
@@ -96,17 +85,17 @@ async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> l
         thread.connection, thread.ref.id, Facet.MESSAGES, through=receipt.seq, limit=LISTED_OMISSIONS
     )
     views = [thread]
-    if name := receipt.standing.resource:
+    if name := receipt.state.resource:
         resource = thread.ref.sibling(Kind.RESOURCE, name)
-        views.insert(0, await View.open(thread.connection, resource, receipt.standing.resource_seq))
-    observed = await memory.coverage(views)
+        views.insert(0, await View.open(thread.connection, resource, receipt.state.resource_seq))
+    observed = memory.covered_by([await view.fold(Observations) for view in views], thread.ref)
     omitted = []
     for seq in seqs.keys() - accounted:
         if why := thread.visibility.why_hidden(seq, Facet.MESSAGES):
             reason = Reason(why)
         elif seqs[seq]:
             reason = Reason.ERASED
-        elif seq <= receipt.standing.covered_through:
+        elif seq <= receipt.state.covered_through:
             reason = Reason.COMPACTED
         else:
             reason = Reason.OBSERVED if seq in observed else Reason.OUTSIDE_WINDOW

@@ -36,7 +36,7 @@ async def erase(
         )
         record = Erasure(id_, ref.id, ref.tenant, ref.agent, ref.kind, REQUEST, key_id, request_hash, [step])
         if await erasures.insert(connection, record):
-            stream = await streams.lock(connection, ref)
+            stream = await streams.lock_for_erasure(connection, ref)
             _check(stream, attempt, seqs)
             await _begin(rt, connection, record, stream)
         elif (earlier := await erasures.lock(connection, ref.id, id_)) and earlier.request_hash != request_hash:
@@ -105,7 +105,7 @@ async def erase_idle(rt: Runtime) -> None:
             )
             record.steps = [Step(Action.STREAM, ref.id)]
             async with rt.db.transaction() as connection:
-                now = await streams.lock(connection, ref)
+                now = await streams.lock_for_erasure(connection, ref)
                 if now.exists and now.updated_at == seen.updated_at:
                     await erasures.insert(connection, record)
                     await _begin(rt, connection, record, now)

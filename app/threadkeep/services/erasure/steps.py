@@ -39,9 +39,9 @@ async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step)
         return StepResult(follow=[*(Step(Action.STREAM, thread.ref.id) for thread in threads), step] if threads else [])
     if (found := await streams.find(connection, step.stream_id)) is None:
         return StepResult()
-    # Whatever copies text out of the stream holds this lock while it commits. So from here on, each copy is either
+    # Whatever copies text out of the stream holds or pins it while it commits. So from here on, each copy is either
     # on record, or will find that the epoch has moved.
-    stream = await streams.lock(connection, found.ref)
+    stream = await streams.lock_for_erasure(connection, found.ref)
     if stream.erased_at:
         return StepResult()
     if step.action is Action.RECEIPTS:
@@ -114,7 +114,7 @@ async def _with_revisions(connection: Connection, stream: Stream, ranges: list[R
 
 def _unfiltered(connection: Connection, stream: Stream) -> View:
     """Shows hidden events too, since a rollback can be undone."""
-    return View(connection, stream, stream.head, (), Visibility())
+    return View(connection, stream, stream.head, Visibility())
 
 
 async def _announce(rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range]) -> None:

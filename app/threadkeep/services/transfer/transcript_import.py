@@ -31,7 +31,7 @@ async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str
         grant.check_stream(stream)
         writer.refuse_erased(stream)
         # Hidden messages count too, or a repeat would bring back what was retracted or erased.
-        view = View(connection, stream, stream.head, (), Visibility())
+        view = View(connection, stream, stream.head, Visibility())
         skipped, head = 0, stream.head
         async for page in view.pages([Facet.MESSAGES]):
             await asyncio.to_thread(_pass_over, rt, view, page, given)

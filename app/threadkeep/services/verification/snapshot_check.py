@@ -50,7 +50,7 @@ async def wrong_snapshots(view: View) -> AsyncIterator[tuple[str, int]]:
 
 def _reader(view: View, seq: int, mark: str, epoch: int) -> View | None:
     """A view that would use the snapshot. Visibility changes only at control events, so those are the ones to try."""
-    controls = [event.seq for event in view.controls]
+    controls = [event.seq for event in view.visibility.controls]
     points = [seq, *controls[bisect_right(controls, seq) :]]
     when_saved = [max(seq, control) for control in controls[epoch - 1 : epoch]]
     readers = (view.as_of(point) for point in chain(when_saved, points))

@@ -18,10 +18,30 @@ export interface paths {
         get: operations["list_messages"];
         put?: never;
         /**
-         * Add a turn. Each message becomes one event
-         * @description Add a turn. Each message becomes one event.
+         * Add messages, without building a context. Each becomes one event
+         * @description Add messages, without building a context. Each becomes one event.
          */
         post: operations["add_messages"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/agents/{agent}/threads/{thread}/turns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Append messages and get the input of the next model call
+         * @description It is one commit: a refused turn writes nothing, and a repeat with the same Idempotency-Key gets the same context.
+         */
+        post: operations["take_turn"];
         delete?: never;
         options?: never;
         head?: never;
@@ -3242,6 +3262,105 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /**
+         * TurnRequest
+         * @example {
+         *       "max_tokens": 8000,
+         *       "messages": [
+         *         {
+         *           "content": "Where is order A-1042?",
+         *           "role": "user"
+         *         }
+         *       ],
+         *       "system": "You are a support agent."
+         *     }
+         */
+        TurnRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /**
+             * Format: int64
+             * @description For everything in the answer and `tools`. The model's reply is not in it.
+             */
+            max_tokens: number;
+            /** @description The default is the thread's. */
+            format?: components["schemas"]["FormatName"] | null;
+            system?: string | null;
+            /** @description The tool definitions that you will send along. They are counted, not returned. */
+            tools?: {
+                [key: string]: unknown;
+            }[] | null;
+            /**
+             * @description Multiplies the count, for models that count more than `o200k_base` does.
+             * @default 1
+             */
+            token_scale?: number;
+            /**
+             * @description Keep thinking blocks that were made under another prefix, for models that accept them.
+             * @default false
+             */
+            keep_thinking?: boolean;
+            /** @description Adds what a search for it finds in the thread and its resource. */
+            query?: string | null;
+            /**
+             * @description Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why.
+             * @default false
+             */
+            honcho?: boolean;
+            run_id?: string | null;
+            /** @description Anything of your own. It comes back under `correlation.caller`. */
+            correlation?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * @description Reset, even if the last context could be extended.
+             * @default false
+             */
+            fresh?: boolean;
+            /** @description What happened since the last turn, as the provider takes or gives it. Without any, only a context is built. */
+            messages?: components["schemas"]["Message"][] | null;
+            /** @description The format of `messages`. Left out, it is told from their shape. `format` is that of the answer. */
+            messages_format?: components["schemas"]["FormatName"] | null;
+            /** @description The resource that the thread belongs to. It is set once. */
+            resource?: string | null;
+            /** @description The context that the model's reply answers. It decides whether the reply's thinking can be sent again. */
+            context_id?: string | null;
+            importance?: number | null;
+            occurred_at?: string | null;
+            /** @description Stored with each of the messages, as `importance`, `occurred_at` and `run_id` are. */
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
+        };
+        /** TurnResult */
+        TurnResult: {
+            id: string;
+            thread: string;
+            format: components["schemas"]["FormatName"];
+            /** Format: int64 */
+            tokens: number;
+            /** Format: int64 */
+            max_tokens: number;
+            /** Format: int64 */
+            seq: number;
+            band: components["schemas"]["Band"];
+            /** @description Null when the context extends its parent. */
+            reset: components["schemas"]["ResetReason"] | null;
+            /** @description The ids of calls at the end of the thread that have no result yet. */
+            open_tool_calls: string[];
+            run_id: string | null;
+            correlation: components["schemas"]["Correlation"];
+            /** Format: date-time */
+            created_at: string;
+            /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
+            system: string | null;
+            /** @description Goes to the provider as it is. */
+            messages: components["schemas"]["Message"][];
+            /** @description The event of each message, in order. */
+            appended: components["schemas"]["EventRef"][];
+            /** @description The seqs of earlier messages that this turn hid. */
+            hidden: number[];
+        };
         /** WorkingMemory */
         WorkingMemory: {
             /** Format: int64 */
@@ -3468,6 +3587,140 @@ export interface operations {
                 };
             };
             /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    take_turn: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes the write safe to repeat: a repeat gets the first answer. Scoped to the stream. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /**
+                 * @description A namespace of your choice.
+                 * @example support
+                 */
+                agent: string;
+                /**
+                 * @description One conversation or run.
+                 * @example ticket-42
+                 */
+                thread: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TurnRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    /** @description `true` on the answer to a repeat. */
+                    "Idempotent-Replayed"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TurnResult"];
+                };
+            };
+            /** @description `invalid_json`: The body is not JSON. */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `not_found`: Not found. */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `id_conflict`: The id or key belongs to another write. `seq_conflict`: The stream has moved on. `resource_conflict`: The thread belongs to another resource. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `stream_erased`: The stream was erased. `context_gone`: The context is gone. */
+            410: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `body_too_large`: The body is too large. */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. `budget_too_small`: The budget is too small. */
             422: {
                 headers: {
                     [name: string]: unknown;

@@ -149,6 +149,8 @@ if TYPE_CHECKING:
     from .token_count import TokenCount
     from .token_count_request import TokenCountRequest
     from .turn import Turn
+    from .turn_request import TurnRequest
+    from .turn_result import TurnResult
     from .working_memory import WorkingMemory
     from .working_memory_scopes import WorkingMemoryScopes
 else:
@@ -297,6 +299,8 @@ else:
         "TokenCount": ".token_count",
         "TokenCountRequest": ".token_count_request",
         "Turn": ".turn",
+        "TurnRequest": ".turn_request",
+        "TurnResult": ".turn_result",
         "WorkingMemory": ".working_memory",
         "WorkingMemoryScopes": ".working_memory_scopes",
     }
@@ -453,6 +457,8 @@ __all__ = (
     "TokenCount",
     "TokenCountRequest",
     "Turn",
+    "TurnRequest",
+    "TurnResult",
     "WorkingMemory",
     "WorkingMemoryScopes",
 )

@@ -68,9 +68,9 @@ def sync_detailed(
     body: Turn,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Appended]:
-    """Add a turn. Each message becomes one event
+    """Add messages, without building a context. Each becomes one event
 
-     Add a turn. Each message becomes one event.
+     Add messages, without building a context. Each becomes one event.
 
     Args:
         agent (str):
@@ -108,9 +108,9 @@ def sync(
     body: Turn,
     idempotency_key: str | Unset = UNSET,
 ) -> Appended | None:
-    """Add a turn. Each message becomes one event
+    """Add messages, without building a context. Each becomes one event
 
-     Add a turn. Each message becomes one event.
+     Add messages, without building a context. Each becomes one event.
 
     Args:
         agent (str):
@@ -143,9 +143,9 @@ async def asyncio_detailed(
     body: Turn,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[Appended]:
-    """Add a turn. Each message becomes one event
+    """Add messages, without building a context. Each becomes one event
 
-     Add a turn. Each message becomes one event.
+     Add messages, without building a context. Each becomes one event.
 
     Args:
         agent (str):
@@ -181,9 +181,9 @@ async def asyncio(
     body: Turn,
     idempotency_key: str | Unset = UNSET,
 ) -> Appended | None:
-    """Add a turn. Each message becomes one event
+    """Add messages, without building a context. Each becomes one event
 
-     Add a turn. Each message becomes one event.
+     Add messages, without building a context. Each becomes one event.
 
     Args:
         agent (str):

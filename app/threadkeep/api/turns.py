@@ -1,0 +1,69 @@
+"""A turn: one call that appends what happened and answers with the next context."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from threadkeep.api import contexts
+from threadkeep.api.contexts import Context, ContextRequest
+from threadkeep.api.http.calls import Call
+from threadkeep.api.http.routing import Routes
+from threadkeep.api.http.schemas import EventRef, Write, event_refs, example
+from threadkeep.api.messages import message_drafts
+from threadkeep.domain import limits
+from threadkeep.domain.access import Scope
+from threadkeep.domain.errors import Code
+from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
+from threadkeep.domain.formats import FormatName
+from threadkeep.services.contexts import builder
+
+routes = Routes("contexts")
+
+
+class TurnRequest(ContextRequest, Write):
+    model_config = example(
+        messages=[{"role": "user", "content": "Where is order A-1042?"}],
+        max_tokens=8000,
+        system="You are a support agent.",
+    )
+
+    messages: Annotated[list[JsonObject], Field(max_length=limits.BATCH_EVENTS, fail_fast=True)] | None = None
+    """What happened since the last turn, as the provider takes or gives it. Without any, only a context is built."""
+    messages_format: FormatName | None = None
+    """The format of `messages`. Left out, it is told from their shape. `format` is that of the answer."""
+    resource: Name | None = None
+    """The resource that the thread belongs to. It is set once."""
+    context_id: Label | None = None
+    """The context that the model's reply answers. It decides whether the reply's thinking can be sent again."""
+    importance: Importance | None = None
+    occurred_at: Moment | None = None
+    metadata: JsonObject | None = None
+    """Stored with each of the messages, as `importance`, `occurred_at` and `run_id` are."""
+
+
+class TurnResult(Context):
+    appended: list[EventRef]
+    """The event of each message, in order."""
+    hidden: list[int]
+    """The seqs of earlier messages that this turn hid."""
+
+
+@routes.thread(
+    "POST",
+    "/turns",
+    id="take_turn",
+    needs=[Scope.READ, Scope.WRITE],
+    status=201,
+    creates_late=True,
+    errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT, Code.CONTEXT_GONE],
+)
+async def take_turn(call: Call, body: TurnRequest) -> TurnResult:
+    """Append messages and get the input of the next model call.
+
+    It is one commit: a refused turn writes nothing, and a repeat with the same Idempotency-Key gets the same context.
+    """
+    drafts = message_drafts(body, body.messages or [], body.messages_format)
+    resource = call.grant.narrowed(body.resource)
+    turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(body), body.options(), drafts, resource)
+    appended = event_refs(turn.written) if turn.written else []
+    return TurnResult(**contexts.fields_of(turn.context), appended=appended, hidden=[])

@@ -1,0 +1,89 @@
+"""What a context is planned from. It is loaded whole before anything is decided, and never changes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from threadkeep.domain.context.addition import Reason
+from threadkeep.domain.context.chain import Context, Receipt
+from threadkeep.domain.context.memory import Change, StreamMemory, Texts
+from threadkeep.domain.context.notes import Note
+from threadkeep.domain.digest import Digest
+from threadkeep.domain.events import Event
+from threadkeep.domain.honcho import Insight
+from threadkeep.domain.streams import Stream
+
+
+@dataclass(frozen=True)
+class Heads:
+    """Where things stand, as the database has it at this moment. It tells whether there is a parent to load."""
+
+    thread: Stream
+    resource: Stream | None
+    newest: Receipt | None = None
+    """The thread's newest receipt with the settings of this context."""
+    recalled_epochs: Mapping[str, int] = field(default_factory=dict)
+    """The epochs of the other threads that its chain has recalled from."""
+    oldest_kept: int = 0
+    """Receipts with a lower number are past their lifetime."""
+
+    @property
+    def streams(self) -> list[Stream]:
+        return [self.resource, self.thread] if self.resource else [self.thread]
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The context to extend, and what has happened since."""
+
+    context: Context
+    memory: Sequence[StreamMemory]
+    """As it was for that context."""
+    changes: Sequence[Change]
+    texts: Texts
+    messages: Sequence[Event] | None
+    """The thread's messages since then. None if they are more than any context of this budget could hold."""
+    foreign_thinking: frozenset[int] = frozenset()
+    """The seqs of replies whose thinking was made under another prefix."""
+
+
+@dataclass(frozen=True)
+class History:
+    """What only a reset needs. Its size follows the budget, not the length of the thread."""
+
+    texts: Texts
+    system: Sequence[Event]
+    """The thread's distinct system messages."""
+    task: Event | None
+    recent: Sequence[Event]
+    """The newest messages: a budget's worth, or all that nothing covers, and at least the newest unit."""
+    digest: Digest
+    """Of everything before `recent`."""
+    complete: bool = False
+    """Whether `recent` reaches back to what the handover covers."""
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """What a search found, best first."""
+
+    notes: Sequence[Note] = ()
+    sources: Sequence[Stream] = ()
+    """The streams that they are from, as they stood before the texts were read."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    heads: Heads
+    memory: Sequence[StreamMemory]
+    """Of the resource, if there is one, and last of the thread. The thread's includes the messages of this turn."""
+    last_event_id: str | None
+    number: int
+    """The time, as a receipt's number."""
+    parent: Parent | None = None
+    history: History | None = None
+    recalled: Recalled = Recalled()
+    honcho: Insight | Reason | None = None
+
+    @property
+    def thread(self) -> StreamMemory:
+        return self.memory[-1]

@@ -1,0 +1,195 @@
+"""Plans a context: it extends its parent if it can, and resets if it must. Every rule for a reset is here."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from threadkeep.domain import usage
+from threadkeep.domain.context import extend, honcho, memory, rebuild, recall
+from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reset, resolved
+from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
+from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
+from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.settings import ContextOptions, ContextSettings, scaled
+from threadkeep.domain.events import Event
+from threadkeep.domain.ranges import Range
+from threadkeep.domain.streams import Stream
+
+_IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A context that is ready to be saved."""
+
+    context: Context
+    copies: Sequence[tuple[Stream, Range]]
+    """The other streams that it names or quotes, each with the seqs concerned. An erasure has to find them."""
+
+
+def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> Plan | Reset:
+    """The plan or, if that takes a reset and `inputs.history` has not been loaded, just the reason for the reset."""
+    parent = inputs.parent
+    outcome = reset_by_heads(inputs.heads, options) or (
+        _extend(inputs, parent, settings) if parent else Reset.NO_PARENT
+    )
+    if not isinstance(outcome, Reset):
+        assert parent is not None
+        addition, earlier = outcome, parent.context
+        state = replace(earlier.receipt.state, reset=None)
+        stored = parent.messages or ()
+    elif inputs.history is None:
+        return outcome
+    else:
+        addition, state = _reset(inputs, inputs.history, options, settings, outcome)
+        earlier, stored = None, [*inputs.history.system, *inputs.history.recent]
+    if inputs.honcho:
+        honcho.add(addition, settings, inputs.honcho, earlier.messages if earlier else [], state.size)
+
+    recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
+    own = {stream.ref for stream in inputs.heads.streams}
+    epochs = {s.ref.name: s.epoch for s in inputs.recalled.sources if s.ref.label in recalled_from and s.ref not in own}
+    size = state.size + addition.tokens
+    state = replace(
+        state,
+        size=size,
+        tokens=scaled(size, options.token_scale),
+        recalled_epochs=epochs | state.recalled_epochs,
+        waiting_from=addition.waiting_from,
+        open_calls=addition.open_calls,
+        caller=options.correlation,
+    )
+    return finish(inputs, earlier, addition, stored, state, settings.hash, options.run_id)
+
+
+def reset_by_heads(heads: Heads, options: ContextOptions) -> Reset | None:
+    """The reasons that the newest receipt and the streams' rows give, which spare loading the parent."""
+    if options.fresh:
+        return Reset.REQUESTED
+    if (parent := heads.newest) is None:
+        return Reset.NO_PARENT
+    was, resource = parent.state, heads.resource
+    if (
+        was.epoch != heads.thread.epoch
+        or (resource and was.resource is not None and was.resource_epoch != resource.epoch)
+        or was.recalled_epochs != heads.recalled_epochs
+    ):
+        return Reset.EPOCH
+    # A concurrent request may have seen more than this one.
+    ahead = parent.seq > heads.thread.head or (resource and was.resource_seq > resource.head)
+    return Reset.NO_PARENT if ahead or parent.number < heads.oldest_kept else None
+
+
+def _extend(inputs: Inputs, parent: Parent, settings: ContextSettings) -> Addition | Reset:
+    earlier, was, new = parent.context, parent.context.receipt.state, parent.messages
+    if new is None:
+        return Reset.BUDGET_FULL
+    if new and was.covered_but_raw:
+        return Reset.OBSERVED
+    if inputs.thread.handover.seq != was.handover_seq:
+        return Reset.HANDOVER
+    if _observations_moved(inputs, parent, new):
+        return Reset.OBSERVED
+
+    repaired = frozenset(call_id for added in earlier.lineage.values() for call_id in added.repaired)
+    crowded = any(part in _IN_PLACE_OF_MESSAGES for part, *_ in earlier.lineage[earlier.receipt.chain].included)
+    prefix = extend.Prefix(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
+    updates = memory.updates(parent.changes, parent.texts)
+    addition = extend.extend(settings, prefix, new, updates, parent.foreign_thinking)
+    if isinstance(addition, Reset) or not (hits := inputs.recalled.notes):
+        return addition
+    included = [*earlier.inclusions(), *addition.included]
+    # Earlier recalls keep their places among the best hits, so the same query adds nothing a second time.
+    best = recall.not_held(hits, [entry for entry in included if entry.part is not Part.RECALL])
+    recall.add(addition, recall.not_held(recall.select(best, recall.share(settings.budget), addition), included))
+    return Reset.BUDGET_FULL if was.size + addition.tokens > settings.budget else addition
+
+
+def _observations_moved(inputs: Inputs, parent: Parent, new: Sequence[Event]) -> bool:
+    """Whether observations came to cover a message that the chain shows, or ceased to cover any."""
+    if not any(change.before.observations.entries or change.after.observations.entries for change in parent.changes):
+        return False
+    before, now = memory.observed(parent.memory), memory.observed(inputs.memory)
+    told = [*_told(parent.context.inclusions()), *(event.seq for event in new)]
+    return any(seq in now and seq not in before for seq in told) or not now.includes(before)
+
+
+def _reset(
+    inputs: Inputs, history: History, options: ContextOptions, settings: ContextSettings, why: Reset
+) -> tuple[Addition, ReceiptState]:
+    handover, remembered = inputs.thread.handover, Memory.of(inputs.memory, history.texts)
+    try:
+        addition = rebuild.rebuild(settings, history, remembered, handover.through_seq)
+    except rebuild.TooSmall as error:
+        raise error.refusal(options.max_tokens, options.token_scale) from None
+    share = recall.share(settings.budget)
+    if recall.not_held(inputs.recalled.notes, addition.included):
+        if addition.tokens + share > settings.budget:
+            with suppress(rebuild.TooSmall):
+                tighter = replace(settings, budget=settings.budget - share)
+                addition = rebuild.rebuild(tighter, history, remembered, handover.through_seq)
+        best = recall.not_held(inputs.recalled.notes, addition.included)
+        recall.add(addition, recall.select(best, min(share, settings.budget - addition.tokens), addition))
+    return addition, ReceiptState(
+        settings.format.name,
+        options.max_tokens,
+        epoch=inputs.heads.thread.epoch,
+        floor=sum(entry.tokens for entry in addition.included if entry.part in (Part.TOOLS, Part.SYSTEM)),
+        reset=why,
+        handover_seq=handover.seq,
+        covered_through=handover.through_seq,
+        covered_but_raw=any(seq in remembered.covered for seq in _told(addition.included)),
+    )
+
+
+def _told(included: Iterable[Inclusion]) -> list[int]:
+    """The thread's messages that a context shows, whole or in part."""
+    return [seq for entry in included if entry.part in (Part.MESSAGES, Part.TASK, Part.DIGEST) for seq in entry.seqs]
+
+
+def finish(
+    inputs: Inputs,
+    parent: Context | None,
+    addition: Addition,
+    stored: Iterable[Event],
+    state: ReceiptState,
+    settings: bytes,
+    run_id: str | None,
+) -> Plan:
+    """Gives an addition its receipt. `stored` has the events that it refers to by seq."""
+    thread, resource, newest = inputs.thread, inputs.heads.resource, inputs.heads.newest
+    used = thread.usage.tokens
+    state = replace(
+        state,
+        used=used,
+        band=usage.band(used, thread.policy.window_tokens),
+        last_event_id=inputs.last_event_id,
+        cell_counts=memory.cell_counts(inputs.memory),
+        resource=resource.ref.name if resource else None,
+        resource_seq=resource.head if resource else 0,
+        resource_epoch=resource.epoch if resource else 0,
+    )
+    number = max(inputs.number, newest.number + 1 if newest else 0)
+    messages = resolved(addition.messages, {event.seq: event.data for event in stored})
+    if parent is None:
+        receipt = Receipt(number, number, None, thread.seq, settings, run_id, state)
+        context = Context(thread.ref, receipt, addition.system, messages, {number: StoredAddition.of(addition)})
+    else:
+        receipt = Receipt(number, parent.receipt.chain, max(parent.lineage), thread.seq, settings, run_id, state)
+        added = {number: StoredAddition.of(addition)} if addition.messages or addition.omitted else {}
+        context = Context(
+            thread.ref, receipt, parent.system, [*parent.messages, *messages], {**parent.lineage, **added}
+        )
+    return Plan(context, _copies(inputs, addition))
+
+
+def _copies(inputs: Inputs, addition: Addition) -> list[tuple[Stream, Range]]:
+    # Even a stream's name is a copy, so omissions count too.
+    mentioned: list[Inclusion | Omission] = [*addition.included, *addition.omitted]
+    sources = {source.ref: source for source in (*inputs.recalled.sources, *inputs.heads.streams)}
+    return [
+        (source, (min(seqs), max(seqs)))
+        for ref, source in sources.items()
+        if ref != inputs.thread.ref
+        and (seqs := [seq for entry in mentioned if entry.stream == ref.label for seq in entry.seqs])
+    ]

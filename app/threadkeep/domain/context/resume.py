@@ -1,0 +1,80 @@
+"""Plans a resume: a packet within its budget, with a receipt like any context, and the gate's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from threadkeep.domain import formats, gate
+from threadkeep.domain.context import packet, planner, units
+from threadkeep.domain.context.addition import Addition, Part, Reason, Reset
+from threadkeep.domain.context.chain import ReceiptState
+from threadkeep.domain.context.inputs import Inputs
+from threadkeep.domain.context.memory import Memory, Texts
+from threadkeep.domain.context.planner import Plan
+from threadkeep.domain.context.rebuild import TooSmall
+from threadkeep.domain.events import CRITICAL, Event, Facet
+
+_SETTINGS = b"resume"
+"""No context has these settings, so none extends a resume."""
+
+
+@dataclass(frozen=True)
+class ResumeOptions:
+    max_tokens: int
+    run_id: str | None = None
+    risky_tool: str | None = None
+
+
+@dataclass(frozen=True)
+class ResumeHistory:
+    texts: Texts
+    task: Event | None
+    latest: Sequence[Event]
+    """The newest messages and changes of state, oldest first."""
+
+
+def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan:
+    thread, latest, memory = inputs.thread, history.latest, Memory.of(inputs.memory, history.texts)
+    handover = thread.handover
+    task = history.task if history.task and history.task.seq not in memory.covered else None
+    messages = [event for event in latest if event.facet == Facet.MESSAGES]
+    observed = {event.seq for event in messages[:-1] if event.seq in memory.covered}
+    raw = [event for event in latest if event.seq > handover.through_seq and event.seq not in observed]
+    try:
+        addition = packet.build(thread.ref, options.max_tokens, memory, task, raw)
+    except TooSmall as error:
+        raise error.refusal(options.max_tokens) from None
+
+    format_ = formats.FORMATS[inputs.heads.thread.format or formats.DEFAULT]
+    grouping = units.group(messages, format_)
+    # A call that was given up on before the handover is history.
+    unanswered = [seq for seq, why in grouping.repairs if why is Reason.UNANSWERED_CALL and seq > handover.through_seq]
+    situation = gate.Situation(
+        thread.items,
+        next((note.text for note in memory.notes if (note.part, note.name) == (Part.STATE, "next_step")), None),
+        handover,
+        sorted({*unanswered, *gate.open_activity_calls(latest)}),
+        _critical_left_out(memory, addition),
+        options.risky_tool,
+    )
+    state = ReceiptState(
+        format_.name,
+        options.max_tokens,
+        inputs.heads.thread.epoch,
+        tokens=addition.tokens,
+        size=addition.tokens,
+        reset=Reset.REQUESTED,
+        covered_through=handover.through_seq,
+        concerns=[[concern.code, concern.detail] for concern in gate.concerns(situation)],
+    )
+    return planner.finish(inputs, None, addition, latest, state, _SETTINGS, options.run_id)
+
+
+def _critical_left_out(memory: Memory, addition: Addition) -> list[int]:
+    shown = {(entry.stream, seq) for entry in addition.included for seq in entry.seqs}
+    return [
+        note.seqs[0]
+        for note in memory.notes
+        if note.part in (Part.STATE, Part.PROTECTED)
+        and note.rank[0] == CRITICAL
+        and (note.stream.label, note.seqs[0]) not in shown
+    ]

@@ -1,0 +1,85 @@
+"""Loads what only a reset or a resume needs. The cost follows the budget, not the length of the thread."""
+
+from collections.abc import Sequence
+
+from threadkeep.domain import formats
+from threadkeep.domain.context import memory, units
+from threadkeep.domain.context.inputs import History, Inputs
+from threadkeep.domain.context.resume import ResumeHistory
+from threadkeep.domain.context.settings import ContextSettings
+from threadkeep.domain.digest import Digest
+from threadkeep.domain.events import Event, Facet
+from threadkeep.domain.ranges import SeqSet
+from threadkeep.domain.usage import HISTORY
+from threadkeep.services.contexts import loader
+from threadkeep.services.views import View
+
+_LATEST_EVENTS = 100
+
+
+async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSettings) -> History:
+    thread, opening = views[-1], inputs.thread.opening
+    recent, complete = await _recent(
+        thread, settings, inputs.thread.handover.through_seq, memory.observed(inputs.memory)
+    )
+    known = {event.seq: event for event in recent}
+    known |= await _unerased(thread, {*opening.system.values(), opening.task} - known.keys())
+    return History(
+        await loader.texts(views, inputs.memory, 2 * settings.budget),
+        system=[known[seq] for seq in opening.system.values() if seq in known],
+        task=known.get(opening.task or 0),
+        recent=recent,
+        digest=await thread.fold(Digest, through=recent[0].seq - 1 if recent else 0),
+        complete=complete,
+    )
+
+
+async def for_resume(views: Sequence[View], inputs: Inputs, max_tokens: int) -> ResumeHistory:
+    thread, task = views[-1], inputs.thread.opening.task
+    newest_first: list[Event] = []
+    async for page in thread.pages(HISTORY, newest_first=True, size=_LATEST_EVENTS):
+        newest_first += [event for event in page if not event.erased]
+        if len(newest_first) >= _LATEST_EVENTS:
+            break
+    texts = await loader.texts(views, inputs.memory, max_tokens)
+    return ResumeHistory(texts, (await _unerased(thread, {task})).get(task or 0), newest_first[::-1])
+
+
+async def _unerased(thread: View, seqs: set[int | None]) -> dict[int, Event]:
+    """An event that was erased since its seq was folded has moved the epoch, so this context will not be saved."""
+    return {seq: event for seq, event in (await thread.at(filter(None, seqs))).items() if not event.erased}
+
+
+async def _recent(
+    thread: View, settings: ContextSettings, covered_through: int, observed: SeqSet
+) -> tuple[list[Event], bool]:
+    """The newest messages, oldest first, and whether they include all that are not covered."""
+    newest_first: list[Event] = []
+    through, newest_unit = thread.seq, None
+    while True:
+        async for page in thread.pages([Facet.MESSAGES], through=through, newest_first=True, size=64):
+            newest_first += [event for event in page if not event.erased]
+            if not page:
+                continue
+            if observed.ranges and (newest_unit := newest_unit or _newest_unit(newest_first, settings)):
+                newest_first = [e for e in newest_first if e.seq >= newest_unit or e.seq not in observed]
+            # A long message may end up as an excerpt, so it counts as no more than one.
+            weight = sum(min(event.tokens, settings.budget // 8 + 1) for event in newest_first)
+            reached = page[-1].seq <= covered_through
+            if (reached or weight > settings.budget) and (newest_unit or _newest_unit(newest_first, settings)):
+                return newest_first[::-1], reached
+            if newest_unit and (span := observed.around(page[-1].seq)):
+                through = span[0] - 1
+                break
+        else:
+            return newest_first[::-1], True
+
+
+def _newest_unit(newest_first: Sequence[Event], settings: ContextSettings) -> int | None:
+    """Its first seq. The oldest unit may have lost its start to the page boundary, so the newest must be another."""
+    starts = [
+        unit.first
+        for unit in units.group(newest_first[::-1], settings.format).units
+        if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
+    ]
+    return starts[-1] if len(starts) > 1 else None
