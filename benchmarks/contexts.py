@@ -46,9 +46,9 @@ Method = Callable[[Run, int], Iterator[Context]]
 def threadkeep(http: httpx.Client, run: Run, budget: int) -> Iterator[Context]:
     thread = f"/v1/agents/benchmark/threads/{uuid.uuid4()}"
     for start, end in pairwise([0, *run.replies]):
-        turn = {"format": run.format, "messages": [message.raw for message in run.messages[start:end]]}
-        http.post(f"{thread}/messages", json=turn).raise_for_status()
-        context = http.post(f"{thread}/contexts", json={"max_tokens": budget}).raise_for_status().json()
+        messages = [message.raw for message in run.messages[start:end]]
+        turn = {"messages": messages, "messages_format": run.format, "max_tokens": budget}
+        context = http.post(f"{thread}/turns", json=turn).raise_for_status().json()
         system = [{"role": "system", "content": context["system"]}] if context["system"] else []
         yield [Message(raw) for raw in system + context["messages"]]
 

@@ -37,16 +37,16 @@ def run_tool(call: dict) -> dict:
 
 
 def answer(question: str, thread: httpx.Client, provider: httpx.Client, model: str) -> str:
-    post(thread, "messages", messages=[{"role": "user", "content": question}])
+    new = [{"role": "user", "content": question}]
     for _ in range(MAX_STEPS):
-        context = post(thread, "contexts", max_tokens=8000, system=SYSTEM, tools=TOOLS)
+        context = post(thread, "turns", messages=new, max_tokens=8000, system=SYSTEM, tools=TOOLS)
         completion = post(provider, "chat/completions", model=model, messages=context["messages"], tools=TOOLS)
         reply = completion["choices"][0]["message"]
         # Stored before its tools run: after a crash, the next context says that their outcome is unknown.
         post(thread, "messages", messages=[reply], context_id=context["id"])
         if not reply.get("tool_calls"):
             return reply["content"]
-        post(thread, "messages", messages=[run_tool(call) for call in reply["tool_calls"]])
+        new = [run_tool(call) for call in reply["tool_calls"]]
     sys.exit(f"The model gave no answer in {MAX_STEPS} steps.")
 
 

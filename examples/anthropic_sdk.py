@@ -26,10 +26,10 @@ MAX_STEPS = 10
 
 def answer(question: str, thread: Thread, model: str) -> str:
     anthropic = Anthropic()
-    thread.add({"role": "user", "content": question}, format="anthropic")
+    new = {"role": "user", "content": question}
     for _ in range(MAX_STEPS):
         # Claude counts more tokens than Threadkeep does, and `token_scale` leaves room for that.
-        context = thread.context(8000, format="anthropic", system=SYSTEM, tools=TOOLS, token_scale=1.3)
+        context = thread.turn(new, max_tokens=8000, format="anthropic", system=SYSTEM, tools=TOOLS, token_scale=1.3)
         reply = anthropic.messages.create(
             model=model, max_tokens=1024, system=context.system, messages=context.messages, tools=TOOLS
         )
@@ -38,7 +38,7 @@ def answer(question: str, thread: Thread, model: str) -> str:
         results = [run_tool(block) for block in reply.content if block.type == "tool_use"]
         if not results:
             return "".join(block.text for block in reply.content if block.type == "text")
-        thread.add({"role": "user", "content": results})
+        new = {"role": "user", "content": results}
     sys.exit(f"The model gave no answer in {MAX_STEPS} steps.")
 
 

@@ -7,6 +7,7 @@ OPENAI_BASE_URL picks any OpenAI-compatible endpoint. THREADKEEP_URL and THREADK
 
 import argparse
 import sys
+from itertools import takewhile
 
 from langchain_core.messages import convert_to_openai_messages
 from langchain_core.tools import tool
@@ -31,22 +32,21 @@ def find_order(id: str) -> str:
 
 def build_graph(thread: Thread, model: ChatOpenAI) -> CompiledStateGraph:
     """The state holds only this run's messages. The model reads the thread, so the graph needs no checkpointer."""
-    schemas, tools = [convert_to_openai_tool(find_order)], ToolNode([find_order])
+    schemas = [convert_to_openai_tool(find_order)]
 
-    def call_model(_: MessagesState) -> MessagesState:
-        context = thread.context(8000, format="openai-chat", system=SYSTEM, tools=schemas)
+    def call_model(state: MessagesState) -> MessagesState:
+        # The question, or the tool results since the model last spoke.
+        new = list(takewhile(lambda message: message.type != "ai", reversed(state["messages"])))[::-1]
+        context = thread.turn(
+            *convert_to_openai_messages(new), max_tokens=8000, format="openai-chat", system=SYSTEM, tools=schemas
+        )
         reply = model.bind_tools(schemas).invoke(context.messages)
         thread.add(convert_to_openai_messages(reply), context_id=context.id)
         return {"messages": [reply]}
 
-    def run_tools(state: MessagesState) -> MessagesState:
-        results = tools.invoke(state)
-        thread.add(*convert_to_openai_messages(results["messages"]))
-        return results
-
     graph = StateGraph(MessagesState)
     graph.add_node("model", call_model)
-    graph.add_node("tools", run_tools)
+    graph.add_node("tools", ToolNode([find_order]))
     graph.add_edge(START, "model")
     graph.add_conditional_edges("model", tools_condition)
     graph.add_edge("tools", "model")
@@ -55,7 +55,6 @@ def build_graph(thread: Thread, model: ChatOpenAI) -> CompiledStateGraph:
 
 def answer(question: str, thread: Thread, model: str) -> str:
     message = {"role": "user", "content": question}
-    thread.add(message)
     state = build_graph(thread, ChatOpenAI(model=model)).invoke({"messages": [message]}, {"recursion_limit": 20})
     return state["messages"][-1].text
 

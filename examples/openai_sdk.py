@@ -28,15 +28,15 @@ MAX_STEPS = 10
 
 def answer(question: str, thread: Thread, model: str) -> str:
     openai = OpenAI()
-    thread.add({"role": "user", "content": question})
+    new = [{"role": "user", "content": question}]
     for _ in range(MAX_STEPS):
-        context = thread.context(8000, format="openai-chat", system=SYSTEM, tools=TOOLS)
+        context = thread.turn(*new, max_tokens=8000, format="openai-chat", system=SYSTEM, tools=TOOLS)
         reply = openai.chat.completions.create(model=model, messages=context.messages, tools=TOOLS).choices[0].message
         # Stored before its tools run: after a crash, the next context says that their outcome is unknown.
         thread.add(reply, context_id=context.id)
         if not reply.tool_calls:
             return reply.content or reply.refusal or ""
-        thread.add(*map(run_tool, reply.tool_calls))
+        new = [run_tool(call) for call in reply.tool_calls]
     sys.exit(f"The model gave no answer in {MAX_STEPS} steps.")
 
 

@@ -51,10 +51,10 @@ def test_the_curl_loop_gives_the_answer_shown(empty_database):
         env = os.environ | {"no_proxy": "127.0.0.1"}
         output = subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=60).stdout
 
-    asked, context, replied = json_values(output)
+    first, second = json_values(output)
     shown = json.loads(blocks("json")[0])
-    assert {name: context[name] for name in shown} == shown
-    assert (asked["seq"], replied["seq"]) == (1, 2)
+    assert {name: second[name] for name in shown} == shown
+    assert [event["seq"] for event in first["appended"] + second["appended"]] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

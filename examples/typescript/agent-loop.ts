@@ -37,15 +37,15 @@ function runTool(call: OpenAI.ChatCompletionMessageToolCall): string {
 
 async function answer(question: string, thread: Thread<Message>, model: string): Promise<string | null> {
   const openai = new OpenAI();
-  await thread.add({ role: "user", content: question });
+  let unsent: Message[] = [{ role: "user", content: question }];
   for (let step = 0; step < MAX_STEPS; step++) {
-    const context = await thread.context({ max_tokens: 8000, system, tools });
+    const context = await thread.turn(unsent, { max_tokens: 8000, system, tools });
     const completion = await openai.chat.completions.create({ model, messages: context.messages, tools });
     const reply = completion.choices[0].message;
     // Stored before its tools run: after a crash, the next context says that their outcome is unknown.
     await thread.add(reply, { context_id: context.id });
     if (!reply.tool_calls?.length) return reply.content;
-    await thread.add(reply.tool_calls.map((call) => ({ role: "tool", tool_call_id: call.id, content: runTool(call) })));
+    unsent = reply.tool_calls.map((call) => ({ role: "tool", tool_call_id: call.id, content: runTool(call) }));
   }
   throw new Error(`The model gave no answer in ${MAX_STEPS} steps.`);
 }

@@ -70,6 +70,22 @@ def test_log_records_an_activity_or_any_events(shell, thread, agent):
     assert (written["type"], written["actor"]) == ("cell.upserted", "ci")
 
 
+def test_a_turn_adds_messages_and_prints_what_context_would(shell, thread):
+    flags = "--max-tokens", 500, "--system", "Be brief."
+    done = shell("turn", *flags, stdin=LINES.encode("utf-16"))
+    assert done.stdout == shell("context", *flags).stdout
+    assert done.stderr.startswith("Added 3 messages, up to seq 3.\nContext ")
+    turn = shell.json("turn", "--text", "On its way.", "--role", "assistant", *flags)
+    assert turn["messages"][1:] == thread.messages() == [*TALK, assistant("On its way.")]
+    assert [event["seq"] for event in turn["appended"]] == [4]
+
+
+def test_a_refused_turn_adds_nothing(shell, thread):
+    assert shell.json("turn", "--text", "Hi", "--max-tokens", 1, exits=7)["code"] == "budget_too_small"
+    assert "stdin" in shell.json("turn", "--max-tokens", 500, "--system-file", "-", stdin=LINES, exits=2)["detail"]
+    assert thread.messages() == []
+
+
 def test_a_context_is_readable_or_ready_for_the_provider(shell, thread):
     thread.say(*TALK)
     flags = "context", "--max-tokens", 500, "--system", "Be brief."

@@ -17,7 +17,7 @@ HOSTILE = "[red]a[/] [/b] :smile: \x1b]0;title\x07\x1b[2J\x9b31m\r\u202e\ud83d\n
 PROBE = """
 import sys
 from threadkeep.cli import cli
-for name in "threads log add context state status compact resume rollback search tail".split():
+for name in "threads log turn add context state status compact resume rollback search tail".split():
     cli([name, "--help"], standalone_mode=False)
 print(*sys.modules, file=sys.stderr)
 """

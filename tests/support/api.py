@@ -76,6 +76,9 @@ class Stream(Place):
     def context(self, max_tokens, **options):
         return self.post("/contexts", max_tokens=max_tokens, **options)
 
+    def turn(self, *messages, max_tokens=8000, **options):
+        return self.post("/turns", messages=messages, max_tokens=max_tokens, **options)
+
 
 def refused(response, status, code):
     """Checks that the response is this problem, and returns it."""

@@ -26,6 +26,7 @@ _PANELS = {
     "Use a running service": {
         "threads": "lookup:threads",
         "log": "append:log",
+        "turn": "contexts:turn",
         "add": "append:add",
         "context": "contexts:context",
         "state": "state:state",

@@ -26,6 +26,12 @@ from threadkeep.cli.retries import Json
 
 Role = Literal["user", "assistant", "system", "developer"]
 Importance = Annotated[int | None, typer.Option(min=0, max=3, help="0 trace, 1 normal, 2 decision, 3 critical.")]
+MessagesFile = Annotated[Path | None, typer.Argument(help="Messages as JSON or JSON Lines.", show_default="stdin")]
+Text = Annotated[str | None, typer.Option(help="Instead, one message with this text.")]
+TextFile = Annotated[Path | None, typer.Option(help="That text, from a file; - is stdin.")]
+TextRole = Annotated[Role | None, typer.Option(help="Whose text it is.", show_default="user")]
+ThreadResource = Annotated[str | None, typer.Option(help="The resource that the thread belongs to.")]
+ContextId = Annotated[str | None, typer.Option(help="The context that the model answered.")]
 
 
 def log(
@@ -65,13 +71,13 @@ def log(
 def add(
     agent: Agent,
     thread: TheThread,
-    file: Annotated[Path | None, typer.Argument(help="Messages as JSON or JSON Lines.", show_default="stdin")] = None,
-    text: Annotated[str | None, typer.Option(help="Instead, one message with this text.")] = None,
-    text_file: Annotated[Path | None, typer.Option(help="That text, from a file; - is stdin.")] = None,
-    role: Annotated[Role | None, typer.Option(help="Whose text it is.", show_default="user")] = None,
+    file: MessagesFile = None,
+    text: Text = None,
+    text_file: TextFile = None,
+    role: TextRole = None,
     format: Format = None,
-    resource: Annotated[str | None, typer.Option(help="The resource that the thread belongs to.")] = None,
-    context_id: Annotated[str | None, typer.Option(help="The context that the model answered.")] = None,
+    resource: ThreadResource = None,
+    context_id: ContextId = None,
     importance: Importance = None,
     run_id: RunId = None,
     expected_seq: ExpectedSeq = None,
@@ -80,13 +86,13 @@ def add(
     api_key: ApiKey = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add a turn of messages to a thread."""
+    """Add messages to a thread, without getting a context."""
     with remote.connected(url, api_key, as_json=as_json) as client:
         result = retries.post(
             client,
             remote.path_of(agent, thread) + "/messages",
             idempotency_key,
-            messages=_messages(file, inputs.text_or_file("--text", text, text_file), role),
+            messages=messages_of(file, text, text_file, role),
             format=format,
             resource=resource,
             context_id=context_id,
@@ -97,7 +103,9 @@ def add(
         report(result, f"Added {_stored(result, 'message')}.", as_json=as_json)
 
 
-def _messages(file: Path | None, text: str | None, role: Role | None) -> list[Json]:
+def messages_of(file: Path | None, text: str | None, text_file: Path | None, role: Role | None) -> list[Json]:
+    """The one message of --text or --text-file, or else the JSON in the file or on stdin."""
+    text = inputs.text_or_file("--text", text, text_file)
     if text is not None and file is None:
         if not text.strip():
             raise remote.Failure(remote.Exit.INVALID, "invalid_input", "The text is blank, so nothing was added.")

@@ -1,56 +1,85 @@
-"""`threadkeep context`."""
+"""`threadkeep turn` and `threadkeep context`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from threadkeep.cli import inputs, remote, retries, transcript
-from threadkeep.cli.output import entry, note, show, show_json
+from threadkeep.cli import append, inputs, remote, retries, transcript
+from threadkeep.cli.output import entry, note, show, show_json, some
 from threadkeep.cli.remote import (
     DEFAULT_URL,
     Agent,
     ApiKey,
     AsJson,
+    ExpectedSeq,
     Format,
+    FormatName,
     IdempotencyKey,
     MaxTokens,
     RunId,
     TheThread,
     Url,
 )
+from threadkeep.cli.retries import Json
+
+System = Annotated[str | None, typer.Option(help="Your system text.")]
+Tools = Annotated[Path | None, typer.Option(help="Your tools as JSON, to count them; - is stdin.")]
+Query = Annotated[str | None, typer.Option(help="Recall what matches this.")]
+Honcho = Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for a mirrored thread.")]
+TokenScale = Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")]
+KeepThinking = Annotated[bool, typer.Option("--keep-thinking", help="Keep earlier turns' thinking.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Do not extend the last context.")]
+MessagesFormat = Annotated[
+    FormatName | None, typer.Option(metavar="NAME", help="The format of the messages.", show_default="by their shape")
+]
 
 
-def context(
+def turn(
     agent: Agent,
     thread: TheThread,
     max_tokens: MaxTokens,
-    system: Annotated[str | None, typer.Option(help="Your system text.")] = None,
-    system_file: Annotated[Path | None, typer.Option(help="That text, from a file; - is stdin.")] = None,
-    tools: Annotated[Path | None, typer.Option(help="Your tools as JSON, to count them; - is stdin.")] = None,
+    file: append.MessagesFile = None,
+    text: append.Text = None,
+    text_file: append.TextFile = None,
+    role: append.TextRole = None,
+    messages_format: MessagesFormat = None,
+    resource: append.ThreadResource = None,
+    context_id: append.ContextId = None,
+    importance: append.Importance = None,
+    system: System = None,
+    system_file: append.TextFile = None,
+    tools: Tools = None,
     format: Format = None,
-    query: Annotated[str | None, typer.Option(help="Recall what matches this.")] = None,
-    honcho: Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for a mirrored thread.")] = False,
-    token_scale: Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")] = None,
-    keep_thinking: Annotated[bool, typer.Option("--keep-thinking", help="Keep earlier turns' thinking.")] = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Do not extend the last context.")] = False,
+    query: Query = None,
+    honcho: Honcho = False,
+    token_scale: TokenScale = None,
+    keep_thinking: KeepThinking = False,
+    fresh: Fresh = False,
     run_id: RunId = None,
+    expected_seq: ExpectedSeq = None,
     idempotency_key: IdempotencyKey = None,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: AsJson = False,
 ) -> None:
-    """Get a context within a token budget. With --json, its `messages` go to your model."""
+    """Add messages and get the next context. With --json, its `messages` go to your model."""
     with remote.connected(url, api_key, as_json=as_json) as client:
-        if system_file == tools == inputs.STANDARD:
-            raise remote.usage("Only one of --system-file and --tools can read stdin.")
+        source = text_file or file or (inputs.STANDARD if text is None else None)
+        if source == inputs.STANDARD and source in (system_file, tools):
+            raise remote.usage("The messages come from stdin, so --system-file and --tools cannot read it too.")
         result = retries.post(
             client,
-            remote.path_of(agent, thread) + "/contexts",
+            remote.path_of(agent, thread) + "/turns",
             idempotency_key,
+            **_system_and_tools(system, system_file, tools),
+            messages=append.messages_of(file, text, text_file, role),
+            messages_format=messages_format,
+            resource=resource,
+            context_id=context_id,
+            importance=importance,
+            expected_seq=expected_seq,
             max_tokens=max_tokens,
-            system=inputs.text_or_file("--system", system, system_file),
-            tools=tools and inputs.objects_of(tools, "tools", may_be_empty=True),
             format=format,
             query=query,
             honcho=honcho,
@@ -59,14 +88,68 @@ def context(
             fresh=fresh,
             run_id=run_id,
         )
-        if as_json:
-            show_json(result)
-            return
-        if result["system"]:
-            show(entry("system", result["system"]))
-        for message in result["messages"]:
-            show(entry(transcript.speaker(message), transcript.message_text(message)))
-        reset = f"reset: {result['reset']}" if result["reset"] else "extends the last one"
-        note(f"Context {result['id']}: {result['tokens']:,} of {max_tokens:,} tokens, {result['format']}, {reset}.")
-        if result["open_tool_calls"]:
-            note(f"Tool calls without a result: {', '.join(result['open_tool_calls'])}.")
+        if not as_json:
+            note(f"Added {some(len(result['appended']), 'message')}, up to seq {result['appended'][-1]['seq']}.")
+        _show_context(result, as_json=as_json)
+
+
+def context(
+    agent: Agent,
+    thread: TheThread,
+    max_tokens: MaxTokens,
+    system: System = None,
+    system_file: append.TextFile = None,
+    tools: Tools = None,
+    format: Format = None,
+    query: Query = None,
+    honcho: Honcho = False,
+    token_scale: TokenScale = None,
+    keep_thinking: KeepThinking = False,
+    fresh: Fresh = False,
+    run_id: RunId = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Get a context within a token budget. With --json, its `messages` go to your model."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        result = retries.post(
+            client,
+            remote.path_of(agent, thread) + "/contexts",
+            idempotency_key,
+            **_system_and_tools(system, system_file, tools),
+            max_tokens=max_tokens,
+            format=format,
+            query=query,
+            honcho=honcho,
+            token_scale=token_scale,
+            keep_thinking=keep_thinking,
+            fresh=fresh,
+            run_id=run_id,
+        )
+        _show_context(result, as_json=as_json)
+
+
+def _system_and_tools(system: str | None, system_file: Path | None, tools: Path | None) -> Json:
+    if system_file == tools == inputs.STANDARD:
+        raise remote.usage("Only one of --system-file and --tools can read stdin.")
+    return {
+        "system": inputs.text_or_file("--system", system, system_file),
+        "tools": tools and inputs.objects_of(tools, "tools", may_be_empty=True),
+    }
+
+
+def _show_context(result: Json, *, as_json: bool) -> None:
+    if as_json:
+        show_json(result)
+        return
+    if result["system"]:
+        show(entry("system", result["system"]))
+    for message in result["messages"]:
+        show(entry(transcript.speaker(message), transcript.message_text(message)))
+    size = f"{result['tokens']:,} of {result['max_tokens']:,} tokens"
+    reset = f"reset: {result['reset']}" if result["reset"] else "extends the last one"
+    note(f"Context {result['id']}: {size}, {result['format']}, {reset}.")
+    if result["open_tool_calls"]:
+        note(f"Tool calls without a result: {', '.join(result['open_tool_calls'])}.")

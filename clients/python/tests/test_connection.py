@@ -30,6 +30,13 @@ def test_a_write_whose_answer_is_lost_is_stored_once(agent, gateway, thread, pau
     assert thread.messages() == [HELLO]
 
 
+def test_a_turn_whose_answer_is_lost_is_taken_once(agent, gateway, thread, pauses):
+    gateway.script = ["drop"]
+    turn = Threadkeep(agent, gateway.url).thread(thread.name).turn(HELLO, max_tokens=500)
+    assert len(pauses) == 1
+    assert turn.messages == thread.messages() == [HELLO]
+
+
 def test_the_async_client_retries_alike(agent, gateway, thread):
     async def main():
         async with AsyncThreadkeep(agent, gateway.url) as memory:

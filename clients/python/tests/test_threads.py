@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import io
 import json
 import subprocess
@@ -10,7 +11,16 @@ import pytest
 from anthropic.types import Message
 from anthropic.types.parsed_message import ParsedTextBlock
 from openai.types.chat import ChatCompletionMessage
-from threadkeep_client import AsyncThreadkeep, BudgetTooSmall, Conflict, InvalidRequest, NotFound, Threadkeep, models
+from threadkeep_client import (
+    AsyncThreadkeep,
+    BudgetTooSmall,
+    Conflict,
+    InvalidRequest,
+    NotFound,
+    Thread,
+    Threadkeep,
+    models,
+)
 from threadkeep_client.generated.api.messages import add_messages, list_messages
 from threadkeep_client.generated.api.streams import get_thread
 from threadkeep_client.generated.api.transfers import export_thread, import_thread
@@ -35,6 +45,34 @@ def test_the_loop_gives_a_context_with_the_resources_notes(memory):
     assert [found.name for found in memory.threads(resource="ann")] == ["ticket"]
 
 
+def test_a_turn_stores_its_messages_and_gives_the_next_context(memory):
+    memory.resource("ann").remember("Prefers email.")
+    thread = memory.thread("ticket", resource="ann")
+    first = thread.turn(user("Where is order A-1042?"), max_tokens=2000, system="Be brief.")
+    reply = {"role": "assistant", "content": "On its way."}
+    sent = ChatCompletionMessage.construct(**reply), user("Thanks.")
+    second = thread.turn(*sent, max_tokens=2000, system="Be brief.", context_id=first.id, run_id="run-7")
+
+    assert "Prefers email." in json.dumps(first.messages)
+    assert second.messages == [*first.messages, reply, user("Thanks.")]
+    assert [event.seq for event in second.appended] == [event.seq for event in thread.events(run_id="run-7")]
+    assert thread.turn(max_tokens=2000, system="Be brief.").messages == second.messages
+
+
+def test_a_turn_takes_every_field_of_its_route():
+    taken = set(inspect.signature(Thread.turn).parameters) - {"self", "idempotency_key"}
+    assert taken == set(inspect.signature(models.TurnRequest).parameters) - {"resource"}
+
+
+def test_a_refused_turn_stores_nothing(thread):
+    with pytest.raises(TypeError, match=r"turn\(\*it\)"):
+        thread.turn([user("Hi")], max_tokens=2000)
+    with pytest.raises(BudgetTooSmall) as small:
+        thread.turn(user("Hi"), max_tokens=1)
+    assert thread.messages() == []
+    assert thread.turn(user("Hi"), max_tokens=small.value.needed).messages == [user("Hi")]
+
+
 def test_the_async_client_makes_the_same_calls(agent):
     async def main():
         async with AsyncThreadkeep(agent) as memory:
@@ -46,6 +84,7 @@ def test_the_async_client_makes_the_same_calls(agent):
             assert (await thread.context(2000)).messages[-5:] == await thread.messages()
             assert [hit.kind for hit in await memory.search("email")] == ["document"]
             assert len((await list_messages.asyncio(agent, "ticket", client=memory.api)).items) == 5
+            assert (await thread.turn(user("Thanks."), max_tokens=2000)).messages[-6:] == await thread.messages()
 
     asyncio.run(main())
 

@@ -3,5 +3,13 @@ export type { CompactFields, CompactionPrompt, Model } from "./compaction.js";
 export { ApiError, ConnectionError, ThreadkeepError } from "./errors.js";
 export type { components, operations, paths } from "./generated/schema.js";
 export type { NoteFields, Resource } from "./resource.js";
-export type { Context, ContextFields, StoredMessage, Thread, TurnFields } from "./thread.js";
+export type {
+  Context,
+  ContextFields,
+  StoredMessage,
+  Thread,
+  TurnFields,
+  TurnRequestFields,
+  TurnResult,
+} from "./thread.js";
 export type { Api, CallOptions, JsonObject, Schemas, WriteOptions } from "./types.js";

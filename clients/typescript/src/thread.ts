@@ -10,6 +10,8 @@ const ROUTE = "/v1/agents/{agent}/threads/{thread}";
 export type TurnFields = Omit<Schemas["Turn"], "messages" | "resource">;
 export type ContextFields = Omit<Schemas["ContextRequest"], "tools"> & { tools?: readonly object[] | null };
 export type Context<Message = JsonObject> = Omit<Schemas["Context"], "messages"> & { messages: Message[] };
+export type TurnRequestFields = Omit<Schemas["TurnRequest"], "messages" | "resource" | "tools"> & ContextFields;
+export type TurnResult<Message = JsonObject> = Omit<Schemas["TurnResult"], "messages"> & { messages: Message[] };
 export type StoredMessage<Message = JsonObject> = Omit<Schemas["StoredMessage"], "message"> & { message: Message };
 
 /**
@@ -33,7 +35,18 @@ export class Thread<Message extends object = JsonObject> {
     if (resource !== undefined) checkName("resource", resource);
   }
 
-  /** Appends one turn, whole or not at all. The first also ties the thread to its resource. */
+  /** Appends the messages and returns what to send to the model, within `max_tokens`. A refused turn stores nothing. */
+  async turn(
+    messages: Message | readonly Message[],
+    fields: TurnRequestFields,
+    options?: WriteOptions,
+  ): Promise<TurnResult<Message>> {
+    const body = { ...fields, resource: this.resource, messages: [messages].flat() } as Schemas["TurnRequest"];
+    const request = { params: { path: this.path }, body, ...settings(options) };
+    return (await answer(this.#client.api.POST(`${ROUTE}/turns`, request))) as TurnResult<Message>;
+  }
+
+  /** Appends messages, all or none, without building a context. The first also ties the thread to its resource. */
   async add(
     messages: Message | readonly Message[],
     fields: TurnFields = {},

@@ -21,6 +21,29 @@ test("a message comes back as sent, in the provider's own type", async () => {
   ({ content: 1 }) satisfies Parameters<typeof thread.add>[0];
 });
 
+test("a turn stores its messages and gives the next context, in the provider's own type", async () => {
+  const memory = connect();
+  await memory.resource("ann").remember("Prefers email.");
+  const thread = memory.thread<ChatCompletionMessageParam>("t", { resource: "ann" });
+  const first = await thread.turn({ role: "user", content: "Hello." }, { max_tokens: 1000 });
+  assert.match(JSON.stringify(first.messages), /Prefers email/);
+  const sent: ChatCompletionMessageParam[] = [
+    { role: "assistant", content: "Hello, Ann." },
+    { role: "user", content: "Where is my order?" },
+  ];
+  const second = await thread.turn(sent, { max_tokens: 1000, context_id: first.id });
+  const messages: ChatCompletionMessageParam[] = second.messages;
+  assert.deepEqual(messages, [...first.messages, ...sent]);
+  assert.equal(second.appended.length, 2);
+  assert.deepEqual((await thread.turn([], { max_tokens: 1000 })).messages, messages);
+});
+
+test("a refused turn stores nothing", async () => {
+  const thread = connect().thread("t");
+  await assert.rejects(thread.turn(user("Hello."), { max_tokens: 1 }), { code: "budget_too_small" });
+  assert.deepEqual(await all(thread.messages()), []);
+});
+
 test("a context is typed as the input of the Responses API", async () => {
   const thread = connect().thread<ResponseInputItem>("t");
   await thread.add({ role: "user", content: "Hello." }, { format: "openai-responses" });

@@ -31,6 +31,13 @@ for (const [name, fault] of Object.entries({ loseAnswer, cutAnswer, hang, 503: r
   });
 }
 
+test("a turn whose answer is lost is taken once", async (t) => {
+  const { baseUrl, requests } = await proxy(t, loseAnswer);
+  const thread = connect({ baseUrl }).thread("t");
+  assert.deepEqual((await thread.turn(user("Once."), { max_tokens: 500 })).messages, [user("Once.")]);
+  assert.equal(requests.length, 2);
+});
+
 test("a retry waits for Retry-After", async (t) => {
   const { baseUrl } = await proxy(t, refuse(429, { "Retry-After": "1" }));
   const start = Date.now();

@@ -26,6 +26,11 @@ def search(agent: Routes, query: str, **options: Any) -> Flow[list[models.Search
     return models.SearchResult.from_dict((yield from agent.send("POST", "/search", query=query, **options))).items
 
 
+def _check_messages(call: str, messages: Iterable[object]) -> None:
+    if any(isinstance(message, list | tuple | str) for message in messages):
+        raise TypeError(f'A message is a dict like {{"role": "user", "content": "Hi"}}. For a list, use {call}(*it).')
+
+
 class _Stream:
     _kind: str
 
@@ -94,6 +99,61 @@ class _Thread(_Stream):
     _kind = "thread"
 
     @Operation
+    def turn(
+        self,
+        *messages: object,
+        max_tokens: int,
+        system: str | None = None,
+        tools: Iterable[object] | None = None,
+        format: models.FormatName | None = None,
+        query: str | None = None,
+        token_scale: float | None = None,
+        keep_thinking: bool | None = None,
+        honcho: bool | None = None,
+        correlation: Mapping[str, Any] | None = None,
+        fresh: bool | None = None,
+        messages_format: models.FormatName | None = None,
+        context_id: str | None = None,
+        run_id: str | None = None,
+        importance: int | None = None,
+        occurred_at: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expected_seq: int | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[models.TurnResult]:
+        """Adds the messages and returns the input of the next model call. A refused turn stores nothing.
+
+        It takes what `add` and `context` take. `format` is that of the answer, and `messages_format` that of the
+        messages.
+        """
+        _check_messages("turn", messages)
+        answer = yield from self._routes.send(
+            "POST",
+            "/turns",
+            idempotency_key,
+            messages=messages,
+            max_tokens=max_tokens,
+            system=system,
+            tools=None if tools is None else list(tools),
+            format=format,
+            query=query,
+            token_scale=token_scale,
+            keep_thinking=keep_thinking,
+            honcho=honcho,
+            correlation=correlation,
+            fresh=fresh,
+            messages_format=messages_format,
+            resource=self._resource,
+            context_id=context_id,
+            run_id=run_id,
+            importance=importance,
+            occurred_at=occurred_at,
+            metadata=metadata,
+            expected_seq=expected_seq,
+        )
+        return models.TurnResult.from_dict(answer)
+
+    @Operation
     def add(
         self,
         *messages: object,
@@ -106,9 +166,8 @@ class _Thread(_Stream):
         expected_seq: int | None = None,
         idempotency_key: str | None = None,
     ) -> Flow[models.Appended]:
-        """Adds one turn. A message is a dict, or an object of a provider's SDK."""
-        if any(isinstance(message, list | tuple | str) for message in messages):
-            raise TypeError('A message is a dict such as {"role": "user", "content": "Hi"}. For a list, use add(*it).')
+        """Adds messages without building a context. A message is a dict, or an object of a provider's SDK."""
+        _check_messages("add", messages)
         answer = yield from self._routes.send(
             "POST",
             "/messages",
