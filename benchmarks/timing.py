@@ -24,8 +24,18 @@ def milliseconds(work):
 
 def medians(rounds, **works):
     """The median milliseconds of each piece of work. They take turns, so that noise falls on all alike."""
-    samples = [{name: milliseconds(work) for name, work in works.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in works}
+    samples = timings(rounds, **{name: (lambda: None, work) for name, work in works.items()})
+    return {name: statistics.median(taken) for name, taken in samples.items()}
+
+
+def timings(rounds, **works):
+    """As `medians`, for work that has an untimed first step, and with every sample. Each is a pair of functions."""
+    samples = {name: [] for name in works}
+    for _ in range(rounds):
+        for name, (prepare, work) in works.items():
+            prepare()
+            samples[name].append(milliseconds(work))
+    return samples
 
 
 def settle(*streams):

@@ -12,6 +12,9 @@ USUAL = {
     "throughput": appends.concurrent,
     "batches": appends.batches,
     "turn": turns.beside_langgraph,
+    "memory": turns.with_memory,
+    "undo": turns.after_going_back,
+    "bulk": turns.after_a_bulk_load,
     "history": turns.with_history,
     "storage": footprint.storage,
 }

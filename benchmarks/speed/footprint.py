@@ -14,15 +14,13 @@ _SIZES = """
 
 
 def soak(rig, minutes=10):
-    """32 connections each run an agent loop with searches on a thread of their own."""
+    """32 connections each run agent loops with searches. Between them they have more threads than the cache holds."""
     connections = []
-    for thread in (rig.thread() for _ in range(32)):
-        turns = [
-            (load.post(thread, "/messages", messages=conversation(2)), load.post(thread, "/contexts", max_tokens=8000))
-            for _ in range(20)
-        ]
-        search = load.post(rig.agent, "/search", query="invoice delivery", thread=thread.name)
-        connections.append([*(request for turn in turns for request in turn), search])
+    for _ in range(32):
+        threads = [rig.thread(200) for _ in range(16)]
+        turns = [load.post(thread, "/turns", messages=conversation(2), max_tokens=8000) for thread in threads * 3]
+        search = load.post(rig.agent, "/search", query="invoice delivery", thread=threads[0].name)
+        connections.append([*turns, search])
     process = psutil.Process(rig.server.process.pid)
     for minute in range(1, minutes + 1):
         rate = load.rate(rig.server.url, connections, 60)
@@ -36,8 +34,7 @@ def storage(rig):
         for thread in threads:
             messages = conversation(2)
             sent += sum(len(json.dumps(message, separators=(",", ":"))) for message in messages)
-            thread.say(*messages)
-            thread.context(8000)
+            thread.turn(*messages)
     settle(*threads)
     grown = {table: size - before[table] for table, size in rig.database.sql(_SIZES) if size > before[table]}
     print(f"20,000 messages of {sent / 20_000:.0f} bytes: {sum(grown.values()) / sent:.2f} bytes on disk for each byte")

@@ -51,10 +51,10 @@ class Rig:
         self.agent = Agent(self.server.http, "bench", self.key)
 
     def thread(self, messages=2):
-        """With that many messages, all indexed."""
+        """With that many messages. From 1,000 on, it waits until they are indexed."""
         thread = self.agent.thread()
         for start in range(0, messages, 1_000):
             thread.say(*conversation(min(1_000, messages - start)))
-        if messages > 2:
+        if messages >= 1_000:
             settle(thread)
         return thread

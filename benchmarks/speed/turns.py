@@ -1,44 +1,125 @@
-"""A turn of the agent loop: beside LangGraph, and as history grows."""
+"""A turn of the agent loop: beside LangGraph, and as memory and history grow."""
 
 import itertools
 from functools import partial
+from statistics import mean, median
 
 from benchmarks.speed.rig import compare, conversation
-from benchmarks.timing import medians, milliseconds, settle
-from tests.support.api import activity, cell
+from benchmarks.timing import medians, milliseconds, settle, timings
+from tests.support.api import activity, cell, event
 
 BUDGET = 8_000
 
 
 def _turn(thread):
-    """A question and its answer go in, as in a step of the graph, and a context comes out."""
+    """An answer and the next question go in, as two messages do in a step of the graph, and a context comes out."""
     exchanges = itertools.cycle([conversation(2)[::-1] for _ in range(100)])
-    return lambda: (thread.say(*next(exchanges)), thread.context(BUDGET))
+    return lambda: thread.turn(*next(exchanges), max_tokens=BUDGET)
+
+
+def _nothing():
+    pass
+
+
+def _cell_change(thread):
+    numbers = itertools.count()
+    return lambda: thread.append(cell("plan", f"Step {next(numbers)} is next."))
+
+
+def _state_change(thread):
+    numbers = itertools.count()
+    return lambda: thread.patch("/state", next_step=f"Take step {next(numbers)}.")
+
+
+def _report(what, ours, theirs, target, *, faster=False):
+    """The ratio of the medians, and that of the means, in which the occasional reset counts too."""
+    ratio, by_means = (f(theirs) / f(ours) if faster else f(ours) / f(theirs) for f in (median, mean))
+    compare(what, median(ours), median(theirs), "ms", ratio, f"{target}; by the means: {by_means:.2f}")
 
 
 def beside_langgraph(rig):
+    """A change is a call of its own before the turn, and is not timed."""
     from benchmarks.speed import peers
 
     question = conversation(1)[0]
+    plain, cells, state = (rig.thread(1_000) for _ in range(3))
+    ours = {
+        "A turn": (_nothing, _turn(plain)),
+        "A turn after a cell change": (_cell_change(cells), _turn(cells)),
+        "A turn after a state change": (_state_change(state), _turn(state)),
+    }
     with peers.langgraph(rig.database, conversation(1_000)) as steps:
-        works = {name: partial(step, question) for name, step in steps.items()}
-        took = medians(100, ours=_turn(rig.thread(1_000)), **works)
-    ours = took.pop("ours")
-    for name, theirs in took.items():
-        compare(f"A turn, and LangGraph ({name})", ours, theirs, "ms", theirs / ours, "at least 5")
+        # Each of ours follows a step of the graph, so that none finds the processor's caches warmed by another.
+        order = itertools.chain.from_iterable(zip(steps, itertools.cycle([*ours, *[None] * 3])))
+        works = ours | {name: (_nothing, partial(step, question)) for name, step in steps.items()}
+        took = timings(100, **{name: works[name] for name in order if name})
+    for name in steps:
+        _report(f"A turn, and LangGraph ({name})", took["A turn"], took[name], "at least 5", faster=True)
+    best = min((took[name] for name in steps), key=median)
+    for name in list(ours)[1:]:
+        _report(f"{name}, and LangGraph's best mode", took[name], best, "at least 4", faster=True)
+
+
+def with_memory(rig):
+    """Threads of 1,000 messages that also hold 100 or 1,000 of something."""
+    fillings = {
+        "cells": lambda n: cell(f"cell-{n}", f"Fact number {n} about the customer."),
+        "protected items": lambda n: activity("decision", f"Decision number {n} about the order."),
+        "old retractions": lambda n: event("message.retracted", seq=n + 1),
+    }
+    for what, make in fillings.items():
+        few, many = threads = rig.agent.thread(), rig.agent.thread()
+        for thread, count in zip(threads, (100, 1_000), strict=True):
+            thread.say(*conversation(1_000))
+            thread.append(*map(make, range(count)))
+            thread.say(*conversation(1_000))
+        settle(*threads)
+        changes = {"": lambda _: _nothing, " after a cell change": _cell_change, " after a state change": _state_change}
+        for after, change in changes.items():
+            took = timings(150, few=(change(few), _turn(few)), many=(change(many), _turn(many)))
+            _report(f"A turn{after}, with 1,000 {what} and with 100", took["many"], took["few"], "at most 1.5")
+
+
+def _load(thread, events):
+    """Of each 100 events, 80 are messages, 10 are activities, and 10 rewrite some of 50 cells."""
+    messages = conversation(800)
+    others = [
+        *(activity("tool_result", message["content"]) for message in messages[:100]),
+        *(cell(f"cell-{n % 50}", message["content"]) for n, message in enumerate(messages[100:200])),
+    ]
+    return milliseconds(lambda: [(thread.append(*others), thread.say(*messages)) for _ in range(events // 1_000)])
 
 
 def _busy_thread(rig, events):
-    """Of each 100 events, 80 are messages, 10 are activities, and 10 rewrite some of 50 cells."""
-    thread, messages = rig.agent.thread(), conversation(800)
-    for _ in range(events // 1_000):
-        thread.say(*messages)
-        thread.append(
-            *(activity("tool_result", message["content"]) for message in messages[:100]),
-            *(cell(f"cell-{n % 50}", message["content"]) for n, message in enumerate(messages[100:200])),
-        )
+    _load(thread := rig.agent.thread(), events)
     settle(thread)
     return thread
+
+
+def after_going_back(rig):
+    """Each sample is a new thread, which has had one context, and then loses its newest 4 messages."""
+
+    def erase(thread, head):
+        rig.agent.post("/erasures", thread=thread.name, seqs=list(range(head - 3, head + 1)))
+
+    def roll_back(thread, head):
+        thread.post("/rollbacks", to_seq=head - 4)
+
+    for what, undo in {"an erasure": erase, "a rollback": roll_back}.items():
+        took = {2_000: [], 20_000: []}
+        for _, events in itertools.product(range(5), took):
+            thread = _busy_thread(rig, events)
+            undo(thread, thread.context(BUDGET)["seq"])
+            took[events].append(milliseconds(partial(thread.context, BUDGET)))
+            settle(thread)
+        _report(f"The first context after {what}, at 20,000 events and 2,000", took[20_000], took[2_000], "at most 1.5")
+
+
+def after_a_bulk_load(rig, events=100_000):
+    """The load is timed until its last answer. The context follows at once, while indexing is under way."""
+    load = _load(thread := rig.agent.thread(), events)
+    first = milliseconds(partial(thread.context, BUDGET))
+    compare(f"The first context on {events:,} events, and their load", first, load, "ms", first / load, "at most 1")
 
 
 def _calls(thread):

@@ -168,3 +168,12 @@ def test_a_run_is_found_only_in_the_threads_that_the_key_reaches(owner, holding,
         return "".join(sorted(thread["name"] for thread in page["items"]))
 
     assert [found(caller) for caller in (owner, holding(agent=owner.name), ann, rival)] == ["abc", "ab", "a", "d"]
+
+
+def test_a_turn_puts_a_new_thread_into_the_keys_resource_unless_it_is_refused(owner, holding):
+    confined = holding(agent=owner.name, resource="ann")
+    body = {"messages": [user("Hi.")], "max_tokens": 5}
+    refused(confined.thread("t").send("POST", "/turns", body), 422, "budget_too_small")
+    assert owner.every("/threads") == []
+    confined.thread("t").turn(user("Hi."))
+    assert owner.thread("t").get()["resource"] == "ann"
