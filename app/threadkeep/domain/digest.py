@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from threadkeep.domain import formats, jsontext, quoting, tokens
@@ -59,7 +60,8 @@ class Digest(Fold):
 
     def _take_message(self, seq: int, message: formats.Message, *, quote: bool) -> None:
         """A protected message is not quoted, since it stands beside the digest."""
-        if formats.is_tool_result(message):
+        is_plain = "type" not in message and formats.is_plain(message)
+        if not is_plain and formats.is_tool_result(message):
             self._note("\n".join(content.readable(message)), Use.SEEN, seq)
         if message.get("role") not in ("tool", "function") and (said := content.prose(message)):
             self._note(said, Use.SAID, seq)
@@ -67,14 +69,14 @@ class Digest(Fold):
                 self._keep(self.sayings, seq, said, _FIRST_SAYINGS, _LAST_SAYINGS)
             elif quote and message.get("role") == "assistant":
                 self._keep(self.progress, seq, said, 0, _LAST_PROGRESS)
-        for call in formats.calls_in(message):
+        for call in () if is_plain else formats.calls_in(message):
             for text in _argument_texts(call.arguments):
                 self._note(text, Use.USED if len(text) <= _LONG_ARGUMENT else Use.SEEN, seq)
 
     @staticmethod
     def _keep(lines: list[tuple[int, str]], seq: int, text: str, first: int, last: int) -> None:
         line = " ".join(quoting.shortened(text, _SAYING_CHARACTERS).split())
-        if line and all(line != kept for _, kept in lines):
+        if line and line not in map(itemgetter(1), lines):
             lines.append((seq, line))
             del lines[first:-last]
 
@@ -115,7 +117,9 @@ class Digest(Fold):
 
 def names_in(text: str) -> Iterable[str]:
     """Words that look like ids, paths or names from code. Plain numbers need four digits."""
-    for word in _WORD.findall(_ESCAPE.sub(" ", text)):
+    # Most words are plain, and passing over them here is several times faster than in the pattern.
+    unusual = [word for word in text.split() if not (word.isalpha() and word.islower())]
+    for word in _WORD.findall(_ESCAPE.sub(" ", " ".join(unusual))):
         word = word.rstrip("./@~-")
         if len(word) >= 4 and _NAME_LIKE.search(word):
             yield word
