@@ -28,11 +28,15 @@ def medians(rounds, **works):
     return {name: statistics.median(taken) for name, taken in samples.items()}
 
 
-def timings(rounds, **works):
-    """As `medians`, for work that has an untimed first step, and with every sample. Each is a pair of functions."""
+def timings(rounds, order=None, **works):
+    """As `medians`, for work that has an untimed first step, and with every sample. Each is a pair of functions.
+
+    `order` gives the names in the order of a round.
+    """
     samples = {name: [] for name in works}
     for _ in range(rounds):
-        for name, (prepare, work) in works.items():
+        for name in order() if order else works:
+            prepare, work = works[name]
             prepare()
             samples[name].append(milliseconds(work))
     return samples

@@ -1,6 +1,7 @@
 """A turn of the agent loop: beside LangGraph, and as memory and history grow."""
 
 import itertools
+import random
 from functools import partial
 from statistics import mean, median
 
@@ -38,26 +39,33 @@ def _report(what, ours, theirs, target, *, faster=False):
 
 
 def beside_langgraph(rig):
-    """A change is a call of its own before the turn, and is not timed."""
+    """A change is a call of its own before the turn, and is not timed. An append alone is the least a turn can cost."""
     from benchmarks.speed import peers
 
-    question = conversation(1)[0]
-    plain, cells, state = (rig.thread(1_000) for _ in range(3))
+    question, chance = conversation(1)[0], random.Random(0)
+    plain, cells, state, log = (rig.thread(1_000) for _ in range(4))
     ours = {
         "A turn": (_nothing, _turn(plain)),
         "A turn after a cell change": (_cell_change(cells), _turn(cells)),
         "A turn after a state change": (_state_change(state), _turn(state)),
+        "An append alone": (_nothing, partial(log.say, *conversation(2))),
     }
+    targets = dict(zip(ours, ("at least 5", "at least 4", "at least 4", "none"), strict=True))
     with peers.langgraph(rig.database, conversation(1_000)) as steps:
-        # Each of ours follows a step of the graph, so that none finds the processor's caches warmed by another.
-        order = itertools.chain.from_iterable(zip(steps, itertools.cycle([*ours, *[None] * 3])))
-        works = ours | {name: (_nothing, partial(step, question)) for name, step in steps.items()}
-        took = timings(100, **{name: works[name] for name in order if name})
+        theirs = {name: (_nothing, partial(step, question)) for name, step in steps.items()}
+
+        def order():
+            """Each of ours follows a step of the graph, and so finds the service gone idle. How long for, varies."""
+            slots = [*ours, *[None] * (len(theirs) - len(ours))]
+            pairs = zip(chance.sample(list(theirs), len(theirs)), chance.sample(slots, len(slots)), strict=True)
+            return [name for pair in pairs for name in pair if name]
+
+        took = timings(100, order, **ours, **theirs)
     for name in steps:
-        _report(f"A turn, and LangGraph ({name})", took["A turn"], took[name], "at least 5", faster=True)
+        _report(f"A turn, and LangGraph ({name})", took["A turn"], took[name], targets["A turn"], faster=True)
     best = min((took[name] for name in steps), key=median)
-    for name in list(ours)[1:]:
-        _report(f"{name}, and LangGraph's best mode", took[name], best, "at least 4", faster=True)
+    for name, target in targets.items():
+        _report(f"{name}, and LangGraph's best mode", took[name], best, target, faster=True)
 
 
 def with_memory(rig):

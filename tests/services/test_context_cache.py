@@ -12,15 +12,15 @@ from threadkeep.services.contexts.cache import ContextCache
 def context_of(name, *messages):
     receipt = Receipt(1, 1, None, 1, b"", None, ReceiptState("openai-chat", 100, 0))
     lineage = {1: StoredAddition(None, [], [], [], [])}
-    return Context(StreamRef("tenant", "agent", Kind.THREAD, name), receipt, None, list(messages), lineage)
+    return Context(StreamRef("tenant", "agent", Kind.THREAD, name), receipt, None, list(messages), lineage, b"")
 
 
 def kept(*contexts):
     async def fill():
         cache = ContextCache(1_000_000)
         for context in contexts:
-            cache.put(context, [])
-        return [context.thread.name for context in contexts if cache.get(context.thread, b"")]
+            cache.put(context, [], [])
+        return [context.thread.name for context in contexts if cache.context(context.thread, b"")]
 
     return asyncio.run(fill())
 
@@ -36,7 +36,7 @@ def test_size_is_that_in_memory_and_not_that_of_the_json():
 def test_a_context_leaves_memory_though_no_request_comes():
     async def wait():
         cache, context = ContextCache(1_000_000, lifetime_seconds=0.01), context_of("t", user("zebrafinch"))
-        cache.put(context, [])
+        cache.put(context, [], [])
         gone = asyncio.Event()
         weakref.finalize(context, gone.set)
         del context

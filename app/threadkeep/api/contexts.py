@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Limit, example, paged
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Json, Limit, example, paged
 from threadkeep.api.memory import Correlation
-from threadkeep.domain import tokens
+from threadkeep.domain import jsontext, tokens
 from threadkeep.domain.access import Scope
 from threadkeep.domain.context import chain, settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
@@ -147,33 +147,38 @@ def _summary(thread: StreamRef, receipt: Receipt) -> dict[str, Any]:
     }
 
 
-def fields_of(context: chain.Context) -> dict[str, Any]:
-    return {**_summary(context.thread, context.receipt), "system": context.system, "messages": context.messages}
+def answer(context: chain.Context, status: int, **more: Any) -> Json:
+    """The fields of `Context`, and more. The messages are most of it, and are encoded already."""
+    fields = {**_summary(context.thread, context.receipt), "system": context.system, **more}
+    return Json(jsontext.encode_with_list(fields, "messages", context.encoded), status)
 
 
 @routes.thread(
     "POST",
     "/contexts",
     id="create_context",
+    answer=Context,
     needs=[Scope.READ, Scope.WRITE],
     status=201,
     errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.CONTEXT_GONE],
 )
-async def create_context(call: Call, body: ContextRequest) -> Context:
+async def create_context(call: Call, body: ContextRequest) -> Json:
     """Build the input of the next model call.
 
     It fits the budget, is valid for its provider, and extends the last context with the same settings until it has
     to reset.
     """
     turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(), body.options())
-    return Context(**fields_of(turn.context))
+    return answer(turn.context, 201)
 
 
-@routes.agent("GET", "/contexts/{id}", id="get_context", errors=[Code.CONTEXT_GONE], confines=True)
-async def get_context(call: Call, id: str) -> ContextReceipt:
+@routes.agent(
+    "GET", "/contexts/{id}", id="get_context", answer=ContextReceipt, errors=[Code.CONTEXT_GONE], confines=True
+)
+async def get_context(call: Call, id: str) -> Json:
     """Get a past context again, with what it included and what it left out."""
     found = await listings.context(call.rt, call.grant, call.agent, id)
-    return ContextReceipt(**fields_of(found.context), included=found.included, omitted=found.omitted)
+    return answer(found.context, 200, included=found.included, omitted=found.omitted)
 
 
 @routes.agent("GET", "/contexts", id="list_contexts", confines=True)

@@ -8,7 +8,7 @@ from threadkeep.api import contexts
 from threadkeep.api.contexts import Context, ContextRequest
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import EventRef, Write, event_refs, example
+from threadkeep.api.http.schemas import EventRef, Json, Write, event_refs, example
 from threadkeep.api.messages import message_drafts
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
@@ -54,10 +54,11 @@ class TurnResult(Context):
     id="take_turn",
     needs=[Scope.READ, Scope.WRITE],
     status=201,
+    answer=TurnResult,
     creates_late=True,
     errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT, Code.CONTEXT_GONE],
 )
-async def take_turn(call: Call, body: TurnRequest) -> TurnResult:
+async def take_turn(call: Call, body: TurnRequest) -> Json:
     """Append messages and get the input of the next model call.
 
     It is one commit: a refused turn writes nothing, and a repeat with the same Idempotency-Key gets the same context.
@@ -66,4 +67,4 @@ async def take_turn(call: Call, body: TurnRequest) -> TurnResult:
     resource = call.grant.narrowed(body.resource)
     turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(body), body.options(), drafts, resource)
     appended = event_refs(turn.written) if turn.written else []
-    return TurnResult(**contexts.fields_of(turn.context), appended=appended, hidden=[])
+    return contexts.answer(turn.context, 201, appended=appended, hidden=[])

@@ -117,3 +117,13 @@ def encode(value: Any, *, sort_keys: bool = False) -> bytes:
 
 def dumps(value: Any) -> str:
     return encode(value).decode()
+
+
+def encode_items(values: list[Any], after: bytes = b"") -> bytes:
+    """The items of a JSON list without its brackets, following those that `after` holds."""
+    return b",".join(filter(None, (after, encode(values)[1:-1])))
+
+
+def encode_with_list(fields: dict[str, Any], name: str, items: bytes) -> bytes:
+    """An object of at least one field, and a further one whose items are encoded already."""
+    return b"".join((encode(fields)[:-1], b",", encode(name), b":[", items, b"]}"))

@@ -129,7 +129,9 @@ async def append(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: Sequence
     # Redaction comes before the policy is known. Only a batch that it changed has to wait for the stream's row.
     at_once = prepared.stands_alone and not prepared.batch.redacted
     if at_once and (head := await rt.appender.append(prepared.for_store)) is not None:
+        rt.contexts.appended(ref, head - len(drafts), prepared.events_after)
         return prepared.written_after(head - len(drafts))
+    rt.contexts.forget(ref)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
         refuse_erased(stream)
@@ -201,6 +203,7 @@ async def decide(
     The decision runs inside the transaction. It may write more through the view's connection, and may change the
     view's `stream`. It does not run for a repeat, so callers fold their answer from what was written.
     """
+    rt.contexts.forget(ref)
     conditions = _conditions(rt, attempt, by_caller=by_caller, resource=resource)
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
@@ -235,6 +238,7 @@ def refuse_missing(stream: Stream) -> None:
 
 async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
+    rt.contexts.forget(view.ref)
     batch = _batch(rt, view.ref, drafts, redactor_of(rt, view.stream))
     conditions = Conditions(by_caller=by_caller, work=_work(rt, drafts))
     return await insert(view.connection, view.stream, PreparedAppend(view.ref, drafts, conditions, batch))

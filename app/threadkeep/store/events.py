@@ -134,7 +134,7 @@ _places = (
     sa.func.unnest(array("streams", sa.Uuid), array("seqs", sa.BigInteger)).table_valued("id", "seq").render_derived()
 )
 _AT_EACH = Query(
-    sa.select(table.c.stream_id, *_READ).join(
+    sa.select(*_READ, table.c.stream_id).join(
         _places, (table.c.stream_id == _places.c.id) & (table.c.seq == _places.c.seq)
     )
 )
@@ -281,23 +281,12 @@ async def last_recorded_by(connection: Connection, stream_id: UUID, moment: date
 
 
 def _event(row: Row) -> Event:
-    body, type_, erased = jsontext.loads(row["body"]), row["type"], row["erased"]
+    """Of a row that starts with the columns of `_READ`. By position, since a long fold spends much of its time here."""
+    seq, recorded_at, occurred_at, turn, first, last, tokens, version, importance, erased = row[:10]
+    id_, type_, facet, run_id, actor, text = row[10:16]
+    body = jsontext.loads(text)
     return Event(
-        seq=row["seq"],
-        id=row["id"],
-        type=type_,
-        facet=row["facet"],
-        data=upcast(type_, row["version"], body["data"], erased),
-        recorded_at=row["recorded_at"],
-        occurred_at=row["occurred_at"],
-        importance=row["importance"],
-        tokens=row["tokens"],
-        turn=row["turn"],
-        run_id=row["run_id"],
-        actor=row["actor"],
-        summary=body.get("summary"),
-        metadata=body.get("metadata"),
-        source=None if row["source_from"] is None else (row["source_from"], row["source_through"]),
-        erased=erased,
-        size=len(row["body"]),
-    )
+        seq, id_, type_, facet, upcast(type_, version, body["data"], erased), recorded_at, occurred_at,
+        importance, tokens, turn, run_id, actor, body.get("summary"), body.get("metadata"),
+        None if first is None else (first, last), erased, len(text),
+    )  # fmt: skip

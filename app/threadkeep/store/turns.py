@@ -6,6 +6,7 @@ import asyncpg
 import sqlalchemy as sa
 
 from threadkeep.domain.context.chain import Context, Receipt
+from threadkeep.domain.context.inputs import Heads
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.store import events, receipts, streams, writes
 from threadkeep.store.events import Append
@@ -30,11 +31,21 @@ _HEAD = Query(
     .where(_stream.id == _id)
 )
 
-# Each step takes its row from the one before, so nothing is written unless the stream still stands where it stood.
+_resource = streams.table.alias("resource").c
+_resource_holds = arg("resource_id", sa.Uuid).is_(None) | sa.exists().where(
+    _resource.id == arg("resource_id"), _resource.head == arg("resource_head"), _resource.epoch == arg("resource_epoch")
+)
+_parent = sa.select(sa.func.max(_receipt.number)).where(
+    _receipt.stream_id == _id, _receipt.settings == arg("receipt_settings", sa.LargeBinary)
+)
+# Each step takes its row from the one before, so nothing is written unless all still stands where it stood.
 _held = (
     sa.select(_stream.id)
     .where(_stream.id == _id, _stream.head == arg("head"), _stream.epoch == arg("epoch"))
-    .with_for_update(key_share=True)
+    .where(_stream.resource.is_not_distinct_from(arg("resource_name", sa.Text)), _resource_holds)
+    .where(_stream.format.is_not_distinct_from(arg("thread_format", sa.Text)))
+    .where(_parent.scalar_subquery().is_not_distinct_from(arg("newest", sa.BigInteger)))
+    .with_for_update(key_share=True, of=streams.table)
     .cte("held")
     .prefix_with("MATERIALIZED")
 )
@@ -61,15 +72,27 @@ async def head(connection: Connection, thread: StreamRef, key: str | None) -> He
     return Head(streams.named(thread, row), newest, row["key_is_used"])
 
 
-async def save(connection: Connection, thread: Stream, append: Append, context: Context) -> bool:
-    """Appends and keeps the receipt, both or neither. False if the thread has moved on, or the append was declined.
+async def save(connection: Connection, heads: Heads, append: Append, context: Context) -> bool:
+    """Appends and keeps the receipt, both or neither. False if the heads have moved, or the append was declined.
 
     Citus cannot route this statement. With a false result, a transaction around it must be rolled back.
     """
-    conditions = append.conditions
+    thread, resource, conditions = heads.thread, heads.resource, append.conditions
     receipt = receipts.values_of(context, conditions.key, conditions.key_hash)
-    values = events.values_of(append, wait=True) | {f"receipt_{name}": value for name, value in receipt.items()}
     try:
-        return await _SAVE.row(connection, **values, head=thread.head, epoch=thread.epoch) is not None
+        saved = await _SAVE.row(
+            connection,
+            **events.values_of(append, wait=True),
+            **{f"receipt_{name}": value for name, value in receipt.items()},
+            head=thread.head,
+            epoch=thread.epoch,
+            thread_format=thread.format,
+            resource_name=thread.resource,
+            resource_id=resource.ref.id if resource else None,
+            resource_head=resource.head if resource else None,
+            resource_epoch=resource.epoch if resource else None,
+            newest=heads.newest.number if heads.newest else None,
+        )
     except asyncpg.UniqueViolationError:
         return False  # Another request took the receipt's number or key.
+    return saved is not None

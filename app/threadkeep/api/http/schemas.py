@@ -24,6 +24,8 @@ BeforeSeq = Annotated[
 
 
 class Json(Response):
+    """Bytes are taken as JSON that is encoded already."""
+
     def __init__(
         self,
         content: Any,
@@ -31,7 +33,9 @@ class Json(Response):
         headers: Mapping[str, str] | None = None,
         media_type: str = "application/json",
     ) -> None:
-        super().__init__(jsontext.encode(content), status, headers, media_type)
+        super().__init__(
+            content if isinstance(content, bytes) else jsontext.encode(content), status, headers, media_type
+        )
 
 
 class Answer(BaseModel):

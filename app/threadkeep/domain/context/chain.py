@@ -124,6 +124,8 @@ class Context:
     messages: list[Message]
     lineage: Mapping[int, StoredAddition]
     """What the receipt and its ancestors added, by number, oldest first. Those that added nothing are not in it."""
+    encoded: bytes
+    """The messages as JSON, with commas between them. A child adds to it, and need not encode them all again."""
 
     @property
     def id(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from threadkeep.domain import usage
+from threadkeep.domain import jsontext, usage
 from threadkeep.domain.context import extend, honcho, memory, rebuild, recall
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reset, resolved
 from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
@@ -23,6 +23,8 @@ class Plan:
     """A context that is ready to be saved."""
 
     context: Context
+    heads: Heads
+    """What it was planned from, and what must still hold when it is saved."""
     copies: Sequence[tuple[Stream, Range]]
     """The other streams that it names or quotes, each with the seqs concerned. An erasure has to find them."""
 
@@ -173,14 +175,16 @@ def finish(
     messages = resolved(addition.messages, {event.seq: event.data for event in stored})
     if parent is None:
         receipt = Receipt(number, number, None, thread.seq, settings, run_id, state)
-        context = Context(thread.ref, receipt, addition.system, messages, {number: StoredAddition.of(addition)})
+        lineage = {number: StoredAddition.of(addition)}
+        context = Context(thread.ref, receipt, addition.system, messages, lineage, jsontext.encode_items(messages))
     else:
         receipt = Receipt(number, parent.receipt.chain, max(parent.lineage), thread.seq, settings, run_id, state)
-        added = {number: StoredAddition.of(addition)} if addition.messages or addition.omitted else {}
-        context = Context(
-            thread.ref, receipt, parent.system, [*parent.messages, *messages], {**parent.lineage, **added}
-        )
-    return Plan(context, _copies(inputs, addition))
+        lineage = dict(parent.lineage)
+        if addition.messages or addition.omitted:
+            lineage[number] = StoredAddition.of(addition)
+        encoded = jsontext.encode_items(messages, after=parent.encoded)
+        context = Context(thread.ref, receipt, parent.system, [*parent.messages, *messages], lineage, encoded)
+    return Plan(context, inputs.heads, _copies(inputs, addition))
 
 
 def _copies(inputs: Inputs, addition: Addition) -> list[tuple[Stream, Range]]:

@@ -14,7 +14,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Event
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Format, Message, content
-from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.streams import StreamRef
 
 REPLY_PRIMING = 3
 """What a provider adds to open the model's reply."""
@@ -69,14 +69,14 @@ class ContextSettings:
     """Equal for contexts that can extend each other."""
 
     @classmethod
-    def of(cls, thread: Stream, options: ContextOptions) -> "ContextSettings":
-        format_ = formats.FORMATS[options.format or thread.format or formats.DEFAULT]
+    def of(cls, thread: StreamRef, thread_format: str | None, options: ContextOptions) -> "ContextSettings":
+        format_ = formats.FORMATS[options.format or thread_format or formats.DEFAULT]
         system = options.system if options.system and options.system.strip() else None
         budget = unscaled(options.max_tokens, options.token_scale)
         # Receipts store the hash of this list, so a new setting may join it only where it is not at its default.
         chosen = [options.max_tokens, format_.name, options.system, options.tools, float(options.token_scale)]
         hash_ = hashlib.sha256(jsontext.encode([*chosen, options.keep_thinking])).digest()[:12]
-        return cls(thread.ref, format_, budget, system, options.tools, options.keep_thinking, hash_)
+        return cls(thread, format_, budget, system, options.tools, options.keep_thinking, hash_)
 
     @cached_property
     def tool_tokens(self) -> int:

@@ -114,17 +114,21 @@ class Format(ABC):
         return {"role": message["role"], "content": text}
 
 
-class Seen(set[str]):
-    """The ids of the items and calls that stand earlier in a context."""
+class Seen:
+    """The ids of the items and calls that stand earlier in a context. They are read only once a format asks."""
 
     def __init__(self, messages: Sequence[Message] = ()) -> None:
-        for message in messages:
-            self.note(message)
+        self._unread = list(messages)
+        self._ids: set[str] = set()
 
     def note(self, message: Message) -> None:
-        for node in (message, *content.parts(message)):
-            if isinstance(id_ := node.get("id"), str):
-                self.add(id_)
+        self._unread.append(message)
+
+    def __contains__(self, id_: str) -> bool:
+        while self._unread:
+            message = self._unread.pop()
+            self._ids.update(n["id"] for n in (message, *content.parts(message)) if isinstance(n.get("id"), str))
+        return id_ in self._ids
 
 
 def without(node: Message, *keys: str) -> Message:

@@ -1,7 +1,10 @@
 """The one path of turns, contexts and resumes: load, plan, save. It calls no chat model.
 
-The first try takes no lock until it saves. If the thread has moved by then, or the request needs a closer look, the
-next try holds the thread's lock from the start. So concurrent turns all succeed, one after another.
+A request has up to three ways through it, each safer and slower than the one before:
+
+1. A turn plans from what this process remembers, and the one statement that saves it checks that this still holds.
+2. It reads where the thread stands, and still takes no lock until it saves.
+3. It holds the thread's lock from the start. So concurrent turns all succeed, one after another.
 """
 
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ from threadkeep.domain.access import Grant
 from threadkeep.domain.context import planner, resume
 from threadkeep.domain.context.addition import Reset
 from threadkeep.domain.context.chain import Context, Receipt
-from threadkeep.domain.context.inputs import Inputs
+from threadkeep.domain.context.inputs import Heads, Inputs
 from threadkeep.domain.context.memory import StreamMemory
 from threadkeep.domain.context.planner import Plan
 from threadkeep.domain.context.resume import ResumeOptions
@@ -44,6 +47,8 @@ class Outcome:
     written: Written | None = None
     memory: Sequence[StreamMemory] = ()
     """What a child could be planned from. Empty for a resume and for a repeat."""
+    streams: Sequence[Stream] = ()
+    """As they stand after the turn."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +111,10 @@ async def _run(rt: Runtime, request: _Request) -> Outcome:
     for tries in range(_TRIES):
         search = await recall_search.search(rt, request.thread, request.query, joins) if request.query else None
         with suppress(saver.Conflict):
-            outcome = (not tries and await _try_unlocked(rt, request, search)) or await _try_locked(rt, request, search)
+            unlocked = None if tries else await _try_unlocked(rt, request, search)
+            outcome = unlocked or await _try_locked(rt, request, search)
             if outcome.memory:
-                rt.contexts.put(outcome.context, outcome.memory)
+                rt.contexts.put(outcome.context, outcome.memory, outcome.streams)
             if not request.attempt.replayed:
                 metrics.contexts.inc()
                 if reset := outcome.context.receipt.state.reset:
@@ -121,13 +127,23 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
     """None if the request needs a closer look."""
     if (append := request.append) and rt.distributed:
         return None
+
+    def is_ordinary(thread: Stream) -> bool:
+        return append is None or append.is_ordinary(thread, rt.policy(thread))
+
     async with rt.db.connection() as connection:
+        seen = rt.contexts.stream(request.thread) if append else None
+        if seen and request.grant.reaches(seen.stream) and is_ordinary(seen.stream):
+            options, settings = _settings(rt, request, seen.stream)
+            # A refusal that rests on a guess may be wrong.
+            with suppress(saver.Conflict, Refusal):
+                if heads := await loader.guess_heads(rt, connection, seen.stream, settings):
+                    return await _context(rt, connection, request, heads, options, settings, search, locked=False)
         thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
         _check_access(request, thread)
-        if key_is_used or (append and not append.is_ordinary(thread, rt.policy(thread))):
+        if key_is_used or not is_ordinary(thread):
             return None
-        thread.format = (append and append.conditions.format) or thread.format
-        return await _load_plan_save(rt, connection, request, thread, newest, search, locked=False)
+        return await _from_head(rt, connection, request, thread, newest, search, locked=False)
 
 
 async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> Outcome:
@@ -140,7 +156,7 @@ async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> 
             return earlier
         if request.append:
             request = replace(request, append=await writer.admit(rt, connection, thread, request.append))
-        return await _load_plan_save(rt, connection, request, thread, newest, search, locked=True)
+        return await _from_head(rt, connection, request, thread, newest, search, locked=True)
 
 
 def _check_access(request: _Request, thread: Stream) -> None:
@@ -169,7 +185,17 @@ async def _repeat(connection: Connection, request: _Request) -> Outcome | None:
     return None
 
 
-async def _load_plan_save(
+def _settings(rt: Runtime, request: _Request, thread: Stream) -> tuple[ContextOptions, ContextSettings]:
+    options = request.options if rt.policy(thread).redact else request.as_sent
+    assert isinstance(options, ContextOptions)
+    return options, ContextSettings.of(thread.ref, _format_after(request, thread), options)
+
+
+def _format_after(request: _Request, thread: Stream) -> str | None:
+    return (request.append and request.append.conditions.format) or thread.format
+
+
+async def _from_head(
     rt: Runtime,
     connection: Connection,
     request: _Request,
@@ -179,26 +205,48 @@ async def _load_plan_save(
     *,
     locked: bool,
 ) -> Outcome:
-    append, memory = request.append, list[StreamMemory]()
-    if isinstance(options := request.options, ResumeOptions):
+    """`newest` is the thread's newest receipt, with whatever settings."""
+    if isinstance(request.options, ResumeOptions):
         inputs, views = await loader.for_resume(rt, connection, thread)
-        latest = await history.for_resume(views, inputs, options.max_tokens)
-        plan = await offload.over(latest.latest, resume.plan, inputs, options, latest)
-    else:
-        options = options if rt.policy(thread).redact else request.as_sent or options
-        settings = ContextSettings.of(thread, options)
-        pending = append.events_after(thread.head) if append else []
-        inputs, views = await loader.for_context(rt, connection, thread, newest, options, settings, pending)
-        if search and not search.holds_for(inputs.heads):
-            raise saver.Conflict
-        if search or request.honcho:
-            honcho = request.honcho.for_thread(thread) if request.honcho else None
-            inputs = replace(inputs, recalled=search.recalled if search else inputs.recalled, honcho=honcho)
-        while isinstance(outcome := await _plan(inputs, options, settings, request.attempt.size), Reset):
-            inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
-        plan, memory = outcome, list(inputs.memory)
-    await saver.save(connection, thread, plan, append, request.attempt.key, request.key_hash, locked=locked)
-    return Outcome(plan.context, append.written_after(thread.head) if append else None, memory)
+        latest = await history.for_resume(views, inputs, request.options.max_tokens)
+        plan = await offload.over(latest.latest, resume.plan, inputs, request.options, latest)
+        await saver.save(connection, plan, None, request.attempt.key, request.key_hash, locked=locked)
+        return Outcome(plan.context)
+    options, settings = _settings(rt, request, thread)
+    if newest and newest.settings != settings.hash:
+        newest = await receipt_rows.newest(connection, thread.ref.id, settings.hash)
+    heads = await loader.read_heads(rt, connection, thread, newest)
+    return await _context(rt, connection, request, heads, options, settings, search, locked=locked)
+
+
+async def _context(
+    rt: Runtime,
+    connection: Connection,
+    request: _Request,
+    heads: Heads,
+    options: ContextOptions,
+    settings: ContextSettings,
+    search: Search | None,
+    *,
+    locked: bool,
+) -> Outcome:
+    thread, append = heads.thread, request.append
+    if search and not search.holds_for(heads):
+        raise saver.Conflict
+    pending = append.events_after(thread.head) if append else []
+    inputs, views = await loader.for_context(rt, connection, heads, options, settings, pending)
+    if search or request.honcho:
+        honcho = request.honcho.for_thread(thread) if request.honcho else None
+        inputs = replace(inputs, recalled=search.recalled if search else inputs.recalled, honcho=honcho)
+
+    while isinstance(plan := await _plan(inputs, options, settings, request.attempt.size), Reset):
+        inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
+    await saver.save(connection, plan, append, request.attempt.key, request.key_hash, locked=locked)
+
+    if pending:
+        seq = pending[-1].seq
+        heads = replace(heads, thread=replace(thread, head=seq, caller_seq=seq, format=_format_after(request, thread)))
+    return Outcome(plan.context, append.written_after(thread.head) if append else None, inputs.memory, heads.streams)
 
 
 async def _plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings, request_size: int) -> Plan | Reset:

@@ -9,6 +9,7 @@ from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.inputs import Heads, Inputs, Parent
 from threadkeep.domain.context.memory import Change, StreamMemory, Texts
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings
+from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.footprint import footprint
 from threadkeep.domain.formats import content
@@ -27,24 +28,44 @@ from threadkeep.store.query import Connection
 _STRETCH = 256
 """Within a stretch of this many seqs, memory moves on in the process. At its end it is folded from snapshots again,
 which leaves new ones for other processes and for whatever follows a rollback."""
+_LONG_THREAD = 2_000
 _BYTES_A_CONTROL = 1_000
+
+
+async def read_heads(rt: Runtime, connection: Connection, thread: Stream, newest: Receipt | None) -> Heads:
+    """`newest` is the thread's newest receipt with the settings in question."""
+    resource = await stream_rows.get(connection, ref) if (ref := thread.resource_ref) else None
+    return Heads(thread, resource, newest, await _recalled_epochs(connection, thread, newest), receipts.oldest_kept(rt))
+
+
+async def guess_heads(rt: Runtime, connection: Connection, thread: Stream, settings: ContextSettings) -> Heads | None:
+    """The heads as this process saw them last, if it knows them all. `turns.save` finds out whether they hold."""
+    cached = rt.contexts.context(thread.ref, settings.hash)
+    resource = rt.contexts.stream(ref) if (ref := thread.resource_ref) else None
+    if cached is None or (ref and resource is None):
+        return None
+    newest = cached.context.receipt
+    epochs = await _recalled_epochs(connection, thread, newest)
+    return Heads(thread, resource.stream if resource else None, newest, epochs, receipts.oldest_kept(rt))
+
+
+async def _recalled_epochs(connection: Connection, thread: Stream, newest: Receipt | None) -> dict[str, int]:
+    names = newest.state.recalled_epochs if newest else {}
+    recalled = await stream_rows.find_all(connection, [thread.ref.sibling(Kind.THREAD, name).id for name in names])
+    return {stream.ref.name: stream.epoch for stream in recalled.values()}
 
 
 async def for_context(
     rt: Runtime,
     connection: Connection,
-    thread: Stream,
-    newest: Receipt | None,
+    heads: Heads,
     options: ContextOptions,
     settings: ContextSettings,
     pending: Sequence[Event],
 ) -> tuple[Inputs, list[View]]:
-    """`newest` is the thread's newest receipt, and `pending` are the events that the turn is about to append."""
-    if newest and newest.settings != settings.hash:
-        newest = await receipt_rows.newest(connection, thread.ref.id, settings.hash)
-    heads = await _heads(rt, connection, thread, newest)
-
-    cached, earlier = rt.contexts.get(thread.ref, settings.hash), None
+    """`pending` are the events that the turn is about to append."""
+    thread, newest = heads.thread, heads.newest
+    cached, earlier = rt.contexts.context(thread.ref, settings.hash), None
     is_current = cached and newest and cached.context.receipt.number == newest.number
     if newest and not planner.reset_by_heads(heads, options):
         earlier = cached.context if cached and is_current else await receipts.restore(connection, thread.ref, newest)
@@ -54,12 +75,12 @@ async def for_context(
     for stream in heads.streams:
         known = next((m for m in trusted if (m.ref, m.epoch) == (stream.ref, stream.epoch)), None)
         then = _seq_of(stream, earlier.receipt) if earlier else None
-        view = await _view(connection, stream, known, then, pending if stream is thread else ())
+        view = await _view(rt, connection, stream, known, then, pending if stream is thread else ())
         if then is not None:
             known = await _memory(rt, view, then, known)
             before.append(known)
         views.append(view)
-        now.append(await _memory(rt, view, view.seq, known))
+        now.append(await _memory(rt, view, view.seq, known, first=stream is thread and newest is None))
 
     unmoved = newest and newest.seq == views[-1].seq and newest.state.epoch == thread.epoch
     last_event_id = newest.state.last_event_id if newest and unmoved else await views[-1].last_event_id()
@@ -68,7 +89,7 @@ async def for_context(
 
 
 async def for_resume(rt: Runtime, connection: Connection, thread: Stream) -> tuple[Inputs, list[View]]:
-    heads = await _heads(rt, connection, thread, None)
+    heads = await read_heads(rt, connection, thread, None)
     views = [await View.of(connection, stream) for stream in heads.streams]
     memory = [await _memory(rt, view, view.seq, None) for view in views]
     return Inputs(heads, memory, await views[-1].last_event_id(), _now()), views
@@ -84,32 +105,32 @@ def _now() -> int:
     return chain.number_at(datetime.now(UTC))
 
 
-async def _heads(rt: Runtime, connection: Connection, thread: Stream, newest: Receipt | None) -> Heads:
-    resource = await stream_rows.get(connection, ref) if (ref := thread.resource_ref) else None
-    names = newest.state.recalled_epochs if newest else {}
-    recalled = await stream_rows.find_all(connection, [thread.ref.sibling(Kind.THREAD, name).id for name in names])
-    epochs = {stream.ref.name: stream.epoch for stream in recalled.values()}
-    return Heads(thread, resource, newest, epochs, receipts.oldest_kept(rt))
-
-
 def _seq_of(stream: Stream, receipt: Receipt) -> int:
     return receipt.seq if stream.ref.kind is Kind.THREAD else receipt.state.resource_seq
 
 
 async def _view(
-    connection: Connection, stream: Stream, known: StreamMemory | None, then: int | None, pending: Sequence[Event]
+    rt: Runtime,
+    connection: Connection,
+    stream: Stream,
+    known: StreamMemory | None,
+    then: int | None,
+    pending: Sequence[Event],
 ) -> View:
     """A view whose tail holds the pending events and, if they are few, all since the known memory or the parent."""
     view = View(connection, stream, stream.head, known.visibility) if known else await View.of(connection, stream)
     since = min(stream.head, known.seq if known else stream.head, stream.head if then is None else then)
-    tail: list[Event] = []
-    if 0 < (count := stream.head - since) <= _STRETCH:
+    seen = rt.contexts.stream(stream.ref)
+    tail = seen.tail if seen and (seen.stream.head, seen.stream.epoch) == (stream.head, stream.epoch) else ()
+    if len(tail) < (count := stream.head - since) <= _STRETCH:
         page, _ = await events.page(connection, stream.ref.id, Selection(), after=since, through=view.seq, limit=count)
-        tail = page if len(page) == count else []
+        tail = page if len(page) == count else ()
     return replace(view, seq=stream.head + len(pending), tail=[*tail, *pending])
 
 
-async def _memory(rt: Runtime, view: View, seq: int, known: StreamMemory | None) -> StreamMemory:
+async def _memory(
+    rt: Runtime, view: View, seq: int, known: StreamMemory | None, *, first: bool = False
+) -> StreamMemory:
     """The stream's memory at `seq`. It goes on from `known` if that is a little earlier, or else from snapshots."""
     if known and known.seq == seq:
         return known
@@ -118,7 +139,9 @@ async def _memory(rt: Runtime, view: View, seq: int, known: StreamMemory | None)
         async for page in view.pages([], after=known.seq, through=seq):
             known = await offload.over(page, known.after, page, seq, policy)
         return known
-    folds = await view.folds(list(StreamMemory.FOLDS.values()), through=seq)
+    # A first context needs the digest too. On a long thread, this pass leaves snapshots of it and so spares another.
+    also = [Digest] if first and seq > _LONG_THREAD else []
+    folds = (await view.folds([*also, *StreamMemory.FOLDS.values()], through=seq))[len(also) :]
     size = footprint(folds) + _BYTES_A_CONTROL * len(view.visibility.changes)
     empty = StreamMemory(view.ref, policy, epoch=view.stream.epoch, visibility=view.visibility, footprint=size)
     return empty.with_folds(folds, seq, policy)

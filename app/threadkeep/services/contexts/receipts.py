@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from threadkeep.domain import jsontext
 from threadkeep.domain.context import chain, memory
 from threadkeep.domain.context.addition import (
     Inclusion,
@@ -43,7 +44,8 @@ async def restore(connection: Connection, thread: StreamRef, receipt: Receipt) -
     stored = await events.data_at(connection, thread.id, list(seqs))
     if len(stored) < len(seqs):
         return None
-    return Context(thread, receipt, lineage[receipt.chain].system, resolved(entries, stored), lineage)
+    messages = resolved(entries, stored)
+    return Context(thread, receipt, lineage[receipt.chain].system, messages, lineage, jsontext.encode_items(messages))
 
 
 def gone() -> Refusal:

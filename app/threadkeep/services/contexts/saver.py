@@ -1,7 +1,6 @@
 """Saves a plan: its receipt, and a turn's messages with it, provided that what it was planned from still holds."""
 
 from threadkeep.domain.context.planner import Plan
-from threadkeep.domain.streams import Stream
 from threadkeep.services import writer
 from threadkeep.services.writer import PreparedAppend
 from threadkeep.store import database, dependencies, receipts, streams, turns
@@ -15,7 +14,6 @@ class Conflict(Exception):
 
 async def save(
     connection: Connection,
-    thread: Stream,
     plan: Plan,
     append: PreparedAppend | None,
     key: str | None,
@@ -24,6 +22,7 @@ async def save(
     locked: bool,
 ) -> None:
     """`locked` says that the connection's transaction holds the thread's lock. Without it, the append is ordinary."""
+    thread = plan.heads.thread
 
     async def write() -> None:
         for source, seqs in plan.copies:
@@ -31,7 +30,7 @@ async def save(
             if not await dependencies.record_at_epoch(connection, source, seqs, thread.ref.id, Copy.RECEIPT, number):
                 raise Conflict
         if append and not locked:
-            saved = await turns.save(connection, thread, append.for_store, plan.context)
+            saved = await turns.save(connection, plan.heads, append.for_store, plan.context)
         else:
             if append:
                 await writer.insert(connection, thread, append)
