@@ -33,7 +33,7 @@ _PATIENCE = {JobKind.INDEX: timedelta(seconds=2), JobKind.ERASE: timedelta(secon
 _PATIENCE_WHILE_BUSY = _PATIENCE | {JobKind.INDEX: timedelta(seconds=15)}
 """Indexing would take the processor from requests, and a search does not depend on it."""
 _BUSY = 0.3
-"""The share of its time that the event loop works."""
+"""The share of its time that the process works, on the event loop or in threads."""
 _POLL_SECONDS = 0.5
 _AT_ONCE = 4
 """Of each kind, so that a slow model holds up no other work."""
@@ -81,10 +81,12 @@ async def _lane(rt: Runtime, kind: JobKind) -> None:
             if len(running) == _AT_ONCE:
                 await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             else:
-                began = time.thread_time()
+                began = time.process_time()
                 await asyncio.sleep(_POLL_SECONDS)
                 if not running:
-                    patience = _PATIENCE_WHILE_BUSY if time.thread_time() - began > _BUSY * _POLL_SECONDS else _PATIENCE
+                    patience = (
+                        _PATIENCE_WHILE_BUSY if time.process_time() - began > _BUSY * _POLL_SECONDS else _PATIENCE
+                    )
             running = {task for task in running if not task.done()}
 
 

@@ -7,6 +7,7 @@ A request has up to three ways through it, each safer and slower than the one be
 3. It holds the thread's lock from the start. So concurrent turns all succeed, one after another.
 """
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -114,7 +115,8 @@ async def _run(rt: Runtime, request: _Request) -> Outcome:
             unlocked = None if tries else await _try_unlocked(rt, request, search)
             outcome = unlocked or await _try_locked(rt, request, search)
             if outcome.memory:
-                rt.contexts.put(outcome.context, outcome.memory, outcome.streams)
+                # The answer need not wait for this.
+                asyncio.get_running_loop().call_soon(rt.contexts.put, outcome.context, outcome.memory, outcome.streams)
             if not request.attempt.replayed:
                 metrics.contexts.inc()
                 if reset := outcome.context.receipt.state.reset:
