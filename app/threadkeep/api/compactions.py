@@ -18,7 +18,7 @@ from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
 from threadkeep.domain.visibility import HiddenReason
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.compaction import background, handovers
 from threadkeep.services.log import Window
 

@@ -10,7 +10,8 @@ from threadkeep.domain.event_types.streams import STREAM_CONFIGURED
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.services import offload, preconditions, writer
+from threadkeep.scheduling import offload
+from threadkeep.services import preconditions, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt

@@ -11,7 +11,7 @@ from threadkeep.domain.events import PROTECTED, Event, Facet
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.visibility import Visibility
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import events, snapshots, streams
 from threadkeep.store.events import Selection

@@ -16,7 +16,8 @@ from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.policy import Policy
 from threadkeep.domain.redaction import Redactor
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.services import offload, preconditions
+from threadkeep.scheduling import offload
+from threadkeep.services import preconditions
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.store import artifacts, events, jobs, streams, writes

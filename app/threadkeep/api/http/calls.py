@@ -15,9 +15,9 @@ from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import label_fault, name_fault
 from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.scheduling.offload import LARGE
 from threadkeep.services import confinement
 from threadkeep.services.keys import Authenticator
-from threadkeep.services.offload import LARGE
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.watcher import Watcher
 from threadkeep.services.writer import Attempt

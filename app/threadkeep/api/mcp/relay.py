@@ -10,7 +10,7 @@ from threadkeep.domain import jsontext
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.keys import Authenticator
 
 _CALLERS_HEADERS = (b"authorization", b"host", b"origin")

@@ -16,7 +16,7 @@ from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, Moment, Name, Positive, Strict, Text
 from threadkeep.domain.search.chunks import HitKind
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 
 _EDIT_ATTEMPTS = 5
 

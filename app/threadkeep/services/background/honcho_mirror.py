@@ -16,7 +16,7 @@ from threadkeep.domain.streams import Stream
 from threadkeep.domain.visibility import Visibility
 from threadkeep.providers.honcho import Honcho
 from threadkeep.providers.remote import RemoteError
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.store import jobs, mirrors, streams

@@ -12,7 +12,8 @@ from threadkeep.domain.events import Draft
 from threadkeep.domain.jobs import Job, JobKind
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.usage import Band, Usage
-from threadkeep.services import log, offload, writer
+from threadkeep.scheduling import offload
+from threadkeep.services import log, writer
 from threadkeep.services.compaction import handovers, pipeline, planner
 from threadkeep.services.compaction.handovers import Outcome
 from threadkeep.services.compaction.pipeline import Question, Step

@@ -16,7 +16,8 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.items import Items
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.visibility import HiddenReason
-from threadkeep.services import log, memory, offload, streams, writer
+from threadkeep.scheduling import offload
+from threadkeep.services import log, memory, streams, writer
 from threadkeep.services.compaction import planner
 from threadkeep.services.log import EventPage, Window
 from threadkeep.services.runtime import Runtime

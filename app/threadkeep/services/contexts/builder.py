@@ -25,7 +25,8 @@ from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.services import offload, writer
+from threadkeep.scheduling import offload
+from threadkeep.services import writer
 from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, saver
 from threadkeep.services.contexts.honcho_insight import HonchoAnswer
 from threadkeep.services.contexts.recall_search import Search

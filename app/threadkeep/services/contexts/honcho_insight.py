@@ -7,7 +7,7 @@ from threadkeep.domain.context.addition import Reason
 from threadkeep.domain.honcho import Insight
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.providers.remote import RemoteError
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import reading
 from threadkeep.store import mirrors

@@ -15,7 +15,8 @@ from threadkeep.domain.footprint import footprint
 from threadkeep.domain.formats import content
 from threadkeep.domain.policy import Policy
 from threadkeep.domain.streams import Kind, Stream
-from threadkeep.services import offload, streams
+from threadkeep.scheduling import offload
+from threadkeep.services import streams
 from threadkeep.services.contexts import receipts
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View

@@ -16,7 +16,7 @@ from threadkeep.domain.search import chunks, index
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION, KIND_CODES
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.services import offload
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.store import artifacts, events, jobs, search, streams

@@ -1,0 +1,1 @@
+"""Shares the process among its callers, so that none can stop another."""
