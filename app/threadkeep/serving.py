@@ -13,7 +13,7 @@ from threadkeep.domain import tokens
 from threadkeep.services.background import worker
 from threadkeep.services.runtime import Runtime
 from threadkeep.settings import Settings
-from threadkeep.store.database import Url
+from threadkeep.store.url import Url
 from threadkeep.telemetry import logs
 
 

@@ -20,8 +20,9 @@ from threadkeep.services.contexts.cache import ContextCache
 from threadkeep.services.runtime import Runtime
 from threadkeep.settings import Settings
 from threadkeep.store import embedded, installation, schema, sharding, vectors
-from threadkeep.store.database import Database, DatabaseProblem, Url
+from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
+from threadkeep.store.url import DatabaseProblem, Url
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tests.support.servers import Server, eventually, threadkeep
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services.search import indexer
 from threadkeep.store import database as pools
+from threadkeep.store.url import Url
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 FACTS = {"pets": "We got a puppy.", "cars": "I sold the sedan.", "drinks": "Only oolong for me."}
@@ -149,7 +150,7 @@ def test_a_new_dimension_replaces_the_vectors(agent, embedder, vector_database):
 
 def test_a_job_in_flight_cannot_put_vectors_back_into_an_emptied_index(agent, embedder, vector_database):
     async def discard():
-        url = pools.Url(vector_database.serving_url)
+        url = Url(vector_database.serving_url)
         async with pools.Database.open(url, size=1) as db, db.transaction() as connection:
             await indexer.discard(connection, StreamRef("default", agent.name, Kind.RESOURCE, "ann"))
 

@@ -11,7 +11,7 @@ from threadkeep import wiring
 from threadkeep.cli import demo
 from threadkeep.services import writer
 from threadkeep.settings import Settings
-from threadkeep.store.database import Url
+from threadkeep.store.url import Url
 
 
 def with_runtime(database, work):

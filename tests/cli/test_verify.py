@@ -8,7 +8,8 @@ from tests.support.servers import Server, threadkeep
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services.verification.snapshot_check import folds
 from threadkeep.services.views import View
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
+from threadkeep.store.url import Url
 
 TEXT = "confidential"
 

@@ -4,7 +4,8 @@ import os
 import pytest
 
 from threadkeep.store import arrays
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
+from threadkeep.store.url import Url
 
 
 @pytest.mark.skipif(os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all", reason="it counts prepared statements")

@@ -15,8 +15,9 @@ from tests.support.servers import Server, threadkeep
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
 from threadkeep.store import events, receipts, schema, sharding, snapshots, streams
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
 from threadkeep.store.query import Query
+from threadkeep.store.url import Url
 
 SHARDED = sorted(schema.declared().tables.keys() - set(sharding.GLOBAL))
 LOCKED = """

@@ -11,7 +11,7 @@ from tests.support.api import Agent, assistant, user
 from tests.support.runs import chatter
 from tests.support.servers import Server
 from threadkeep.store import schema
-from threadkeep.store.database import Url
+from threadkeep.store.url import Url
 
 pytestmark = pytest.mark.skipif(
     not (pgbouncer.BINARY or os.environ.get("THREADKEEP_TEST_PGBOUNCER")), reason="pgbouncer is not installed"

@@ -15,7 +15,7 @@ from tests.support.api import Agent, user
 from tests.support.databases import Database, sql
 from tests.support.servers import Server
 from threadkeep.store import schema, sharding
-from threadkeep.store.database import DatabaseProblem, Url
+from threadkeep.store.url import DatabaseProblem, Url
 
 CHANGES = ["UPDATE events SET body = '{}'", "DELETE FROM events", "TRUNCATE events"]
 LEADING_COLUMNS = """

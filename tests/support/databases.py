@@ -9,7 +9,7 @@ import asyncpg
 
 from tests.support import citus
 from threadkeep.store import arrays, schema
-from threadkeep.store.database import Url
+from threadkeep.store.url import Url
 
 
 def _run(coroutine):

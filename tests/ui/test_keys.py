@@ -10,7 +10,8 @@ from tests.support.browsers import address, visit
 from tests.support.servers import Server, threadkeep
 from threadkeep.domain.access import Grant, Scope
 from threadkeep.services import keys
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
+from threadkeep.store.url import Url
 
 GRANTS = {
     "owner": Grant(),

@@ -17,8 +17,8 @@ from threadkeep.domain.errors import Refusal
 from threadkeep.services.runtime import Runtime
 from threadkeep.settings import PREFIX, Settings
 from threadkeep.store import schema
-from threadkeep.store.database import DatabaseProblem
 from threadkeep.store.embedded import EmbeddedError
+from threadkeep.store.url import DatabaseProblem
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import backlog, installation
-from threadkeep.store.database import CONNECT_SECONDS
+from threadkeep.store.url import CONNECT_SECONDS
 from threadkeep.telemetry.metrics import Backlog
 
 

@@ -13,8 +13,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from threadkeep.store import sharding
-from threadkeep.store.database import UNAVAILABLE, DatabaseProblem, Url
 from threadkeep.store.query import metadata
+from threadkeep.store.url import UNAVAILABLE, DatabaseProblem, Url
 
 VERSION_TABLE = "threadkeep_version"
 _OLDEST_POSTGRES = 15

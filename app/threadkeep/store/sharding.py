@@ -3,8 +3,8 @@
 import asyncpg
 import sqlalchemy as sa
 
-from threadkeep.store.database import UNAVAILABLE, DatabaseProblem, Url
 from threadkeep.store.query import Connection, Query
+from threadkeep.store.url import UNAVAILABLE, DatabaseProblem, Url
 
 GLOBAL = ("installation", "api_keys")
 """These stay on the coordinator. Every other table is sharded by its stream id."""

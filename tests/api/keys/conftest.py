@@ -8,7 +8,8 @@ from tests.support.api import Agent
 from tests.support.servers import Server
 from threadkeep.domain.access import Grant, Scope
 from threadkeep.services import keys
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
+from threadkeep.store.url import Url
 
 
 @pytest.fixture(scope="package")

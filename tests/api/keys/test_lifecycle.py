@@ -11,7 +11,8 @@ from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Refusal
 from threadkeep.domain.rate_limit import RateLimiter
 from threadkeep.services import keys
-from threadkeep.store.database import Database, Url
+from threadkeep.store.database import Database
+from threadkeep.store.url import Url
 
 
 def test_a_key_is_listed_and_revoked_and_keyless_mode_stays_off(empty_database):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import refused
 from threadkeep.domain.streams import DEFAULT_TENANT, Kind, StreamRef
 from threadkeep.services import records
-from threadkeep.store.database import Url
+from threadkeep.store.url import Url
 
 STATUSES = ["queued", "running", "completed", "failed", "cancelled"]
 

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from threadkeep.store.database import Url
 from threadkeep.store.embedded.binaries import binary, environment
 from threadkeep.store.embedded.cluster import sync_folder
 from threadkeep.store.embedded.endpoint import Addresses
@@ -18,6 +17,7 @@ from threadkeep.store.embedded.errors import EmbeddedError
 from threadkeep.store.embedded.folder import Folder, take
 from threadkeep.store.embedded.ownership import attach, run
 from threadkeep.store.schema import VERSION_TABLE
+from threadkeep.store.url import Url
 
 _STAGING = ".restoring-"
 
