@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,12 +10,17 @@ from fastapi import FastAPI
 
 from threadkeep import wiring
 from threadkeep.api import app as api
+from threadkeep.api.http.capacity import Capacity
 from threadkeep.domain import tokens
 from threadkeep.services.background import worker
 from threadkeep.services.runtime import Runtime
 from threadkeep.settings import Settings
 from threadkeep.store.url import Url
 from threadkeep.telemetry import logs
+
+_SWITCH_SECONDS = 0.0002
+"""How long the event loop waits for a busy thread to hand the interpreter back. A request does so a dozen times, and
+Python's default is 5 ms."""
 
 
 def application(settings: Settings | None = None) -> FastAPI:
@@ -34,6 +40,7 @@ def application(settings: Settings | None = None) -> FastAPI:
                 background.append(asyncio.create_task(rt.embedder.prepare()))
             # What exists by now stays for good, and every full collection would stall requests to walk it.
             gc.freeze()
+            sys.setswitchinterval(_SWITCH_SECONDS)
             try:
                 yield rt
             finally:
@@ -41,4 +48,4 @@ def application(settings: Settings | None = None) -> FastAPI:
                     task.cancel()
                 await asyncio.gather(*background, return_exceptions=True)
 
-    return api.create(serving, max_in_flight=settings.max_in_flight, traced=settings.otel)
+    return api.create(serving, Capacity(settings.max_in_flight, settings.body_timeout), traced=settings.otel)

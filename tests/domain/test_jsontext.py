@@ -42,3 +42,13 @@ def test_depth_counts_nesting_and_not_brackets():
 def test_only_an_object_or_list_of_bounded_depth_counts_as_embedded():
     assert jsontext.embedded('{"a": 1}') == {"a": 1}
     assert [jsontext.embedded(text) for text in ("1", "{", "[" * 101 + "]" * 101)] == [None] * 3
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_a_large_value_is_written_and_read_like_a_small_one(sort_keys):
+    text = 'a "quote", \0, \ud83d and 会話 ' * 20_000
+    rows = [{"z": n, "a": [n / 4, None, {}]} for n in range(6_000)]
+    value = {"z": [[text], []], "rows": rows, "wide": {str(n): n for n in range(11_000)}, "a": {"text": text}}
+    written = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+    assert jsontext.encode(value, sort_keys=sort_keys) == written.encode(errors="backslashreplace")
+    assert jsontext.parse(jsontext.encode(value)) == value

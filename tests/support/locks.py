@@ -24,9 +24,10 @@ def locked(database, thread):
             runner.run(connection.close())
 
 
-def waiting(database):
+def waiting(database, seconds=0.2):
     """The statements that are under way, but for this one."""
     return database.sql(
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'"
-        " AND pid <> pg_backend_pid() AND backend_type = 'client backend' AND query_start < now() - interval '0.2 s'"
+        " AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
+        f" AND query_start < now() - interval '{seconds} s'"
     )

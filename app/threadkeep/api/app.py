@@ -70,7 +70,7 @@ _NOUNS = (
 OPERATIONS = [operation for noun in _NOUNS for operation in noun.routes.operations]
 
 
-def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_in_flight: int, traced: bool) -> FastAPI:
+def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], capacity: Capacity, *, traced: bool) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with runtime() as rt:
@@ -78,7 +78,7 @@ def create(runtime: Callable[[], AbstractAsyncContextManager[Runtime]], *, max_i
                 "rt": rt,
                 "authenticator": Authenticator(rt.db, rt.rate_limit),
                 "watcher": event_stream.watcher(rt),
-                "capacity": Capacity(max_in_flight),
+                "capacity": capacity,
             }
 
     app = FastAPI(

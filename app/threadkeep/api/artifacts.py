@@ -1,6 +1,5 @@
 """Artifacts: bytes kept by their hash."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Path, Query, Response
@@ -12,6 +11,7 @@ from threadkeep.domain.access import Scope
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Count
+from threadkeep.scheduling import offload
 from threadkeep.services import artifacts
 
 routes = Routes("artifacts")
@@ -48,7 +48,7 @@ async def upload_stream_artifact(
     media_type = declared if usable and "x-www-form" not in declared else "application/octet-stream"
     artifact = Artifact(await call.read_bytes(), media_type)
     attempt = call.attempt(
-        Write(expected_seq=expected_seq), content=await asyncio.to_thread(lambda: artifact.reference)
+        Write(expected_seq=expected_seq), content=await offload.by_size(call.size, lambda: artifact.reference)
     )
     reference, seq = await artifacts.upload(call.rt, call.ref, attempt, artifact)
     return StoredArtifact(**reference, seq=seq)

@@ -1,6 +1,5 @@
 """Contexts, their receipts, and token counts."""
 
-import asyncio
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -22,6 +21,7 @@ from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, S
 from threadkeep.domain.formats import FormatName
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.usage import Band
+from threadkeep.scheduling import offload
 from threadkeep.services import listings
 from threadkeep.services.contexts import builder, receipts
 
@@ -199,7 +199,7 @@ async def list_contexts(
 
 
 @routes.root("POST", "/v1/token-counts", id="count_tokens", reads=True, confines=True)
-async def count_tokens(body: TokenCountRequest) -> TokenCount:
+async def count_tokens(call: Call, body: TokenCountRequest) -> TokenCount:
     """Count a text, or messages the way a context counts them."""
 
     def count() -> int:
@@ -207,4 +207,4 @@ async def count_tokens(body: TokenCountRequest) -> TokenCount:
             return tokens.count(body.text)
         return settings.size_of(body.system, body.messages or [], body.tools or [])
 
-    return TokenCount(tokens=settings.scaled(await asyncio.to_thread(count), body.token_scale))
+    return TokenCount(tokens=settings.scaled(await offload.by_size(call.size, count), body.token_scale))

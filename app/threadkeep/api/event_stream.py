@@ -67,7 +67,9 @@ async def follow_stream_events(
     window = Window(DEFAULT_PAGE, after if last_event_id is None else last_event_id)
     pages = tail.follow(call.rt, call.watcher, call.ref, window, types=type or (), run_id=run_id, recheck=call.recheck)
     # The first page is read here, so that a refusal still gets its status.
-    return StreamingResponse(_frames(await anext(pages), pages), media_type=_MEDIA_TYPE, headers=_HEADERS)
+    first = await anext(pages)
+    call.ticket.step_aside()
+    return StreamingResponse(_frames(first, pages), media_type=_MEDIA_TYPE, headers=_HEADERS)
 
 
 async def _frames(first: EventPage, rest: AsyncIterator[EventPage]) -> AsyncIterator[bytes]:

@@ -93,9 +93,10 @@ async def list_stream_events(
         call.rt, call.watcher, call.ref, window, types=types, run_id=run_id, recheck=call.recheck, seconds=seconds
     )
     async for page in pages:
-        if page.events or (seconds and await call.is_disconnected()):
+        if page.events:
             break
-        call.step_aside()
+        if seconds:
+            call.ticket.step_aside()
     return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
 
 

@@ -14,6 +14,7 @@ routes = Routes("health")
     "GET",
     "/metrics",
     id="get_metrics",
+    takes_no_place=True,
     spec={"responses": {"200": {"content": {"text/plain": {"schema": {"type": "string"}}}}}},
 )
 async def get_metrics(call: Call) -> Response:

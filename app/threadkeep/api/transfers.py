@@ -89,14 +89,16 @@ def _download(call: Call, chunks: AsyncIterator[bytes]) -> Response:
         except Refusal as refusal:
             yield encode(Abort(detail=refusal.detail))
 
+    call.ticket.step_aside()
     return StreamingResponse(while_allowed(), media_type=_MEDIA_TYPE, headers={"Cache-Control": "no-store"})
 
 
 def _upload(call: Call) -> AsyncIterator[bytes]:
     call.attempt()
+    call.finish_even_if_left()
     if call.headers.get("content-encoding", "identity").lower() != "identity":
         raise Refusal(Code.INVALID_REQUEST, "Send the file uncompressed.", field="Content-Encoding")
-    return call.stream()
+    return call.chunks()
 
 
 def _result(call: Call, imported: Imported) -> ImportResult:

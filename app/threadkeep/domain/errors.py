@@ -10,6 +10,7 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 class Code(StrEnum):
     INVALID_JSON = auto()
     INVALID_REQUEST = auto()
+    REQUEST_TIMEOUT = auto()
     BODY_TOO_LARGE = auto()
     LIMIT_EXCEEDED = auto()
     UNAUTHORIZED = auto()

@@ -4,7 +4,9 @@ The faster libraries refuse lone surrogates, which agents produce whenever they 
 """
 
 import json
+import math
 import secrets
+from collections.abc import Iterator
 from dataclasses import is_dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -14,8 +16,11 @@ from pydantic import BaseModel
 
 from threadkeep.domain import encoding, limits
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.slices import LONGEST
 
 _DIGITS_MARK = secrets.token_hex(16)
+_CONTAINERS = (dict, list, tuple)
+_CHARACTERS_A_VALUE, _SLICES_A_CONTAINER = 20, 500
 
 
 def _number(text: str) -> float | Decimal:
@@ -31,11 +36,15 @@ def _constant(name: str) -> NoReturn:
 
 
 _decoder = json.JSONDecoder(parse_float=_number, parse_constant=_constant)
+# The decoder lets other threads in only while it calls back.
+_yielding_decoder = json.JSONDecoder(
+    parse_float=_number, parse_constant=_constant, parse_int=lambda text: int(text), object_hook=lambda node: node
+)
 
 
 def loads(text: str) -> Any:
     """Reads JSON that we wrote, or raises `ValueError`."""
-    return _decoder.decode(text)
+    return (_decoder if len(text) < LONGEST else _yielding_decoder).decode(text)
 
 
 def parse(raw: bytes) -> Any:
@@ -108,6 +117,45 @@ _encoders = {
 
 def encode(value: Any, *, sort_keys: bool = False) -> bytes:
     """Compact JSON in UTF-8. Models, dataclasses and times are written as their fields."""
+    return b"".join(_in_slices(value, sort_keys)) if _is_large(value) else _at_once(value, sort_keys)
+
+
+def _is_large(value: Any) -> bool:
+    """Whether encoding it in one call would keep other threads waiting, the event loop among them."""
+    room, waiting = LONGEST, [value]
+    for node in waiting:
+        if isinstance(node, str):
+            room -= len(node)
+        elif isinstance(node, BaseModel):
+            waiting.append(node.__dict__)
+        elif isinstance(node, _CONTAINERS) and (room := room - _CHARACTERS_A_VALUE * len(node)) > 0:
+            waiting += node.values() if isinstance(node, dict) else node
+        if room <= 0:
+            return True
+    return False
+
+
+def _in_slices(value: Any, sort_keys: bool) -> Iterator[bytes]:
+    """The bytes of a large value, from many short calls."""
+    value = value.__dict__ if isinstance(value, BaseModel) else value
+    if isinstance(value, str):
+        cuts = range(0, len(value), LONGEST)
+        yield from (b'"', *(_at_once(value[at : at + LONGEST], sort_keys)[1:-1] for at in cuts), b'"')
+        return
+    keys = (sorted(value) if sort_keys else list(value)) if isinstance(value, dict) else None
+    step = math.ceil(len(value) / _SLICES_A_CONTAINER)
+    for at in range(0, len(value), step):
+        yield b"," if at else b"[" if keys is None else b"{"
+        part = value[at : at + step] if keys is None else {key: value[key] for key in keys[at : at + step]}
+        if step > 1 or not _is_large(item := part[0 if keys is None else keys[at]]):
+            yield (encode(part, sort_keys=sort_keys) if step > 1 else _at_once(part, sort_keys))[1:-1]
+        else:
+            yield b"" if keys is None else _at_once({keys[at]: 0}, sort_keys)[1:-2]
+            yield from _in_slices(item, sort_keys)
+    yield b"]" if keys is None else b"}"
+
+
+def _at_once(value: Any, sort_keys: bool) -> bytes:
     text = _encoders[sort_keys].encode(value)
     if _DIGITS_MARK in text:
         text = text.replace(f'"{_DIGITS_MARK}', "").replace(f'{_DIGITS_MARK}"', "")

@@ -1,13 +1,12 @@
 """Uploading and downloading artifacts."""
 
-import asyncio
-
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.streams import ARTIFACT_STORED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
+from threadkeep.scheduling import offload
 from threadkeep.services import log, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
@@ -17,7 +16,7 @@ from threadkeep.store import artifacts
 
 async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifact) -> tuple[JsonObject, int]:
     """The upload is an event too, so that it can be exported and erased like any other."""
-    redacted = await asyncio.to_thread(rt.redactor(ref.tenant).artifact, artifact)
+    redacted = await offload.by_size(len(artifact.content), rt.redactor(ref.tenant).artifact, artifact)
 
     async def store(view: View) -> list[Draft]:
         kept = redacted if rt.policy(view.stream).redact else artifact

@@ -1,7 +1,8 @@
 """Reads a stream as of one seq. Every view goes through here, so all agree on what is visible."""
 
+import math
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar, cast
@@ -22,10 +23,16 @@ F = TypeVar("F", bound=Fold)
 
 _SNAPSHOT_AFTER_EVENTS = 24
 _SNAPSHOT_AFTER_SEQS = 1024
-_SNAPSHOT_EVERY = 16_384
+_SNAPSHOT_EVERY = 4096
 """A long fold saves as it goes, so that one which is cut short is not lost."""
 _SNAPSHOTS_BEFORE_END = (2048, 256, 32)
 """It is mostly the newest events that are rolled back or erased. A fold then goes on from just before them."""
+_SHORT_FOLD = 1_000
+"""A fold that has read this many events, with as many seqs still to go, waits for its turn at long folds."""
+
+
+class _LongFold(Exception):
+    pass
 
 
 @dataclass
@@ -34,9 +41,14 @@ class _Progress:
 
     state: Fold
     saved_at: int = 0
+    saved_size: int = 0
     unsaved_events: int = 0
+    unsaved_size: int = 0
 
-    def is_worth_saving(self, seq: int) -> bool:
+    def is_worth_saving(self, seq: int, *, on_the_way: bool) -> bool:
+        """On the way, a state that keeps growing is saved ever more rarely, so that the whole fold stays linear."""
+        if on_the_way and self.unsaved_size < self.saved_size:
+            return False
         return self.unsaved_events >= _SNAPSHOT_AFTER_EVENTS or seq - self.saved_at >= _SNAPSHOT_AFTER_SEQS
 
 
@@ -147,35 +159,39 @@ class View:
     async def folds(self, folds: Sequence[type[Fold]], *, through: int | None = None) -> list[Fold]:
         """Several folds in one pass over the log, each from its own newest snapshot."""
         through = self.seq if through is None else through
+        with suppress(_LongFold):
+            return await self._fold(folds, through, _SHORT_FOLD)
+        # Whoever had the turn before has left snapshots, so this starts again from those.
+        async with self.connection.long_fold(self.ref.id):
+            return await self._fold(folds, through, math.inf)
+
+    async def _fold(self, folds: Sequence[type[Fold]], through: int, most_events: float) -> list[Fold]:
         stored = min(through, self.stream.head)
         runs = await self._from_snapshots(folds, stored)
         starts = {run.saved_at for run in runs}
         saves = _snapshot_points(min(starts), stored)
         for after, stop in pairwise(sorted({*starts, *saves, through})):
-            await self._advance([run for run in runs if run.saved_at <= after], after, stop)
+            started = [run for run in runs if run.saved_at <= after]
+            facets = sorted({facet for run in started for facet in run.state.facets})
+            or_protected = any(run.state.reads_protected for run in started)
+            async for page in self.pages(facets, after=after, through=stop, or_protected=or_protected):
+                if (most_events := most_events - len(page)) <= 0 and page and stored - page[-1].seq > _SHORT_FOLD:
+                    raise _LongFold
+                await offload.by_size(offload.size_of(page) + sum(r.saved_size for r in started), _apply, started, page)
             if stop in saves:
-                await self._save([run for run in runs if run.is_worth_saving(stop)], stop)
+                on_the_way = stop % _SNAPSHOT_EVERY == 0 and stop != stored
+                await self._save([run for run in runs if run.is_worth_saving(stop, on_the_way=on_the_way)], stop)
         return [run.state for run in runs]
-
-    async def _advance(self, runs: Sequence[_Progress], after: int, through: int) -> None:
-        def apply(page: Sequence[Event]) -> None:
-            for run in runs:
-                run.state.apply_all(own := run.state.select(page))
-                run.unsaved_events += len(own)
-
-        facets = sorted({facet for run in runs for facet in run.state.facets})
-        or_protected = any(run.state.reads_protected for run in runs)
-        async for page in self.pages(facets, after=after, through=through, or_protected=or_protected):
-            await offload.over(page, apply, page)
 
     async def _save(self, runs: Sequence[_Progress], seq: int) -> None:
         if not runs:
             return
-        mark = self.visibility.mark(seq)
-        taken = [Snapshot(run.state.key(), seq, mark, run.state.snapshot()) for run in runs]
+        size, mark = sum(run.saved_size + run.unsaved_size for run in runs), self.visibility.mark(seq)
+        states = await offload.by_size(size, list, (run.state.snapshot() for run in runs))
+        taken = [Snapshot(run.state.key(), seq, mark, state) for run, state in zip(runs, states, strict=True)]
         await snapshots.save(self.connection, self.ref.id, self.stream.epoch, taken)
-        for run in runs:
-            run.saved_at, run.unsaved_events = seq, 0
+        for run, state in zip(runs, states, strict=True):
+            run.saved_at, run.saved_size, run.unsaved_events, run.unsaved_size = seq, len(state), 0, 0
 
     async def _from_snapshots(self, folds: Sequence[type[Fold]], through: int) -> list[_Progress]:
         runs = {fold.key(): _Progress(fold()) for fold in folds}
@@ -183,17 +199,23 @@ class View:
         while wanted:
             found = await snapshots.newest(self.connection, self.ref.id, wanted)
             marks = {seq: self.visibility.mark(seq) for seq in {snapshot.seq for snapshot in found}}
-            outdated = []
-            for snapshot in found:
-                if snapshot.mark == marks[snapshot.seq]:
-                    runs[snapshot.fold] = _Progress(runs[snapshot.fold].state.restore(snapshot.state), snapshot.seq)
-                else:
-                    outdated.append(snapshot)
+            outdated = [snapshot for snapshot in found if snapshot.mark != marks[snapshot.seq]]
+            for key, seq, mark, state in found:
+                if mark == marks[seq]:
+                    restored = await offload.by_size(len(state), runs[key].state.restore, state)
+                    runs[key] = _Progress(restored, seq, len(state))
             wanted = {snapshot.fold: snapshot.seq - 1 for snapshot in outdated}
             if outdated and self.seq >= self.stream.head:
                 # They would be met again by every read, and in time push out the older ones that still hold.
                 await snapshots.delete(self.connection, self.ref.id, outdated)
         return list(runs.values())
+
+
+def _apply(runs: Sequence[_Progress], page: Sequence[Event]) -> None:
+    for run in runs:
+        run.state.apply_all(own := run.state.select(page))
+        run.unsaved_events += len(own)
+        run.unsaved_size += sum(event.size for event in own)
 
 
 def _snapshot_points(after: int, through: int) -> set[int]:

@@ -6,6 +6,7 @@ any pooler, and spares appends a NOTIFY.
 
 import asyncio
 from contextlib import suppress
+from contextvars import Context
 from uuid import UUID
 
 from threadkeep.domain.errors import Refusal
@@ -27,7 +28,7 @@ class Watcher:
         grown = asyncio.Event()
         self._waiting[grown] = (stream_id, seq)
         if self._poller is None or self._poller.done():
-            self._poller = asyncio.create_task(self._poll())
+            self._poller = asyncio.create_task(self._poll(), context=Context())  # It works for no one caller.
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(grown.wait(), seconds)

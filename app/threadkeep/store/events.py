@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from threadkeep.domain import jsontext
 from threadkeep.domain.events import PROTECTED, VERSIONS, Draft, Event, upcast
 from threadkeep.domain.fields import JsonObject
+from threadkeep.scheduling import offload
 from threadkeep.store.query import Connection, Query, Row, Time, arg, array, metadata
 
 PAGE_BYTES = 8 * 1024 * 1024
@@ -228,17 +229,18 @@ async def page(
         run_id=selection.run_id,
         **facets,
     )
-    return [_event(row) for row in rows], len(rows) == limit or (bool(rows) and rows[-1]["full"])
+    return await _events(rows), len(rows) == limit or (bool(rows) and rows[-1]["full"])
 
 
 async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> list[Event]:
-    return [_event(row) for row in await _AT.rows(connection, stream=stream_id, seqs=seqs)] if seqs else []
+    return await _events(await _AT.rows(connection, stream=stream_id, seqs=seqs)) if seqs else []
 
 
 async def data_at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> dict[int, JsonObject]:
     """The `data` of those that are not erased, at a third of the cost of whole events."""
     rows = await _BODIES_AT.rows(connection, stream=stream_id, seqs=seqs) if seqs else []
-    bodies = jsontext.loads(f"[{','.join([row[3] for row in rows])}]")
+    text = f"[{','.join([row[3] for row in rows])}]"
+    bodies = await offload.by_size(len(text), jsontext.loads, text)
     return {row[0]: upcast(row[1], row[2], body["data"]) for row, body in zip(rows, bodies, strict=True)}
 
 
@@ -248,7 +250,7 @@ async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) ->
         return {}
     stream_ids, seqs = zip(*places, strict=True)
     rows = await _AT_EACH.rows(connection, streams=stream_ids, seqs=seqs)
-    return {(row["stream_id"], row["seq"]): _event(row) for row in rows}
+    return {(row["stream_id"], event.seq): event for row, event in zip(rows, await _events(rows), strict=True)}
 
 
 async def with_ids(connection: Connection, stream_id: UUID, ids: Sequence[str]) -> dict[str, Row]:
@@ -278,6 +280,10 @@ async def last_recorded_by(connection: Connection, stream_id: UUID, moment: date
         else:
             high = middle - 1
     return low
+
+
+async def _events(rows: Sequence[Row]) -> list[Event]:
+    return await offload.by_size(sum(len(row["body"]) + offload.ITEM for row in rows), list, map(_event, rows))
 
 
 def _event(row: Row) -> Event:

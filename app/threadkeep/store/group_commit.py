@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextvars import Context
 from itertools import islice
 from uuid import UUID
 
 import asyncpg
 
 from threadkeep.store import events
-from threadkeep.store.database import QUEUE_SECONDS, Database, overloaded
+from threadkeep.store.database import Database
 from threadkeep.store.events import Append
+from threadkeep.store.pool import QUEUE_SECONDS, overloaded
 
 _SMALL_CHARACTERS = 16 * 1024
 """A larger append goes alone, so that the others need not wait for it."""
@@ -45,7 +47,8 @@ class Appender:
     async def _join(self, lane: UUID | None, append: Append) -> int | None:
         if lane not in self._lanes:
             self._lanes[lane] = {}
-            task = asyncio.create_task(self._run(lane))
+            # The common lane works for all callers, so it must not wait within the share of the one who opened it.
+            task = asyncio.create_task(self._run(lane), context=None if lane else Context())
             self._running.add(task)
             task.add_done_callback(self._running.discard)
         outcome: asyncio.Future[int | None] = asyncio.Future()

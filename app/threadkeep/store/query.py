@@ -13,7 +13,8 @@ from sqlalchemy.dialects import postgresql
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
+from threadkeep.store.pool import Connection as Connection
+
 Row: TypeAlias = asyncpg.Record
 
 metadata = sa.MetaData()

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from fastapi import Request
 
+from threadkeep.api.http.capacity import SMALL_BODY, Ticket
 from threadkeep.api.http.request_log import RequestLog
 from threadkeep.api.http.schemas import Write
 from threadkeep.domain import jsontext, limits
@@ -15,18 +16,22 @@ from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import label_fault, name_fault
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.scheduling.offload import LARGE
+from threadkeep.scheduling import offload, shares
+from threadkeep.scheduling.shares import Caller
 from threadkeep.services import confinement
 from threadkeep.services.keys import Authenticator
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.watcher import Watcher
 from threadkeep.services.writer import Attempt
 
+_SLOWEST_BYTES_A_SECOND = 4 * 1024
+
 
 class Call(Request):
     grant: Grant
     written: Attempt | None = None
-    _raw = b""
+    size = 0
+    """Of the body, once it has been read."""
     parsed: Any = None
 
     @property
@@ -49,9 +54,24 @@ class Call(Request):
         log: RequestLog = self.scope["log"]
         return log
 
-    def step_aside(self) -> None:
-        """For a request that only waits: gives up its place among those that the process takes on at once."""
-        self.scope["state"]["capacity"].leave(self.log)
+    @property
+    def ticket(self) -> Ticket:
+        ticket: Ticket = self.scope["ticket"]
+        return ticket
+
+    @cached_property
+    def declared_bytes(self) -> int | None:
+        declared = self.headers.get("content-length", "")
+        return int(declared) if declared.isdigit() else None
+
+    def admit(self) -> None:
+        """From here on the request works for its key, within the key's share of the process."""
+        caller = Caller(self.tenant, self.grant.key_id) if self.grant.key_id else None
+        shares.caller.set(caller)
+        self.ticket.enter(caller, self.declared_bytes or 0)
+
+    def finish_even_if_left(self) -> None:
+        self.scope["state"]["hang_up"].stops_work = False
 
     @property
     def names_stream(self) -> bool:
@@ -90,47 +110,67 @@ class Call(Request):
             raise _bad_label(key, f"The Idempotency-Key {fault}.", "Idempotency-Key")
         others = {name: value for name, value in self.path_params.items() if name not in ("agent", *Kind)}
         request = [self.log.operation, others, self.parsed if content is None else content]
-        self.written = Attempt(key, request, write.expected_seq if write else None, len(self._raw))
+        self.written = Attempt(key, request, write.expected_seq if write else None, self.size)
         return self.written
 
-    async def chunks(self, most: int) -> AsyncIterator[bytes]:
-        """The body as it arrives. One that is too large is refused unread if it says so, or else once it shows."""
-        declared = self.headers.get("content-length", "")
-        size = 0
-        if not (declared.isdigit() and int(declared) > most):
-            async for chunk in self.stream():
-                if (size := size + len(chunk)) > most:
-                    break
-                yield chunk
-            else:
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """The body as it arrives. Its sender has some seconds in hand, and earns them back by sending."""
+        most = in_hand = self.scope["state"]["capacity"].body_seconds
+        arriving, clock = self.stream(), asyncio.get_running_loop().time
+        while True:
+            began = clock()
+            try:
+                async with asyncio.timeout(in_hand):
+                    chunk = await anext(arriving)
+            except TimeoutError:
+                detail = (
+                    f"The body stopped for {most:g} s, or came at under {_SLOWEST_BYTES_A_SECOND} bytes a second. "
+                    "Nothing was done; send it again."
+                )
+                raise Refusal(Code.REQUEST_TIMEOUT, detail) from None
+            if not chunk:
                 return
-        detail = f"A request body may be {most // 2**20} MiB. Send fewer events at a time."
-        raise Refusal(Code.BODY_TOO_LARGE, detail, limit="body_bytes")
+            in_hand = min(most, in_hand - (clock() - began) + len(chunk) / _SLOWEST_BYTES_A_SECOND)
+            yield chunk
 
     async def read_bytes(self) -> bytes:
+        """A body that is too large is refused unread if it says so, or else once it shows."""
         encoding = self.headers.get("content-encoding", "identity")
         if encoding.lower() != "identity":
             raise Refusal(Code.INVALID_REQUEST, "Send the body uncompressed.", field="Content-Encoding")
-        self._raw = b"".join([chunk async for chunk in self.chunks(limits.BODY_BYTES)])
-        return self._raw
+        if (most := self.declared_bytes or limits.BODY_BYTES) > limits.BODY_BYTES:
+            raise _too_large()
+        chunks, size = [], 0
+        async for chunk in self.chunks():
+            if size <= SMALL_BODY < size + len(chunk):
+                await self.ticket.room_to_arrive(most)
+            if (size := size + len(chunk)) > limits.BODY_BYTES:
+                raise _too_large()
+            chunks.append(chunk)
+        if size > SMALL_BODY:
+            await self.ticket.room_to_work(size)
+        self.size = size
+        return await offload.by_size(size, b"".join, chunks)
 
     async def read_json(self) -> Any:
         """Reads the body as JSON whatever its content type says. No body at all is an empty object."""
         raw = await self.read_bytes()
-        if len(raw) >= LARGE:
-            self.parsed = await asyncio.to_thread(jsontext.parse, raw)
-        else:
-            self.parsed = jsontext.parse(raw) if raw.strip() else {}
+        self.parsed = {} if not raw or raw.isspace() else await offload.by_size(len(raw), jsontext.parse, raw)
         if not isinstance(self.parsed, dict):
             raise Refusal(Code.INVALID_REQUEST, "The body must be a JSON object.", field="body")
         return self.parsed
 
     # FastAPI reads a route's body through these two, after `read_json` has done the work.
     async def body(self) -> bytes:
-        return self._raw or b"{}"
+        return b"{}"
 
     async def json(self) -> Any:
         return self.parsed
+
+
+def _too_large() -> Refusal:
+    detail = f"A request body may be {limits.BODY_BYTES // 2**20} MiB. Send fewer events at a time."
+    return Refusal(Code.BODY_TOO_LARGE, detail, limit="body_bytes")
 
 
 def _bad_label(text: str, detail: str, field: str) -> Refusal:

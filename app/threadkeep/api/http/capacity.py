@@ -1,26 +1,77 @@
-"""How much a process takes on at once. The rest is refused at the door, so that no queue grows without bound."""
+"""How much a process takes on at once, and each caller's share of that. No queue grows without bound."""
 
 from threadkeep.domain import limits
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.scheduling.shares import Caller, Shares
 
-_BYTES_A_PLACE = 2**20
+_MIB = 2**20
+_FOLLOWERS_A_PLACE = 8
+SMALL_BODY = 256 * 1024
+"""A body up to this size needs no room of its own."""
 
 
 class Capacity:
-    def __init__(self, places: int) -> None:
-        self._places = places
-        self._taken = 0
-        self._holders: dict[object, int] = {}
+    def __init__(self, places: int, body_seconds: float) -> None:
+        self.body_seconds = body_seconds
+        self.places = Shares(places)
+        """For requests that are being worked on."""
+        self.followers = Shares(places * _FOLLOWERS_A_PLACE)
+        """For requests that only wait, or stream at their reader's pace."""
+        self.arriving = Shares(4 * limits.BODY_BYTES)
+        """The bytes of large bodies that are arriving, or wait to be worked on."""
+        self.in_work = Shares(limits.BODY_BYTES * 3 // 2)
+        """The bytes of large bodies that are being worked on, which takes many times their size."""
 
-    def enter(self, holder: object, content_length: bytes) -> bool:
-        """A body takes a further place for each MiB, which bounds memory too. Alone, any request fits."""
-        size = min(int(content_length), limits.BODY_BYTES) if content_length.isdigit() else 0
-        places = 1 + size // _BYTES_A_PLACE
-        if self._taken and self._taken + places > self._places:
-            return False
-        self._taken += places
-        self._holders[holder] = places
-        return True
 
-    def leave(self, holder: object) -> None:
-        """Safe to repeat."""
-        self._taken -= self._holders.pop(holder, 0)
+class Ticket:
+    """What one request holds of the process's capacity."""
+
+    def __init__(self, capacity: Capacity) -> None:
+        self._capacity = capacity
+        self._caller: Caller | None = None
+        self._held: dict[Shares, int] = {}
+
+    def enter(self, caller: Caller | None, declared_bytes: int) -> None:
+        """A request takes one place, and one more for each MiB that it declares."""
+        self._caller = caller
+        self._take_or_refuse(self._capacity.places, 1 + min(declared_bytes, limits.BODY_BYTES) // _MIB, "requests")
+
+    def step_aside(self) -> None:
+        """For a request that from now on only waits or streams: trades its place for that of a follower."""
+        if self._capacity.followers not in self._held:
+            self._take_or_refuse(self._capacity.followers, 1, "waiting requests and open streams")
+            self._give_back(self._capacity.places)
+
+    async def room_to_arrive(self, most_bytes: int) -> None:
+        """While it waits, the body is not read, and so stays with its sender."""
+        await self._take(self._capacity.arriving, most_bytes)
+
+    async def room_to_work(self, size: int) -> None:
+        await self._take(self._capacity.in_work, size)
+        self._give_back(self._capacity.arriving)
+
+    def answered(self) -> None:
+        """The answer has started, and the rest goes at its reader's pace."""
+        for shares in [*self._held]:
+            if shares is not self._capacity.followers:
+                self._give_back(shares)
+
+    def leave(self) -> None:
+        for shares in [*self._held]:
+            self._give_back(shares)
+
+    def _take_or_refuse(self, shares: Shares, amount: int, what: str) -> None:
+        if not shares.try_take(self._caller, amount):
+            whose = "The service, or this key's share of it," if self._caller else "The service"
+            raise Refusal(
+                Code.OVERLOADED, f"{whose} has too many {what} in hand. Nothing was done; send this one again."
+            )
+        self._held[shares] = amount
+
+    async def _take(self, shares: Shares, amount: int) -> None:
+        await shares.take(self._caller, amount)
+        self._held[shares] = amount
+
+    def _give_back(self, shares: Shares) -> None:
+        if shares in self._held:
+            shares.give_back(self._caller, self._held.pop(shares))

@@ -1,5 +1,6 @@
 """What every request passes first."""
 
+import asyncio
 import logging
 from urllib.parse import unquote_to_bytes
 
@@ -7,12 +8,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from threadkeep.api.http import problems
-from threadkeep.api.http.capacity import Capacity
+from threadkeep.api.http.capacity import Ticket
+from threadkeep.api.http.hang_ups import HangUp
 from threadkeep.api.http.request_log import RequestLog
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.telemetry import logs
 
-_ALWAYS_ADMITTED = frozenset({"/healthz", "/readyz", "/metrics"})
+_CALLER_LEFT = 499
+"""No answer has this status. It is how logs and metrics commonly show such a request."""
 
 logger = logging.getLogger(__name__)
 
@@ -29,15 +32,16 @@ class RequestMiddleware:
             scope["path"] = "/".join(map(_segment, scope["raw_path"].split(b"/")))
         headers = dict(scope["headers"])
         log = scope["log"] = RequestLog(headers.get(b"x-request-id", b""))
-        capacity: Capacity = scope["state"]["capacity"]
+        ticket = scope["ticket"] = Ticket(scope["state"]["capacity"])
+        hang_up = scope["state"]["hang_up"] = HangUp()
         status, recorded = 0, False
 
         async def watch(message: Message) -> None:
             nonlocal status, recorded
             if not status:
                 status = message["status"]
-                # A stream goes on at its reader's pace, and takes no place meanwhile.
-                capacity.leave(log)
+                ticket.answered()
+                hang_up.stops_work = False
                 if self._traced:
                     log.join_trace()
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", log.id.encode())]
@@ -49,21 +53,20 @@ class RequestMiddleware:
             return None
 
         try:
-            if scope["path"] in _ALWAYS_ADMITTED or capacity.enter(log, headers.get(b"content-length", b"")):
-                await self._app(scope, receive, watch)
-            else:
-                log.operation = "overloaded"
-                detail = "The service has too many requests in hand. Nothing was done; send this one again."
-                await problems.respond(Refusal(Code.OVERLOADED, detail))(scope, receive, watch)
-        except ClientDisconnect:
-            return None
+            await self._app(scope, receive, watch)
+        except (ClientDisconnect, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and not hang_up.stopped_work:
+                raise
+            if not status:
+                log.record(_CALLER_LEFT)
         except Exception as error:
             logs.fault(logger, error)
             if not status:
                 detail = "This is a fault in Threadkeep. Its log has the place, under this answer's X-Request-Id."
                 await problems.respond(Refusal(Code.INTERNAL_ERROR, detail))(scope, receive, watch)
         finally:
-            capacity.leave(log)
+            hang_up.stops_work = False
+            ticket.leave()
         return None
 
 

@@ -22,6 +22,7 @@ PROBLEMS = {
     Code.FORBIDDEN: (403, "This is not allowed"),
     Code.NOT_FOUND: (404, "Not found"),
     Code.METHOD_NOT_ALLOWED: (405, "The route has no such method"),
+    Code.REQUEST_TIMEOUT: (408, "The body came too slowly"),
     Code.ID_CONFLICT: (409, "The id or key belongs to another write"),
     Code.SEQ_CONFLICT: (409, "The stream has moved on"),
     Code.RESOURCE_CONFLICT: (409, "The thread belongs to another resource"),
@@ -46,7 +47,7 @@ PROBLEMS = {
     Code.DATABASE_UNAVAILABLE: (503, "The database is unavailable"),
     Code.OVERLOADED: (503, "The service is overloaded"),
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 _LISTED_FAULTS = 20
 
 

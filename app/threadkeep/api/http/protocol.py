@@ -1,9 +1,12 @@
-"""Uvicorn's HTTP/1.1, with two changes.
+"""Uvicorn's HTTP/1.1, with a few changes.
 
 It ignores an offer to switch protocols, as the standard allows. Java's HttpClient offers HTTP/2 on every plain-HTTP
 request, and uvicorn's parser would skip the body and read it as the next request.
 
 It sends an answer's head and body in one packet, which spares a system call here and a wake-up at the client.
+
+It closes a connection on which no whole head arrives within the keep-alive time, and tells a request when its caller
+has left.
 """
 
 import asyncio
@@ -50,9 +53,14 @@ class Protocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, _Joining(transport))
+        self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self.cycle and not self.cycle.response_complete and (hang_up := self.cycle.scope["state"].get("hang_up")):
+            hang_up.noticed()
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         while True:
             try:
                 self.parser.feed_data(data)
@@ -67,6 +75,7 @@ class Protocol(HttpToolsProtocol):
         self.send_400_response("Invalid HTTP request received.")
 
     def on_headers_complete(self) -> None:
+        self._unset_keepalive_if_required()
         if not self.parser.should_upgrade():
             super().on_headers_complete()
 

@@ -16,6 +16,7 @@ from threadkeep.api.http.schemas import Json
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind
+from threadkeep.scheduling import offload
 from threadkeep.services import confinement
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
@@ -42,6 +43,8 @@ class Operation:
     reads: bool = False
     """Whether it changes nothing, though its method is not GET."""
     public: bool = False
+    takes_no_place: bool = False
+    """Whether it is answered however full the process is, as public routes are."""
     needs: Sequence[Scope] = ()
     """The scopes that a key must have. A write states them, with `read` if its answer may hold stored text."""
     confines: bool = False
@@ -108,9 +111,12 @@ def mount(app: FastAPI, operation: Operation) -> None:
         if not operation.public and "call" in arguments:
             _identify(arguments["call"], arguments)
             await _admit_body(operation, arguments["call"], arguments.get("body"))
-        # Encoded here, because pydantic's own encoder refuses lone surrogates.
+        offload.meter.set(offload.Meter())
         answer = await operation.endpoint(**arguments)
-        return answer if isinstance(answer, Response) else Json(answer, operation.status)
+        if isinstance(answer, Response):
+            return answer
+        # Encoded here, because pydantic's own encoder refuses lone surrogates.
+        return await offload.by_size(offload.read_so_far(), Json, answer, operation.status)
 
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -119,7 +125,7 @@ def mount(app: FastAPI, operation: Operation) -> None:
             async def with_body_alone(call: Any) -> Response:
                 """What FastAPI would do for such a route, without its search for dependencies."""
                 assert field is not None
-                body, errors = field.validate(call.parsed, loc=("body",))
+                body, errors = await offload.by_size(call.size, field.validate, call.parsed, loc=("body",))
                 if errors:
                     raise RequestValidationError(errors)
                 return await endpoint(call=call, body=body)
@@ -155,6 +161,8 @@ async def _handle(
     call.log.operation = operation.id
     if not operation.public:
         call.grant = await auth.authenticate(call)
+        if not operation.takes_no_place:
+            call.admit()
         await _authorize(operation, call)
     if has_body:
         await call.read_json()

@@ -27,6 +27,7 @@ class _Endpoint:
         call = Call(scope, receive)
         call.log.operation = "mcp"
         call.grant = await auth.authenticate(call)
+        call.admit()
         body = await call.read_bytes()
         # The SDK reads only unmarked UTF-8, and answers what is not text with the protocol's own parse error.
         with suppress(UnicodeDecodeError):

@@ -25,7 +25,7 @@ from threadkeep.domain.visibility import Visibility
 Texts = Mapping[StreamRef, Mapping[int, Event]]
 """By stream and seq, the events that hold the texts of items and observations."""
 
-_ITEM_BYTES = 400
+_ITEM_BYTES, _NOTE_CHARACTERS = 400, 200
 _ORDER = {part: index for index, part in enumerate(Part)}
 
 
@@ -99,6 +99,14 @@ class StreamMemory:
             observations=Observations(entries),
             shown_cells=cells,
         )
+
+    @property
+    def characters(self) -> int:
+        """About how much text there is to go through in order to show it."""
+        cells = sum(len(cell.text) + _NOTE_CHARACTERS for shown in self.shown_cells.values() for cell in shown)
+        others: list[Item | Entry] = [*self.items.open.values(), *self.observations.entries.values()]
+        texts = len(self.document.text) + len(self.handover.summary)
+        return cells + texts + sum(4 * entry.tokens + _NOTE_CHARACTERS for entry in others)
 
     def seqs_of_texts(self, allowance: int) -> list[int]:
         """The events to read for `notes`: standing items, and `allowance` tokens each of others and observations."""

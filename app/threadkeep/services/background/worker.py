@@ -10,6 +10,7 @@ from datetime import timedelta
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.jobs import ATTEMPTS, Job, JobFailure, JobKind
 from threadkeep.domain.streams import StreamRef
+from threadkeep.scheduling import shares
 from threadkeep.services.background import honcho_mirror, upkeep
 from threadkeep.services.compaction import background, document_updater, observer_job
 from threadkeep.services.erasure import eraser
@@ -43,6 +44,7 @@ logger = logging.getLogger(__name__)
 
 async def run(rt: Runtime) -> None:
     """Runs until it is cancelled."""
+    shares.caller.set(shares.BACKGROUND)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_keep_house(rt))
         for kind in JobKind:

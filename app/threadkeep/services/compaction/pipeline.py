@@ -1,6 +1,5 @@
 """Runs a job that needs the configured model: plan a step, ask, commit the verdict. No transaction spans a call."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.jobs import Job, JobFailure
 from threadkeep.domain.streams import StreamRef
 from threadkeep.providers.models import ModelError
+from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
@@ -76,7 +76,7 @@ async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question, holds:
             proposal = verdict.read(await rt.model.propose(asked.system, asked.user, question.about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
-        drafts = await asyncio.to_thread(question.judge, proposal)
+        drafts = await offload.long(question.judge, proposal)
         if not await commit(rt, ref, job, drafts, holds):
             return False
         if not drafts or drafts[0].type != REJECTED:

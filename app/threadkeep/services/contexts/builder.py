@@ -19,7 +19,6 @@ from threadkeep.domain.context.addition import Reset
 from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.inputs import Heads, Inputs
 from threadkeep.domain.context.memory import StreamMemory
-from threadkeep.domain.context.planner import Plan
 from threadkeep.domain.context.resume import ResumeOptions
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.errors import Code, Refusal
@@ -128,7 +127,8 @@ async def _run(rt: Runtime, request: _Request) -> Outcome:
 
 async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -> Outcome | None:
     """None if the request needs a closer look."""
-    if (append := request.append) and rt.distributed:
+    append = request.append
+    if append and rt.distributed and rt.contexts.stream(request.thread):
         return None
 
     def is_ordinary(thread: Stream) -> bool:
@@ -144,7 +144,10 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
                     return await _context(rt, connection, request, heads, options, settings, search, locked=False)
         thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
         _check_access(request, thread)
-        if key_is_used or not is_ordinary(thread):
+        if key_is_used:
+            return None
+        if not is_ordinary(thread) or (append and rt.distributed):
+            await loader.fold_ahead(connection, thread)
             return None
         return await _from_head(rt, connection, request, thread, newest, search, locked=False)
 
@@ -212,7 +215,8 @@ async def _from_head(
     if isinstance(request.options, ResumeOptions):
         inputs, views = await loader.for_resume(rt, connection, thread)
         latest = await history.for_resume(views, inputs, request.options.max_tokens)
-        plan = await offload.over(latest.latest, resume.plan, inputs, request.options, latest)
+        size = offload.size_of(latest.latest) + sum(stream.characters for stream in inputs.memory)
+        plan = await offload.by_size(size, resume.plan, inputs, request.options, latest)
         await saver.save(connection, plan, None, request.attempt.key, request.key_hash, locked=locked)
         return Outcome(plan.context)
     options, settings = _settings(rt, request, thread)
@@ -242,7 +246,10 @@ async def _context(
         honcho = request.honcho.for_thread(thread) if request.honcho else None
         inputs = replace(inputs, recalled=search.recalled if search else inputs.recalled, honcho=honcho)
 
-    while isinstance(plan := await _plan(inputs, options, settings, request.attempt.size), Reset):
+    size = request.attempt.size
+    while isinstance(
+        plan := await offload.by_size(size + _work(inputs), planner.plan, inputs, options, settings), Reset
+    ):
         inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
     await saver.save(connection, plan, append, request.attempt.key, request.key_hash, locked=locked)
 
@@ -252,11 +259,14 @@ async def _context(
     return Outcome(plan.context, append.written_after(thread.head) if append else None, inputs.memory, heads.streams)
 
 
-async def _plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings, request_size: int) -> Plan | Reset:
+def _work(inputs: Inputs) -> int:
+    """What planning reads, in characters: whatever changed and, for a reset, all of the memory."""
     read: list[Event] = []
+    size = sum(len(note.text or "") + offload.ITEM for note in inputs.recalled.notes)
     if parent := inputs.parent:
         read += [*(parent.messages or ()), *(event for texts in parent.texts.values() for event in texts.values())]
+        size += sum(change.after.characters + change.before.characters for change in parent.changes)
     if inputs.history:
-        read += inputs.history.recent
-    size = request_size + sum(event.size for event in read)
-    return await offload.by_size(size, planner.plan, inputs, options, settings)
+        read += [*inputs.history.recent, *inputs.history.system, *filter(None, [inputs.history.task])]
+        size += sum(stream.characters for stream in inputs.memory)
+    return size + offload.size_of(read)

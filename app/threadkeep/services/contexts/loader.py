@@ -96,6 +96,12 @@ async def for_resume(rt: Runtime, connection: Connection, thread: Stream) -> tup
     return Inputs(heads, memory, await views[-1].last_event_id(), _now()), views
 
 
+async def fold_ahead(connection: Connection, thread: Stream) -> None:
+    """Leaves snapshots for a try under the lock. A long fold there would hold up writers, and be lost if cut short."""
+    if thread.head > _LONG_THREAD:
+        await (await View.of(connection, thread)).folds([Digest, *StreamMemory.FOLDS.values()])
+
+
 async def texts(views: Sequence[View], memory: Sequence[StreamMemory], allowance: int) -> Texts:
     """The events that hold every standing item's text, and `allowance` tokens of the other texts."""
     by_ref = {view.ref: view for view in views}
@@ -143,7 +149,10 @@ async def _memory(
     # A first context needs the digest too. On a long thread, this pass leaves snapshots of it and so spares another.
     also = [Digest] if first and seq > _LONG_THREAD else []
     folds = (await view.folds([*also, *StreamMemory.FOLDS.values()], through=seq))[len(also) :]
-    size = footprint(folds) + _BYTES_A_CONTROL * len(view.visibility.changes)
+    # What the folds took to read is a fair measure of what they hold.
+    size = await offload.by_size(offload.read_so_far(), footprint, folds) + _BYTES_A_CONTROL * len(
+        view.visibility.changes
+    )
     empty = StreamMemory(view.ref, policy, epoch=view.stream.epoch, visibility=view.visibility, footprint=size)
     return empty.with_folds(folds, seq, policy)
 

@@ -1,6 +1,5 @@
 """Writes an export. No connection is held while the client reads."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from uuid import UUID
 
@@ -19,6 +18,7 @@ from threadkeep.domain.transfer.records import (
     Tally,
     encode,
 )
+from threadkeep.scheduling import offload
 from threadkeep.services import streams as listing
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import artifacts, dependencies, events, raw_events
@@ -71,7 +71,7 @@ async def _file(rt: Runtime, header: Header, members: AsyncIterator[Stream]) -> 
     async for stream in members:
         heads[stream.ref.id] = stream.head
         async for records in _records(rt, stream):
-            yield await asyncio.to_thread(lines, records)
+            yield await offload.long(lines, records)
     for stream_id, head in heads.items():
         await _refuse_if_erased_since(rt, stream_id, head)
     yield encode(tally.end)
@@ -91,8 +91,8 @@ async def _records(rt: Runtime, stream: Stream) -> AsyncIterator[Sequence[Conten
                 artifact = await artifacts.get(connection, ref.id, sha256)
             if artifact:
                 sent.add(sha256)
-                yield [await asyncio.to_thread(ArtifactRecord.of, artifact)]
-        yield await asyncio.to_thread(list, map(EventRecord.of, page))
+                yield [await offload.long(ArtifactRecord.of, artifact)]
+        yield await offload.long(list, map(EventRecord.of, page))
         after = page[-1].seq
     async with rt.db.connection() as connection:
         copies = await dependencies.in_logs(connection, ref.id)

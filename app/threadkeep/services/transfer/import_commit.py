@@ -1,6 +1,5 @@
 """Commits a verified export, a stream at a time."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,7 @@ from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.redaction import Redactor
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.transfer.json_reader import damaged
+from threadkeep.scheduling import offload
 from threadkeep.services import log_copy, records, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import FileStream
@@ -92,11 +92,11 @@ class ImportCommit:
             raise conflict(target.ref, f"it has {stream.head} events, and the file has {target.part.record.head}")
         after = 0
         while stored := await raw_events.page(connection, target.ref.id, after=after, through=stream.head):
-            given = await asyncio.to_thread(self._page, target, after, stored[-1].seq)
+            given = await offload.long(self._page, target, after, stored[-1].seq)
             for ours, theirs in zip(stored, given, strict=False):
                 # The target has the event as it is if the file came from there, and redacted if it was imported.
                 if _identity(ours) != _identity(theirs) and _identity(ours) != _identity(
-                    await asyncio.to_thread(self._redacted, target, theirs)
+                    await offload.long(self._redacted, target, theirs)
                 ):
                     line = self._spool.line_of(target.part.line, ours.seq)
                     raise conflict(target.ref, f"its event at seq {ours.seq} differs", seq=ours.seq, line=line)
@@ -135,11 +135,11 @@ class ImportCommit:
         return event._replace(body=jsontext.dumps(body), tokens=tokens)
 
     async def _news(self, connection: Connection, target: Target, after: int) -> AsyncIterator[list[RawEvent]]:
-        while page := await asyncio.to_thread(self._page, target, after, target.part.record.head):
+        while page := await offload.long(self._page, target, after, target.part.record.head):
             for event in {sha256: event for event in page if (sha256 := event.artifact)}.values():
-                if artifact := await asyncio.to_thread(self._artifact, target, event):
+                if artifact := await offload.long(self._artifact, target, event):
                     await artifacts.insert(connection, target.ref.id, artifact)
-            yield await asyncio.to_thread(list, (self._redacted(target, event) for event in page))
+            yield await offload.long(list, (self._redacted(target, event) for event in page))
             after = page[-1].seq
 
     async def _link(self, connection: Connection, source: Target) -> None:

@@ -12,6 +12,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.transfer import records
 from threadkeep.domain.transfer.json_reader import LINE_BYTES, damaged, too_long
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import verify
 from threadkeep.services.transfer.import_commit import ImportCommit, Imported, Target
@@ -28,12 +29,12 @@ async def into_stream(
         raise Refusal(Code.INVALID_REQUEST, "Only a thread belongs to a resource.", field="into_resource")
     resource = grant.narrowed(resource) if is_thread else None
     async with _received(body) as text:
-        if not await asyncio.to_thread(records.is_export, text):
+        if not await offload.long(records.is_export, text):
             if not is_thread:
                 raise _no_export()
             return await transcribe(rt, grant, ref, resource, text)
         with closing(Spool()) as spool:
-            root, *threads = await asyncio.to_thread(verify, text, spool, "thread" if is_thread else "resource")
+            root, *threads = await offload.long(verify, text, spool, "thread" if is_thread else "resource")
             targets = [Target(root, ref, resource or root.record.resource)]
             targets += [Target(part, ref.sibling(Kind.THREAD, part.record.name), ref.name) for part in threads]
             return await ImportCommit(rt, grant, spool, targets).run()
@@ -41,12 +42,12 @@ async def into_stream(
 
 async def into_agent(rt: Runtime, grant: Grant, agent: str, body: AsyncIterable[bytes]) -> Imported:
     async with _received(body) as text:
-        if not await asyncio.to_thread(records.is_export, text):
+        if not await offload.long(records.is_export, text):
             raise _no_export()
         with closing(Spool()) as spool:
             targets = [
                 Target(part, StreamRef(grant.tenant, agent, part.record.kind, part.record.name), part.record.resource)
-                for part in await asyncio.to_thread(verify, text, spool, "agent")
+                for part in await offload.long(verify, text, spool, "agent")
             ]
             return await ImportCommit(rt, grant, spool, targets).run()
 

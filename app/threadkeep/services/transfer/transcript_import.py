@@ -1,6 +1,5 @@
 """Appends a verified transcript to a thread as ordinary turns, all or nothing."""
 
-import asyncio
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -12,6 +11,7 @@ from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.transfer import transcripts
 from threadkeep.domain.visibility import Visibility
+from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_commit import Imported, conflict
@@ -23,7 +23,7 @@ Lines = Iterator[tuple[int, Draft]]
 
 
 async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str | None, text: IO[str]) -> Imported:
-    count, format_ = await asyncio.to_thread(transcripts.verify, text)
+    count, format_ = await offload.long(transcripts.verify, text)
     text.seek(0)
     given = ((line, Draft(MESSAGE_ADDED.name, {"message": message})) for line, message in transcripts.messages(text))
     async with rt.db.transaction() as connection:
@@ -34,13 +34,13 @@ async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str
         view = View(connection, stream, stream.head, Visibility())
         skipped, head = 0, stream.head
         async for page in view.pages([Facet.MESSAGES]):
-            await asyncio.to_thread(_pass_over, rt, view, page, given)
+            await offload.long(_pass_over, rt, view, page, given)
             skipped += len(page)
         await writer.join_resource(connection, stream, resource)
         stream.format = format_ or stream.format
         await streams.save(connection, stream)
         turns = _turns(given)
-        while turn := await asyncio.to_thread(lambda: next(turns, None)):
+        while turn := await offload.long(lambda: next(turns, None)):
             head = (await writer.append_within(rt, view, turn)).seq
     return Imported(1, count - skipped, skipped, head)
 
