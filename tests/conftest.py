@@ -3,6 +3,7 @@
 THREADKEEP_TEST_DATABASE_URL  a Postgres on which tests may create databases; the default is an embedded one
                               If it has Citus, each test database is distributed over the same nodes
 THREADKEEP_TEST_PGBOUNCER     `all` puts a PgBouncer in front of it; `required` only forbids skipping that test
+THREADKEEP_TEST_TLS           `required` forbids skipping the tests that need an installed Postgres with TLS
 THREADKEEP_SHARED_DATA        the folder of recorded runs and vectors; tests that need it skip without it
 """
 

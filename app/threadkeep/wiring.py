@@ -1,6 +1,7 @@
 """Builds the objects that the settings describe."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
 from threadkeep.store.url import DatabaseProblem, Url
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Urls:
@@ -35,6 +38,8 @@ class Urls:
 def database(settings: Settings, *, serve: bool = False) -> Iterator[Urls]:
     """The configured database, or else the embedded one. Only `serve` insists on running that itself."""
     with _urls(settings, serve) as urls:
+        for warning in dict.fromkeys(urls.serving.warnings + urls.owner.warnings):
+            logger.warning(warning)
         if settings.embedding_model and not settings.no_migrate:
             asyncio.run(schema.add_pgvector(urls.owner))
         yield urls

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.databases import sql
+from tests.support.databases import ask
 from tests.support.servers import Server, threadkeep
 from threadkeep.store.url import DatabaseProblem, Url
 
@@ -27,7 +27,7 @@ def closed_port():
 def test_every_spelling_connects(postgres, scheme):
     parts = urlsplit(postgres.owner_url)
     url = Url(f"{scheme}://{parts.netloc}{parts.path}?{parts.query}&connect_timeout=10&application_name=my%20app")
-    assert sql(url.dsn, "SHOW application_name")[0][0] == "my app"
+    assert ask(url, "SHOW application_name") == "my app"
 
 
 @pytest.mark.parametrize(
@@ -58,16 +58,17 @@ def test_sslmode_decides_whether_tls_is_asked_for(option, asks_for_tls):
     assert [greeting == SSL_REQUEST for greeting in greetings] == [asks_for_tls]
 
 
-def test_a_password_may_hold_an_at_sign():
-    assert Url("postgres://u:p@ss@localhost/db").dsn == "postgresql://u:p%40ss@localhost/db"
-
-
 @pytest.mark.parametrize(
     ("url", "advice"),
     [
         ("mysql://u:hunter2@127.0.0.1:{port}/db", "must start with"),
         ("postgres://u:hunter2[@127.0.0.1:{port}/db", "Percent-encode"),
-        ("postgres://u:hunter2@127.0.0.1:{port}/db?sslmode=perhaps", "malformed"),
+        ("postgres://u:hunter2@127.0.0.1:{port}/db?sslmode=perhaps", "`sslmode` must be one of"),
+        ("postgres://u:hunter2/x@127.0.0.1:{port}/db", "percent-encoded"),
+        ("postgres://u:hunter2@127.0.0.1:{port}/db?keepalives_idle=1m", "`keepalives_idle` must be a whole number"),
+        ("postgres://u:hunter2@127.0.0.1:{port}/db?gssencmode=require", "`gssencmode` is not supported"),
+        ("postgres://u:hunter2@127.0.0.1:{port}/db?require_auth=scram-sha-256", "`require_auth` is not supported"),
+        ("postgres://u:hunter2@127.0.0.1:{port}/db?sslnegotiation=fast", "`sslnegotiation`"),
     ],
 )
 def test_a_bad_url_is_explained_without_its_password(closed_port, url, advice):

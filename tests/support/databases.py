@@ -33,6 +33,19 @@ def sql(url, statement, *arguments):
     return _run(run())
 
 
+def ask(url, statement):
+    """One value, over a connection that the service's own code makes from a `Url`."""
+
+    async def run():
+        connection = await url.connect()
+        try:
+            return await connection.fetchval(statement)
+        finally:
+            await connection.close()
+
+    return _run(run())
+
+
 @dataclass(frozen=True)
 class Database:
     owner_url: str

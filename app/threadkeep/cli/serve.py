@@ -61,7 +61,7 @@ def serve(
     with migrated_database(settings, serve=True) as urls:
         if not run(settings, lambda rt: _has_keys(rt, settings.key_file), urls) and not is_loopback(settings.host):
             fail(f"Will not serve {settings.host} without an API key. Run `threadkeep keys create --tenant default`.")
-        settings_with(database_url=urls.serving.dsn)
+        settings_with(database_url=urls.serving.text)
         _listen(settings, run(settings, load_demo, urls) if settings.demo else None)
 
 

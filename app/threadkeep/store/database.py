@@ -9,7 +9,7 @@ import asyncpg
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.store import arrays
 from threadkeep.store.pool import Connection, Pool
-from threadkeep.store.url import CONNECT_SECONDS, UNAVAILABLE, Url
+from threadkeep.store.url import UNAVAILABLE, Url
 
 _STATEMENT_SECONDS = 60
 
@@ -32,10 +32,9 @@ class Database:
         if prepare is None:
             prepare = not await url.is_pooler()
         pool = await asyncpg.create_pool(
-            url.dsn,
+            connect=url.open,
             min_size=0,
             max_size=size,
-            timeout=CONNECT_SECONDS,
             command_timeout=_STATEMENT_SECONDS,
             statement_cache_size=256 if prepare else 0,
             max_cached_statement_lifetime=0,

@@ -12,7 +12,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from threadkeep.store import sharding
+from threadkeep.store import roles, sharding
 from threadkeep.store.query import metadata
 from threadkeep.store.url import UNAVAILABLE, DatabaseProblem, Url
 
@@ -46,6 +46,7 @@ async def migrate(owner: Url, serving: Url, *, distribute: bool = False) -> None
 
     Once a database is distributed, the tables that later migrations add are distributed too.
     """
+    role = await roles.serving_role(owner, serving)
     # A named statement would outlive us on a pooler's connection, and clash with that of the next process.
     unnamed = {"prepared_statement_cache_size": 0, "prepared_statement_name_func": lambda: ""}
     # At a stricter level, which may be the database's default, whoever waited for the lock would not see the result.
@@ -58,9 +59,8 @@ async def migrate(owner: Url, serving: Url, *, distribute: bool = False) -> None
     try:
         async with engine.begin() as connection:
             await connection.run_sync(_migrate, distribute)
-            # Not compared with `current_user`: behind a pooler, the name in a URL need not be a role's.
-            if serving.user and serving.user != owner.user:
-                await connection.run_sync(_grant, serving.user, serving.password)
+            if role:
+                await connection.run_sync(_grant, role, serving.password)
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0].rpartition(">: ")[2]
         raise DatabaseProblem(f"Cannot migrate the database at {owner}: {cause}") from None
