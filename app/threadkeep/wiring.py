@@ -23,6 +23,7 @@ from threadkeep.settings import Settings
 from threadkeep.store import embedded, installation, schema, sharding, vectors
 from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
+from threadkeep.store.readiness import Readiness
 from threadkeep.store.url import DatabaseProblem, Url
 
 logger = logging.getLogger(__name__)
@@ -73,6 +74,7 @@ async def runtime(settings: Settings, url: Url) -> AsyncIterator[Runtime]:
                 )
         yield Runtime(
             db,
+            Readiness(url, db),
             Appender(db, across_streams=not distributed),
             distributed,
             ContextCache(settings.context_cache_mb * 2**20),

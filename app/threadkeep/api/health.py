@@ -21,6 +21,6 @@ async def get_health() -> Health:
 
 @routes.root("GET", "/readyz", id="get_readiness", public=True, errors=[Code.DATABASE_UNAVAILABLE, Code.OVERLOADED])
 async def get_readiness(call: Call) -> Health:
-    """Answers while the database does."""
+    """Answers while the database can store a write."""
     await health.check(call.rt)
     return Health()

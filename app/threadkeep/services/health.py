@@ -5,17 +5,13 @@ from contextlib import suppress
 
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.services.runtime import Runtime
-from threadkeep.store import backlog, installation
-from threadkeep.store.url import CONNECT_SECONDS
+from threadkeep.store import backlog
 from threadkeep.telemetry.metrics import Backlog
 
 
 async def check(rt: Runtime) -> None:
-    try:
-        async with asyncio.timeout(CONNECT_SECONDS), rt.db.connection() as connection:
-            await installation.is_keyed(connection)
-    except TimeoutError:
-        raise Refusal(Code.DATABASE_UNAVAILABLE, "The database did not answer in time.") from None
+    if problem := await rt.readiness.problem():
+        raise Refusal(Code.DATABASE_UNAVAILABLE, problem)
 
 
 async def backlogs(rt: Runtime) -> list[Backlog]:

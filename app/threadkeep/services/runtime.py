@@ -19,11 +19,13 @@ from threadkeep.providers.models import Model
 from threadkeep.services.contexts.cache import ContextCache
 from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
+from threadkeep.store.readiness import Readiness
 
 
 @dataclass(frozen=True)
 class Runtime:
     db: Database
+    readiness: Readiness
     appender: Appender
     distributed: bool
     """Whether the tables are spread over a Citus cluster."""

@@ -1,6 +1,8 @@
 """The connection pool. Nothing relies on a connection's state, so any pooler may stand in between."""
 
 import logging
+import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -24,6 +26,8 @@ class Database:
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = Pool(pool)
         self._reachable = True
+        self.answered_at = self.disk_full_at = -math.inf
+        """When work last succeeded, and last failed for lack of space, by the monotonic clock."""
 
     @classmethod
     @asynccontextmanager
@@ -57,12 +61,20 @@ class Database:
             finally:
                 await connection.release()
         except UNAVAILABLE as error:
+            if isinstance(error, asyncpg.DiskFullError):
+                self.disk_full_at = time.monotonic()
+            elif isinstance(error, asyncpg.ReadOnlySQLTransactionError):
+                await self.reconnect()
             if self._reachable:
                 logger.warning("The database is unavailable (%s).", type(error).__name__)
             self._reachable = False
             detail = "The database is unavailable. Send the request again, with the same Idempotency-Key."
             raise Refusal(Code.DATABASE_UNAVAILABLE, detail) from error
-        self._reachable = True
+        self._reachable, self.answered_at = True, time.monotonic()
+
+    async def reconnect(self) -> None:
+        """Replaces each connection at its next use. A session that began read-only would stay so for good."""
+        await self._pool.connections.expire_connections()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
