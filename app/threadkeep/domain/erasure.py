@@ -45,6 +45,9 @@ class Step:
     ranges: Sequence[Range] = ()
     receipts: Sequence[int] = ()
     resource: str | None = None
+    """The resource that is being erased, in the steps on its threads."""
+    after: str = ""
+    """The name of the last of those threads that has been listed."""
 
 
 @dataclass
@@ -60,6 +63,7 @@ class Erasure:
     key_id: str | None
     request_hash: bytes | None
     steps: list[Step] = field(default_factory=list)
+    """The next few. It is empty only when none is left."""
     streams: int = 0
     events: int = 0
     created_at: datetime | None = None

@@ -38,7 +38,3 @@ class SeqSet:
 
     def includes(self, other: "SeqSet") -> bool:
         return merged([*self.ranges, *other.ranges]) == self.ranges
-
-    def bounds(self) -> list[int]:
-        """In order, where each range starts and where it has ended."""
-        return [bound for first, last in self.ranges for bound in (first, last + 1)]

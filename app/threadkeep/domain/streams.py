@@ -64,6 +64,8 @@ class Stream:
     created_at: datetime | None = None
     updated_at: datetime | None = None
     erased_at: datetime | None = None
+    closing: bool = False
+    """Of a resource whose threads are being erased, and which will be erased after them."""
 
     @property
     def exists(self) -> bool:

@@ -323,6 +323,8 @@ async def join_resource(connection: Connection, thread: Stream, name: str | None
         # Held, so that erasing the resource cannot miss a thread that is just joining it.
         owner = await (streams.hold if owner.exists else streams.lock)(connection, resource)
         refuse_erased(owner)
+        if owner.closing:
+            raise Refusal(Code.STREAM_ERASED, "This resource is being erased, so no thread can join it.")
         if not owner.exists:
             await streams.save(connection, owner)
         if thread.head:

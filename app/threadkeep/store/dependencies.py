@@ -1,5 +1,6 @@
 """Where a stream's text was copied to. Kept under the source, so that an erasure can follow it."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from uuid import UUID
 
@@ -9,7 +10,9 @@ from sqlalchemy.dialects import postgresql
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.streams import Stream
 from threadkeep.store import streams
-from threadkeep.store.query import Connection, Query, Row, arg, args, metadata
+from threadkeep.store.query import Connection, Query, Row, arg, args, array, metadata
+
+_in_receipt = sa.text("kind = 'receipt'")
 
 table = sa.Table(
     "dependencies",
@@ -20,6 +23,8 @@ table = sa.Table(
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("from_seq", sa.BigInteger, primary_key=True),
     sa.Column("through_seq", sa.BigInteger, primary_key=True),
+    sa.Index("dependencies_by_seq", "stream_id", "through_seq"),
+    sa.Index("dependencies_by_receipt", "dependent_id", "position", postgresql_where=_in_receipt),
 )
 
 _INSERT = Query(postgresql.insert(table).values(args(*table.c.keys())).on_conflict_do_nothing())
@@ -45,6 +50,18 @@ class Copy(StrEnum):
 _IN_LOGS = Query(
     sa.select(table).where(table.c.stream_id == arg("stream"), table.c.kind != Copy.RECEIPT.value).order_by(*table.c)
 )
+_of_receipts = sa.and_(
+    _in_receipt, table.c.dependent_id == arg("thread"), table.c.position == sa.any_(array("numbers", sa.BigInteger))
+)
+_SOURCES = Query(sa.select(table.c.stream_id).where(_of_receipts).distinct().order_by(table.c.stream_id))
+_FORGET = Query(table.delete().where(table.c.stream_id == arg("source"), _of_receipts))
+
+
+async def forget_receipts(connection: Connection, thread_id: UUID, numbers: Sequence[int]) -> None:
+    """Call it in the transaction that deletes these receipts. Only the search for their sources spans shards."""
+    if numbers and (sources := await _SOURCES.rows(connection, thread=thread_id, numbers=numbers)):
+        runs = [{"source": source, "thread": thread_id, "numbers": numbers} for (source,) in sources]
+        await _FORGET.rows_of_each(connection, runs)
 
 
 async def in_logs(connection: Connection, source_id: UUID) -> list[Row]:

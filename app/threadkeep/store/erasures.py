@@ -1,5 +1,6 @@
 """The records of erasures, each with the steps that it has yet to take."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -28,7 +29,17 @@ table = sa.Table(
     sa.Column("erased_at", Time),
     sa.Index("erasures_by_agent", "tenant", "agent", "created_at", "id"),
 )
+deferred = sa.Table(
+    "erasure_steps",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("erasure_id", sa.Text(collation="C"), primary_key=True),
+    sa.Column("depth", sa.BigInteger, primary_key=True),
+    sa.Column("steps", sa.Text, nullable=False),
+)
+"""A stack of the steps that follow those in a record, since a record is written anew after each step."""
 
+_AT_HAND = 32
 _STEPS = TypeAdapter(list[Step])
 _of_stream = table.c.stream_id == arg("stream_id")
 _this = _of_stream & (table.c.id == arg("id"))
@@ -38,6 +49,10 @@ _INSERT = Query(
 )
 _LOCK = Query(sa.select(table).where(_this).with_for_update())
 _SAVE = Query(table.update().where(_this).values(args("steps", "streams", "events", "erased_at")))
+_stack = (deferred.c.stream_id == arg("stream_id")) & (deferred.c.erasure_id == arg("erasure_id"))
+_DEPTH = Query(sa.select(sa.func.max(deferred.c.depth)).where(_stack))
+_PUSH = Query(deferred.insert().values(args(*deferred.c.keys())))
+_POP = Query(deferred.delete().where(_stack, deferred.c.depth == arg("depth")).returning(deferred.c.steps))
 _UNFINISHED = Query(sa.select(table.c.id).where(_of_stream, table.c.erased_at.is_(None)))
 _CREATED = Query(sa.select(table.c.created_at).where(_of_agent, table.c.id == arg("id")))
 _PAGE = Query(
@@ -62,6 +77,23 @@ async def lock(connection: Connection, stream_id: UUID, id_: str) -> Erasure | N
 
 async def save(connection: Connection, erasure: Erasure) -> None:
     await _SAVE.run(connection, **_columns(erasure))
+
+
+async def queue(connection: Connection, erasure: Erasure, steps: Sequence[Step]) -> list[Step]:
+    """Puts these steps before any that were deferred. Returns the first few of all, and defers the others."""
+    if 0 < len(steps) <= 2 * _AT_HAND:
+        return list(steps)
+    stack = {"stream_id": erasure.stream_id, "erasure_id": erasure.id}
+    top = await _DEPTH.value(connection, **stack) or 0
+    if not steps:
+        return _STEPS.validate_json(await _POP.value(connection, **stack, depth=top)) if top else []
+    first, *pages = (list(steps[start : start + _AT_HAND]) for start in range(0, len(steps), _AT_HAND))
+    rows = (
+        {**stack, "depth": depth, "steps": _STEPS.dump_json(page).decode()}
+        for depth, page in enumerate(reversed(pages), top + 1)
+    )
+    await _PUSH.rows_of_each(connection, rows)
+    return first
 
 
 async def unfinished(connection: Connection, stream_id: UUID) -> list[str]:

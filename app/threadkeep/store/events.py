@@ -18,6 +18,7 @@ from threadkeep.store.query import Connection, Query, Row, Time, arg, array, met
 PAGE_BYTES = 8 * 1024 * 1024
 """A page ends early once its bodies reach this size."""
 BUSY = -1
+MAY_HAVE_ARTIFACT = sa.text("""facet IN ('state', 'artifacts') AND strpos(body, '"sha256"') > 0""")
 
 table = sa.Table(
     "events",
@@ -43,6 +44,8 @@ table = sa.Table(
     sa.Index("events_by_id", "stream_id", "id", unique=True),
     sa.Index("events_by_facet", "stream_id", "facet", "seq"),
     sa.Index("events_by_run", "run_id", "stream_id", "seq", postgresql_where=sa.text("run_id IS NOT NULL")),
+    sa.Index("events_with_source", "stream_id", "seq", postgresql_where=sa.text("source_from IS NOT NULL")),
+    sa.Index("events_with_artifact", "stream_id", "seq", postgresql_where=MAY_HAVE_ARTIFACT),
 )
 
 

@@ -1,6 +1,6 @@
 """Every statement that destroys what a stream holds. Only erasure runs them, under the stream's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ def _own(table: sa.Table) -> sa.ColumnElement[bool]:
     return table.c.stream_id == arg("stream")
 
 
-_log, _kept = events.table.c, receipts.table.c
+_log, _copy = events.table.c, dependencies.table.c
 _ERASE = Query(
     sa.select(
         sa.func.erase_events(
@@ -33,22 +33,27 @@ _DERIVED = Query(
     .where(_own(events.table), _log.seq > arg("after"), _log.source_from.is_not(None), ~_log.erased)
     .order_by(_log.seq)
 )
-_COPIES = Query(sa.select(dependencies.table).where(_own(dependencies.table)))
+_reached = sa.and_(_own(dependencies.table), _copy.through_seq >= arg("first"), _copy.from_seq <= arg("last"))
+_COPIES = Query(
+    sa.select(
+        _copy.dependent_id, _copy.kind, _copy.from_seq, _copy.through_seq, sa.func.array_agg(_copy.position).label("at")
+    )
+    .where(_reached)
+    .group_by(_copy.dependent_id, _copy.kind, _copy.from_seq, _copy.through_seq)
+)
+_MENTIONS = Query(
+    sa.select(_log.seq)
+    .where(_own(events.table), events.MAY_HAVE_ARTIFACT, _log.body.like(sa.any_(array("patterns", sa.Text))))
+    .order_by(_log.seq)
+)
 _FORGET_HASHES = Query(
     writes.table.update()
     .where(_own(writes.table), writes.table.c.through_seq >= arg("first"), writes.table.c.after_seq < arg("last"))
+    .where(writes.table.c.hash.is_not(None))
     .values(hash=None)
 )
 _SNAPSHOTS = Query(snapshots.table.delete().where(_own(snapshots.table), snapshots.table.c.seq >= arg("seq")))
-_RECEIPTS_FROM = Query(receipts.table.delete().where(_own(receipts.table), _kept.seq >= arg("seq")))
-_CHAINS = Query(
-    sa.select(_kept.chain, sa.func.min(_kept.number))
-    .where(_own(receipts.table), _kept.number == sa.any_(array("numbers", sa.BigInteger)))
-    .group_by(_kept.chain)
-)
-_REST_OF_CHAIN = Query(
-    receipts.table.delete().where(_own(receipts.table), _kept.chain == arg("chain"), _kept.number >= arg("number"))
-)
+_FENCE = Query(streams.table.update().where(streams.table.c.id == arg("stream")).values(closing=True))
 _ARTIFACTS = Query(
     artifacts.table.delete().where(_own(artifacts.table), artifacts.table.c.sha256 == sa.any_(array("hashes", sa.Text)))
 )
@@ -64,10 +69,13 @@ _EVERYTHING = [
     Query(
         streams.table.update()
         .where(streams.table.c.id == arg("stream"))
-        .values(name=None, resource=None, format=None, metadata="{}", policy="{}", erased_at=sa.func.now())
+        .values(
+            name=None, resource=None, format=None, metadata="{}", policy="{}", closing=False, erased_at=sa.func.now()
+        )
     ),
 ]
 _PAGE = 20_000
+_FEW_HASHES = 16
 
 
 async def blank(connection: Connection, stream_id: UUID, blanked: Sequence[Event]) -> int:
@@ -93,26 +101,32 @@ async def derived_after(connection: Connection, stream_id: UUID, seq: int) -> li
     return await _DERIVED.rows(connection, stream=stream_id, after=seq)
 
 
-async def copies(connection: Connection, stream_id: UUID) -> list[Row]:
-    return await _COPIES.rows(connection, stream=stream_id)
+async def copies(connection: Connection, stream_id: UUID, first: int, last: int) -> list[Row]:
+    """The copies of any seq from `first` through `last`. Those that differ only in position are one row, with `at`."""
+    return await _COPIES.rows(connection, stream=stream_id, first=first, last=last)
+
+
+async def mentions(connection: Connection, stream_id: UUID, hashes: Collection[str]) -> list[int]:
+    """The seqs of the events that may use these artifacts. All that do are among them."""
+    patterns = [f"%{sha256}%" for sha256 in hashes] if len(hashes) <= _FEW_HASHES else ["%"]
+    return [seq for (seq,) in await _MENTIONS.rows(connection, stream=stream_id, patterns=patterns)]
 
 
 async def caches(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> None:
     """Drops what could hold or confirm the text of these events: later snapshots and receipts, and request hashes."""
     await _SNAPSHOTS.run(connection, stream=stream_id, seq=ranges[0][0])
-    await _RECEIPTS_FROM.run(connection, stream=stream_id, seq=ranges[0][0])
+    await receipts.delete_from_seq(connection, stream_id, ranges[0][0])
     for first, last in ranges:
         await _FORGET_HASHES.run(connection, stream=stream_id, first=first, last=last)
 
 
-async def receipts_from(connection: Connection, stream_id: UUID, numbers: Sequence[int]) -> None:
-    """Drops these receipts and those that extend them."""
-    for chain, number in await _CHAINS.rows(connection, stream=stream_id, numbers=numbers):
-        await _REST_OF_CHAIN.run(connection, stream=stream_id, chain=chain, number=number)
-
-
 async def artifacts_with(connection: Connection, stream_id: UUID, hashes: Sequence[str]) -> None:
     await _ARTIFACTS.run(connection, stream=stream_id, hashes=hashes)
+
+
+async def fence(connection: Connection, resource_id: UUID) -> None:
+    """Lets no thread join the resource until it is closed."""
+    await _FENCE.run(connection, stream=resource_id)
 
 
 async def close(connection: Connection, stream_id: UUID) -> None:

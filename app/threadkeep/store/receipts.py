@@ -1,5 +1,6 @@
 """Receipts: each holds what one context added to its parent. A reset starts a chain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,8 +10,8 @@ import sqlalchemy as sa
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.context.chain import Context, Receipt, StoredAddition
-from threadkeep.store import streams
-from threadkeep.store.query import Connection, Query, Row, arg, metadata
+from threadkeep.store import database, dependencies, streams
+from threadkeep.store.query import Connection, Query, Row, arg, array, metadata
 
 table = sa.Table(
     "receipts",
@@ -79,10 +80,15 @@ _EXPIRED = Query(
     )
     .limit(arg("limit", sa.Integer))
 )
-_DELETE_CHAIN = Query(
-    table.delete().where(
-        _of_stream, table.c.settings == arg("settings"), table.c.number >= arg("chain"), table.c.chain == arg("chain")
-    )
+_delete = table.delete().where(_of_stream).returning(table.c.number)
+_DELETE_FROM_SEQ = Query(_delete.where(table.c.seq >= arg("seq")))
+_DELETE_IN_CHAIN = Query(
+    _delete.where(table.c.settings == arg("settings"), table.c.number >= arg("number"), table.c.chain == arg("chain"))
+)
+_CHAINS = Query(
+    sa.select(table.c.settings, table.c.chain, sa.func.min(table.c.number).label("number"))
+    .where(_of_stream, table.c.number == sa.any_(array("numbers", sa.BigInteger)))
+    .group_by(table.c.settings, table.c.chain)
 )
 
 
@@ -201,8 +207,25 @@ async def expire(connection: Connection, *, before: int, limit: int) -> int:
     """Deletes up to `limit` chains whose every receipt has a number below `before`, and says how many."""
     chains = await _EXPIRED.rows(connection, before=before, limit=limit)
     for chain in chains:
-        await _DELETE_CHAIN.run(connection, **chain)
+        async with database.transaction(connection):
+            await _delete_by(_DELETE_IN_CHAIN, connection, **chain, number=chain["chain"])
     return len(chains)
+
+
+async def delete_from_seq(connection: Connection, stream_id: UUID, seq: int) -> None:
+    """Deletes the receipts that were made once the thread had reached this seq. Call it inside a transaction."""
+    await _delete_by(_DELETE_FROM_SEQ, connection, stream_id, seq=seq)
+
+
+async def delete_with_descendants(connection: Connection, stream_id: UUID, numbers: Sequence[int]) -> None:
+    """Deletes these receipts and the later ones of their chains. Call it inside a transaction."""
+    for chain in await _CHAINS.rows(connection, stream_id=stream_id, numbers=numbers):
+        await _delete_by(_DELETE_IN_CHAIN, connection, stream_id, **chain)
+
+
+async def _delete_by(query: Query, connection: Connection, stream_id: UUID, **values: Any) -> None:
+    deleted = await query.rows(connection, stream_id=stream_id, **values)
+    await dependencies.forget_receipts(connection, stream_id, [number for (number,) in deleted])
 
 
 def from_row(row: Row) -> Receipt:

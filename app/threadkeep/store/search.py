@@ -1,13 +1,13 @@
 """The tables of the search index. `stream_id` is that of the index's owner: a resource, or a thread without one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from threadkeep.domain.search.index import INDEX_VERSION, NONE, IndexAddition
+from threadkeep.domain.search.index import BUCKETS, INDEX_VERSION, NONE, IndexAddition
 from threadkeep.domain.streams import StreamRef
 from threadkeep.store import vectors
 from threadkeep.store.query import Connection, Query, Row, arg, args, array, metadata
@@ -32,6 +32,8 @@ members = sa.Table(
     sa.Column("last_message", sa.Integer, nullable=False),
     sa.Column("seq", sa.BigInteger, nullable=False),
     sa.Column("epoch", sa.BigInteger, nullable=False),
+    sa.Column("directory", sa.LargeBinary, nullable=False, server_default=""),
+    sa.Column("directory_seq", sa.BigInteger, nullable=False, server_default="0"),
     sa.Index("search_members_by_slot", "stream_id", "slot"),
 )
 blocks = sa.Table(
@@ -68,6 +70,9 @@ class Member:
     last_message: int = NONE
     seq: int = 0
     epoch: int = 0
+    directory: bytes = b""
+    directory_seq: int = 0
+    """How far the directory goes. It is short of `seq` where a release that kept none did the indexing."""
 
 
 def _own(table: sa.Table) -> sa.ColumnElement[bool]:
@@ -95,7 +100,9 @@ _LOCK = Query(_INDEX.where(_own(indexes)).with_for_update())
 _GET = Query(_INDEX.where(_own(indexes)))
 _OF_AGENT = Query(_INDEX.where(indexes.c.tenant == arg("tenant"), indexes.c.agent == arg("agent")))
 _SAVE = Query(indexes.update().where(_own(indexes)).values(args("version", "chunks", "slots")))
-_MEMBER = Query(sa.select(*list(members.c)[1:]).where(_own(members), members.c.member_id == arg("member_id")))
+_this_member = _own(members) & (members.c.member_id == arg("member_id"))
+_MEMBER = Query(sa.select(*list(members.c)[1:]).where(_this_member))
+_DROP_MEMBER = Query(members.delete().where(_this_member))
 _IN_SLOTS = Query(
     sa.select(members.c.slot, members.c.member_id).where(
         _own(members), members.c.slot == sa.any_(array("slots", sa.Integer))
@@ -105,7 +112,7 @@ _member = postgresql.insert(members).values(args(*members.c.keys()))
 _SAVE_MEMBER = Query(
     _member.on_conflict_do_update(
         index_elements=list(members.primary_key),
-        set_={name: _member.excluded[name] for name in ("last_message", "seq", "epoch")},
+        set_={name: _member.excluded[name] for name in members.c.keys()[3:]},
     )
 )
 _EXTEND_BLOCKS, _EXTEND_POSTINGS = _extend(blocks), _extend(postings)
@@ -113,10 +120,17 @@ _REWRITE = Query(blocks.update().where(_own(blocks), blocks.c.block == arg("bloc
 _BLOCKS = Query(
     sa.select(blocks.c.stream_id, blocks.c.chunks).where(_among(blocks)).order_by(blocks.c.stream_id, blocks.c.block)
 )
-_BLOCK = Query(sa.select(blocks.c.chunks).where(_own(blocks), blocks.c.block == arg("block")))
+_BLOCKS_AT = Query(
+    sa.select(blocks.c.block, blocks.c.chunks).where(_own(blocks), blocks.c.block == sa.any_(array("at", sa.Integer)))
+)
 _POSTINGS = Query(
     sa.select(postings).where(_among(postings), postings.c.bucket == sa.any_(array("buckets", sa.SmallInteger)))
 )
+_in_block = _own(postings) & (postings.c.block == arg("block"))
+_in_buckets = _in_block & (postings.c.bucket == sa.any_(array("buckets", sa.SmallInteger)))
+_BLOCK_POSTINGS = Query(sa.select(postings.c.bucket, postings.c.postings).where(_in_buckets))
+_DROP_POSTINGS = Query(postings.delete().where(_in_buckets))
+_DROP = Query(indexes.delete().where(_own(indexes)))
 _EMPTY = [Query(table.delete().where(_own(table))) for table in (blocks, postings)]
 _DROP_MEMBERS = Query(members.delete().where(_own(members)).returning(members.c.member_id, members.c.seq))
 
@@ -156,7 +170,15 @@ async def add(connection: Connection, index: Index, member: Member, growth: Inde
         packed = list(growth.postings.values())
         await _EXTEND_POSTINGS.run(connection, stream_id=owner, block=numbers, bucket=buckets, postings=packed)
     await _SAVE.run(connection, **vars(index))
-    await _SAVE_MEMBER.run(connection, stream_id=owner, **vars(member))
+    await save_member(connection, owner, member)
+
+
+async def save_member(connection: Connection, owner_id: UUID, member: Member) -> None:
+    await _SAVE_MEMBER.run(connection, stream_id=owner_id, **vars(member))
+
+
+async def drop_member(connection: Connection, owner_id: UUID, member: Member) -> None:
+    await _DROP_MEMBER.run(connection, stream_id=owner_id, member_id=member.member_id)
 
 
 async def rewrite(connection: Connection, owner_id: UUID, block: int, chunks: bytes) -> None:
@@ -171,12 +193,39 @@ async def chunks_of(connection: Connection, owners: Sequence[UUID]) -> dict[UUID
     return found
 
 
+async def blocks_at(connection: Connection, owner_id: UUID, numbers: Sequence[int]) -> dict[int, bytes]:
+    return {row[0]: row[1] for row in await _BLOCKS_AT.rows(connection, stream_id=owner_id, at=numbers)}
+
+
 async def block(connection: Connection, owner_id: UUID, number: int) -> bytes:
-    return bytes(await _BLOCK.value(connection, stream_id=owner_id, block=number))
+    return (await blocks_at(connection, owner_id, [number]))[number]
 
 
 async def postings_in(connection: Connection, owners: Sequence[UUID], buckets: Sequence[int]) -> list[Row]:
     return await _POSTINGS.rows(connection, owners=owners, buckets=buckets)
+
+
+async def postings_of(connection: Connection, owner_id: UUID, block: int) -> dict[int, bytes]:
+    """A block's postings, by bucket."""
+    # Naming every bucket lets the primary key find the rows.
+    rows = await _BLOCK_POSTINGS.rows(connection, stream_id=owner_id, block=block, buckets=list(range(BUCKETS)))
+    return {row[0]: row[1] for row in rows}
+
+
+async def rewrite_postings(connection: Connection, owner_id: UUID, block: int, buckets: Mapping[int, bytes]) -> None:
+    """An empty bucket keeps no row, since its number is part of a term's hash."""
+    await _DROP_POSTINGS.run(connection, stream_id=owner_id, block=block, buckets=list(buckets))
+    if kept := {bucket: packed for bucket, packed in buckets.items() if packed}:
+        await _EXTEND_POSTINGS.run(
+            connection, stream_id=owner_id, block=[block] * len(kept), bucket=list(kept), postings=list(kept.values())
+        )
+
+
+async def drop(connection: Connection, owner: StreamRef) -> None:
+    """Removes an index, once any transaction that is writing or making it has ended."""
+    if (index := await lock(connection, owner)).slots:
+        await empty(connection, index)
+    await _DROP.run(connection, stream_id=owner.id)
 
 
 async def empty(connection: Connection, index: Index) -> list[tuple[UUID, int]]:

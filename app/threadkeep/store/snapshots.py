@@ -49,7 +49,8 @@ _outdated = sa.select(table.c.seq).where(_of_fold, table.c.seq == arg("seq"), ta
 _DELETE = Query(
     table.delete().where(_of_fold, table.c.seq.in_(_outdated.with_for_update(skip_locked=True).correlate(None)))
 )
-_insert = streams.insert_at_epoch(table)
+# The indexer saves while it holds an index, for which an erasure may be waiting while it holds the stream.
+_insert = streams.insert_at_epoch(table, wait=False)
 _SAVE = Query(
     _insert.on_conflict_do_update(
         index_elements=list(table.primary_key),
@@ -78,7 +79,7 @@ async def newest(connection: Connection, stream_id: UUID, through: Mapping[str, 
 
 
 async def save(connection: Connection, stream_id: UUID, epoch: int, snapshots: Sequence[Snapshot]) -> None:
-    """Does nothing if the epoch has moved, since a state may then hold erased text."""
+    """Does nothing if the epoch has moved, since a state may then hold erased text, or if the stream is locked."""
     # In one order, so that two readers who save the same folds cannot deadlock.
     rows = [snapshot._asdict() for snapshot in sorted(snapshots)]
     await _SAVE.rows_of_each(connection, [{"stream_id": stream_id, "epoch": epoch, **row} for row in rows])

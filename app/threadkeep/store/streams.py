@@ -33,6 +33,7 @@ table = sa.Table(
     sa.Column("created_at", Time),
     sa.Column("updated_at", Time),
     sa.Column("erased_at", Time),
+    sa.Column("closing", sa.Boolean, nullable=False, server_default="false"),
     sa.Index("streams_by_name", "tenant", "agent", "kind", "name"),
     sa.Index(
         "streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=sa.text("resource IS NOT NULL")
@@ -102,15 +103,16 @@ _TOP_LEVEL = Query(
 )
 
 
-def insert_at_epoch(into: sa.Table) -> postgresql.Insert:
+def insert_at_epoch(into: sa.Table, *, wait: bool = True) -> postgresql.Insert:
     """Inserts a row only while its stream is at `epoch`, and keeps it there until the transaction ends.
 
     Whatever copies text out of a stream commits under this, so an erasure either sees the copy or stops it.
     The stream id is selected from the locked row, or Citus would lock and insert in two transactions.
+    Without `wait`, nothing is inserted while another transaction is writing the stream.
     """
     row = sa.select(*(table.c.id if c.name == "stream_id" else arg(c.name, c.type) for c in into.c))
     held = row.where(table.c.id == arg("stream_id"), table.c.epoch == arg("epoch", sa.BigInteger))
-    return postgresql.insert(into).from_select(list(into.c), held.with_for_update(read=True))
+    return postgresql.insert(into).from_select(list(into.c), held.with_for_update(read=True, skip_locked=not wait))
 
 
 async def get(connection: Connection, ref: StreamRef) -> Stream:
@@ -253,4 +255,5 @@ def named(ref: StreamRef, row: Row | None) -> Stream:
         created_at=row["created_at"],
         updated_at=row["updated_at"],
         erased_at=row["erased_at"],
+        closing=row["closing"],
     )

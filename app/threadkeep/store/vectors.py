@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from uuid import UUID, uuid4
 
@@ -63,6 +63,13 @@ _MOVE = Query(
 )
 _DISOWN = Query(cursors.delete().where(cursors.c.stream_id == sa.any_(_owners), cursors.c.model != arg("model")))
 _EMPTY = [Query(owned.delete().where(owned.c.stream_id == arg("stream_id"))) for owned in (cursors, table)]
+_REMOVE = Query(
+    table.delete().where(
+        table.c.stream_id == arg("stream_id"),
+        table.c.model == arg("model"),
+        table.c.chunk == sa.any_(array("chunks", sa.Integer)),
+    )
+)
 
 # Postgres cannot unnest a matrix into rows, so it is sent flat and sliced.
 _size = arg("dimension", sa.Integer)
@@ -121,6 +128,17 @@ async def add(connection: Connection, cursor: Cursor, model: str, flat: Sequence
     own = {"stream_id": cursor.stream_id, "model": model}
     if await _MOVE.row(connection, **own, was=cursor.turn, chunks=cursor.chunks + count, turn=uuid4()):
         await _ADD.run(connection, **own, first=cursor.chunks, last=count - 1, flat=flat, dimension=len(flat) // count)
+
+
+async def remove(connection: Connection, owner_id: UUID, chunks: Sequence[int]) -> None:
+    """Removes these chunks' vectors from a locked index, and voids a batch in flight that may have any of them."""
+    if (cursor := (await cursors_of(connection, [owner_id])).get(owner_id)) is None:
+        # What a disowned index still has is of no use, and its model is not known.
+        await empty(connection, owner_id)
+        return
+    await _REMOVE.run(connection, stream_id=owner_id, model=cursor.model, chunks=chunks)
+    if max(chunks) >= cursor.chunks:
+        await _MOVE.run(connection, **vars(replace(cursor, turn=uuid4())), was=cursor.turn)
 
 
 async def disown(connection: Connection, owners: Sequence[UUID], model: str) -> None:

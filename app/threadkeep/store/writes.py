@@ -16,6 +16,7 @@ table = sa.Table(
     sa.Column("after_seq", sa.BigInteger, nullable=False),
     sa.Column("through_seq", sa.BigInteger, nullable=False),
     sa.Column("hash", sa.LargeBinary),
+    sa.Index("writes_by_seq", "stream_id", "through_seq", postgresql_where=sa.text("hash IS NOT NULL")),
 )
 
 _FIND = Query(

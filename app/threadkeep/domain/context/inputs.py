@@ -69,6 +69,8 @@ class Recalled:
     notes: Sequence[Note] = ()
     sources: Sequence[Stream] = ()
     """The streams that they are from, as they stood before the texts were read."""
+    complete: bool = True
+    """False if part of what was to be searched was not indexed yet."""
 
 
 @dataclass(frozen=True)

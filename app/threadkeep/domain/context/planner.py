@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from threadkeep.domain import jsontext, usage
 from threadkeep.domain.context import extend, honcho, memory, rebuild, recall
-from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reset, resolved
+from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason, Reset, resolved
 from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
 from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
 from threadkeep.domain.context.memory import Memory
@@ -47,6 +47,8 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
         earlier, stored = None, [*inputs.history.system, *inputs.history.recent]
     if inputs.honcho:
         honcho.add(addition, settings, inputs.honcho, earlier.messages if earlier else [], state.size)
+    if not inputs.recalled.complete:
+        addition.omitted.append(Omission(Part.RECALL, settings.thread.label, [], Reason.UNAVAILABLE))
 
     recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
     own = {stream.ref for stream in inputs.heads.streams}

@@ -3,9 +3,11 @@
 A resource and its threads share one index; a thread with no resource has its own. Chunks are numbered in the order
 they were added, and kept in blocks. A block's postings are spread over buckets by term, so a query reads only the
 buckets of its terms, and only in its scope, however much else the database holds.
+
+An erased chunk keeps its number. Its record becomes a tombstone, which is in no slot and says nothing of it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain
@@ -15,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.domain.events import Event
+from threadkeep.domain.ranges import Range
 from threadkeep.domain.search import chunks, terms
 from threadkeep.domain.search.chunks import HitKind
 
@@ -41,6 +44,7 @@ CHUNK = np.dtype(
 POSTING = np.dtype([("term", "<u4"), ("chunk", "<u2"), ("count", "u1")])
 Records: TypeAlias = NDArray[np.void]
 
+_TOMBSTONE = (0, 0, NONE, NONE, 0, 0, 0, 0, 0, False)
 _TERM_BITS = 8 * terms.TERM_BYTES
 KIND_CODES = {kind: code for code, kind in enumerate(HitKind)}
 
@@ -109,6 +113,57 @@ def _postings(occurrences: Sequence[list[int]], first: int) -> dict[tuple[int, i
     names, starts = np.unique(rows[order], return_index=True)
     parts = np.split(postings[order], starts[1:])
     return {divmod(int(name), BUCKETS): part.tobytes() for name, part in zip(names, parts, strict=False)}
+
+
+@dataclass
+class Removal:
+    """Turns the chunks of some of a stream's seqs into tombstones, and links the messages on either side of them."""
+
+    slot: int
+    ranges: Sequence[Range]
+    last_message: int
+    _skip: int | None = None
+    """After a message chunk was removed, what the next one must have as its `previous`."""
+
+    @property
+    def has_loose_end(self) -> bool:
+        """Whether a message in a later block still points to a removed one."""
+        return self._skip is not None
+
+    def apply(self, block: Records, *, first: int) -> list[int]:
+        """Changes a block whose chunks are numbered from `first`, and returns the offsets of those that it removed.
+
+        Give it the blocks in order.
+        """
+        own = block["slot"] == self.slot
+        removed = own & among(self.ranges, block["seq"], block["seq"])
+        previous = block["previous"]
+        for offset in np.flatnonzero(own & (block["kind"] == KIND_CODES[HitKind.MESSAGE])).tolist():
+            if self._skip is not None:
+                previous[offset] = self._skip
+            self._skip = int(previous[offset]) if removed[offset] else None
+            if self._skip is not None and first + offset == self.last_message:
+                self.last_message, self._skip = self._skip, None
+        block[removed] = _TOMBSTONE
+        return list(map(int, np.flatnonzero(removed)))
+
+
+def among(ranges: Sequence[Range], firsts: NDArray[np.int64], lasts: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """For each span of seqs, whether it touches one of the ranges, which are merged."""
+    starts, ends = np.array(ranges, np.int64).reshape(-1, 2).T
+    return np.searchsorted(starts, lasts, side="right") > np.searchsorted(ends, firsts, side="left")
+
+
+def postings_without(buckets: Mapping[int, bytes], offsets: Sequence[int]) -> dict[int, bytes]:
+    """What is left of those of a block's buckets that had postings of these chunks."""
+    removed = np.zeros(BLOCK, np.bool_)
+    removed[offsets] = True
+    left = {}
+    for bucket, packed in buckets.items():
+        postings = np.frombuffer(packed, POSTING)
+        if (gone := removed[postings["chunk"]]).any():
+            left[bucket] = postings[~gone].tobytes()
+    return left
 
 
 def unpack(blocks: Iterable[bytes]) -> Records:

@@ -127,8 +127,8 @@ def _dated(scope: SearchScope, query: str) -> Mask:
     if not dates.may_name_one(query):
         return dated
     times = scope.chunks["time"] // 1_000_000
-    if len(times):
-        first, last = (1970 + int(time) // _SECONDS_A_YEAR for time in (times.min(), times.max()))
+    if len(searched := times[scope.members]):
+        first, last = (1970 + int(time) // _SECONDS_A_YEAR for time in (searched.min(), searched.max()))
         for start, end in dates.periods(query, range(first - 1, last + 2)):
             dated |= (times >= start) & (times < end)
     return dated

@@ -37,12 +37,15 @@ async def search(rt: Runtime, ref: StreamRef, query: SearchQuery, joins: str | N
     """`joins` is the resource that the turn names. A search may index, so it runs before any stream is locked."""
     async with rt.db.connection() as connection:
         thread = await streams.get(connection, ref)
+        # What a thread holds already is not in the index of a resource that it is only now joining.
+        left_out = bool(joins and thread.head and not thread.resource)
         thread.resource = thread.resource or joins
         alone = None if thread.resource else ref.name
         query = replace(query, thread=alone, resource=thread.resource, limit=_CANDIDATES)
-        hits = (await searcher.find_on(connection, query)).hits
-    notes = [recall.note(hit.stream.ref, hit.event.seq, _source(hit), hit.event.time, hit.text) for hit in hits]
-    return Search(thread, Recalled(notes, list({hit.stream.ref: hit.stream for hit in hits}.values())))
+        found = await searcher.find_on(connection, query)
+    notes = [recall.note(hit.stream.ref, hit.event.seq, _source(hit), hit.event.time, hit.text) for hit in found.hits]
+    sources = {hit.stream.ref: hit.stream for hit in found.hits}
+    return Search(thread, Recalled(notes, list(sources.values()), complete=not (found.pending or left_out)))
 
 
 def _source(hit: Hit) -> str:

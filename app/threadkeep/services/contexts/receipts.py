@@ -66,12 +66,12 @@ async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Expl
         if (context := await restore(connection, stream.ref, receipt)) is None:
             raise gone()
         included = merged_inclusions(context.inclusions())
-        # Honcho is asked anew for each context, so what an ancestor went without says nothing of this one.
+        # Honcho and the index are asked anew for each context, so what an ancestor lacked says nothing of this one.
         omitted = [
             entry
             for at, added in context.lineage.items()
             for entry in added.omissions()
-            if entry.part is not Part.HONCHO or at == number
+            if at == number or (entry.part is not Part.HONCHO and entry.reason is not Reason.UNAVAILABLE)
         ]
         shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
         # A reasoning item that was alone at first is in the context once its sequel has come.
@@ -144,7 +144,7 @@ def oldest_kept(rt: Runtime) -> int:
 
 async def expire(rt: Runtime) -> None:
     """Removes whole chains, since any receipt needs its ancestors."""
-    batch = 500
+    batch = 100
     while before := oldest_kept(rt):
         async with rt.db.connection() as connection:
             if await receipts.expire(connection, before=before, limit=batch) < batch:

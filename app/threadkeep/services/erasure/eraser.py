@@ -1,4 +1,4 @@
-"""Runs erasures. Each step commits with the list of those that remain, so any process can finish one."""
+"""Runs erasures. Each step commits with those that remain, so any process can finish one."""
 
 import secrets
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ async def _begin(rt: Runtime, connection: Connection, record: Erasure, stream: S
 async def _advance(rt: Runtime, connection: Connection, record: Erasure) -> None:
     step, *rest = record.steps
     taken = await steps.take(rt, connection, record, step)
-    record.steps = [*taken.follow, *rest]
+    record.steps = await erasures.queue(connection, record, [*taken.follow, *rest])
     record.streams += taken.changed
     record.events += taken.events
     record.erased_at = None if record.steps else datetime.now(UTC)

@@ -16,12 +16,14 @@ from threadkeep.domain.streams import Kind, Stream
 from threadkeep.domain.visibility import Visibility
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import indexer
+from threadkeep.services.search import removal
 from threadkeep.services.views import View
-from threadkeep.store import events, jobs, mirrors, purge, record_index, streams
+from threadkeep.store import events, jobs, mirrors, purge, receipts, record_index, streams
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.events import Selection
 from threadkeep.store.query import Connection
+
+_PAGE = 200
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,47 @@ class StepResult:
 
 async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step) -> StepResult:
     if step.action is Action.THREADS:
-        threads = await streams.page(
-            connection, record.tenant, record.agent, Kind.THREAD, resource=step.resource, after="", limit=100
-        )
-        return StepResult(follow=[*(Step(Action.STREAM, thread.ref.id) for thread in threads), step] if threads else [])
+        return StepResult(follow=await _threads(connection, record, step))
     if (found := await streams.find(connection, step.stream_id)) is None:
         return StepResult()
     # Whatever copies text out of the stream holds or pins it while it commits. So from here on, each copy is either
     # on record, or will find that the epoch has moved.
     stream = await streams.lock_for_erasure(connection, found.ref)
-    if stream.erased_at:
+    # A thread that was listed for its resource may since have been erased, and opened anew under another.
+    if stream.erased_at or step.resource not in (None, stream.resource):
         return StepResult()
     if step.action is Action.RECEIPTS:
-        await purge.receipts_from(connection, step.stream_id, step.receipts)
+        await receipts.delete_with_descendants(connection, step.stream_id, step.receipts)
         return StepResult()
-    await indexer.discard(connection, indexer.owner_of(stream))
-    if step.action is Action.STREAM:
-        return await _whole(rt, connection, stream)
-    return await _events(rt, connection, stream, step.ranges)
+    if step.action is Action.EVENTS:
+        return await _events(rt, connection, stream, step.ranges)
+    await removal.remove_stream(connection, stream)
+    if stream.ref.kind is Kind.RESOURCE:
+        # Its threads go first, so that none is left once it reads as erased. Then this step is taken again.
+        listing = Step(Action.THREADS, stream.ref.id, resource=stream.ref.name)
+        if threads := await _threads(connection, record, listing):
+            await purge.fence(connection, stream.ref.id)
+            return StepResult(follow=[*threads, step])
+    taken = await _whole(rt, connection, stream)
+    if step.resource is None:
+        return taken
+    # The resource goes whole in a later step, with all that it has copied from its threads.
+    return replace(taken, follow=[later for later in taken.follow if later.stream_id != record.stream_id])
+
+
+async def _threads(connection: Connection, record: Erasure, listing: Step) -> list[Step]:
+    """A step for each thread in the next page of a resource's, and one that lists those after them."""
+    threads = await streams.page(
+        connection,
+        record.tenant,
+        record.agent,
+        Kind.THREAD,
+        resource=listing.resource,
+        after=listing.after,
+        limit=_PAGE,
+    )
+    found = [Step(Action.STREAM, thread.ref.id, resource=listing.resource) for thread in threads]
+    return [*found, replace(listing, after=threads[-1].ref.name)] if len(threads) == _PAGE else found
 
 
 async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> StepResult:
@@ -61,9 +86,6 @@ async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> StepRes
     await purge.caches(connection, id_, everything)
     await record_index.clear(connection, id_)
     await purge.close(connection, id_)
-    if stream.ref.kind is Kind.RESOURCE:
-        # No thread can join an erased resource, so this reaches them all.
-        follow.append(Step(Action.THREADS, id_, resource=stream.ref.name))
     return StepResult(count, True, follow)
 
 
@@ -77,6 +99,7 @@ async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: S
         for seq, first, last, type_ in await purge.derived_after(connection, id_, chosen[0][0])
     ]
     ranges = await _with_revisions(connection, stream, erasure.with_derived(chosen, derived))
+    await removal.remove_events(connection, stream, ranges)
     await _announce(rt, connection, stream, ranges)
 
     count, hashes, settings = 0, set[str](), False
@@ -93,7 +116,7 @@ async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: S
             after = page[-1].seq
     await purge.caches(connection, id_, ranges)
     if hashes:
-        await purge.artifacts_with(connection, id_, list(hashes - await _artifacts_in_use(connection, stream)))
+        await purge.artifacts_with(connection, id_, await _unused_artifacts(connection, id_, hashes))
     if settings:
         view = await View.open(connection, stream.ref)
         left = await view.fold(Configuration)
@@ -135,24 +158,28 @@ def _artifacts_of(found: Sequence[Event]) -> set[str]:
     }
 
 
-async def _artifacts_in_use(connection: Connection, stream: Stream) -> set[str]:
-    in_use: set[str] = set()
-    async for page in _unfiltered(connection, stream).pages([Facet.STATE, Facet.ARTIFACTS]):
-        in_use |= _artifacts_of(page)
-    return in_use
+async def _unused_artifacts(connection: Connection, stream_id: UUID, hashes: set[str]) -> list[str]:
+    """Hidden events count as users, since a rollback can be undone."""
+    seqs = await purge.mentions(connection, stream_id, hashes)
+    for start in range(0, len(seqs), _PAGE):
+        if not (hashes := hashes - _artifacts_of(await events.at(connection, stream_id, seqs[start : start + _PAGE]))):
+            break
+    return list(hashes)
 
 
 async def _copies(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> list[Step]:
     copied: dict[UUID, list[Range]] = {}
-    receipts: dict[UUID, list[int]] = {}
-    for copy in await purge.copies(connection, stream_id):
+    quoted: dict[UUID, list[int]] = {}
+    for copy in await purge.copies(connection, stream_id, ranges[0][0], ranges[-1][1]):
         if reached := within(ranges, copy["from_seq"], copy["through_seq"]):
-            holder, position = copy["dependent_id"], copy["position"]
+            holder, positions = copy["dependent_id"], copy["at"]
             if copy["kind"] == Copy.RECEIPT:
-                receipts.setdefault(holder, []).append(position)
+                quoted.setdefault(holder, []).extend(positions)
             else:
-                copied.setdefault(holder, []).extend(reached if copy["kind"] == Copy.FORK else [(position, position)])
+                copied.setdefault(holder, []).extend(
+                    reached if copy["kind"] == Copy.FORK else [(at, at) for at in positions]
+                )
     return [
         *(Step(Action.EVENTS, holder, ranges=merged(found)) for holder, found in copied.items()),
-        *(Step(Action.RECEIPTS, holder, receipts=numbers) for holder, numbers in receipts.items()),
+        *(Step(Action.RECEIPTS, holder, receipts=numbers) for holder, numbers in quoted.items()),
     ]

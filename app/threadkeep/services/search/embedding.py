@@ -1,6 +1,7 @@
 """The job that gives an index's chunks their vectors. It holds no connection while the embedder works."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 import numpy as np
 
@@ -65,11 +66,11 @@ async def _next_texts(connection: Connection, cursor: Cursor) -> list[str]:
     block, offset = divmod(cursor.chunks, BLOCK)
     records = index.unpack([await search.block(connection, cursor.stream_id, block)])[offset : offset + _BATCH]
     members = await search.in_slots(connection, cursor.stream_id, records["slot"].tolist())
-    places = [(members[slot], seq) for slot, seq in records[["slot", "seq"]].tolist()]
+    places = [(members[slot], seq) if slot in members else None for slot, seq in records[["slot", "seq"]].tolist()]
     sources = await streams.find_all(connection, list(members.values()))
-    wholes = {
+    wholes: dict[tuple[UUID, int] | None, tuple[str, str]] = {
         (id_, seq): (chunks.speaker_of(event), await indexer.text_of(connection, sources[id_].ref, event))
-        for (id_, seq), event in (await events.at_each(connection, list(set(places)))).items()
+        for (id_, seq), event in (await events.at_each(connection, list(set(filter(None, places))))).items()
         if id_ in sources
     }
     texts = []

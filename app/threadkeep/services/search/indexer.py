@@ -12,9 +12,9 @@ from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.jobs import Job, JobKind
 from threadkeep.domain.observations import Observations
-from threadkeep.domain.search import chunks, index
+from threadkeep.domain.search import chunks, directory, index
 from threadkeep.domain.search.chunks import HitKind
-from threadkeep.domain.search.index import BLOCK, INDEX_VERSION, KIND_CODES
+from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
@@ -46,7 +46,10 @@ async def catch_up(rt: Runtime, ref: StreamRef) -> None:
 
 async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False) -> bool:
     """Indexes one page of events in one transaction, and says whether that was the last."""
-    owner = owner_of(await streams.get(connection, ref))
+    stream = await streams.get(connection, ref)
+    if stream.erased_at:
+        return True
+    owner = owner_of(stream)
     async with connection.transaction(isolation="read_committed"):
         held = await search.lock(connection, owner)
         view = await View.open(connection, ref)
@@ -54,14 +57,14 @@ async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False
             return False
         if held.version != INDEX_VERSION:
             await _empty(connection, held)
-        member = await search.member(connection, owner.id, ref.id) or await _join(view, held)
+        member = await member_of(connection, held, ref) or await _join(view, held)
         page, more = await events.page(connection, ref.id, Selection(), after=member.seq, through=view.seq, limit=_PAGE)
-        had = held.chunks
+        had, epoch_moved = held.chunks, view.stream.epoch != member.epoch
         await _add(view, held, member, page)
         if embed and held.chunks > had:
             await jobs.request(connection, owner.id, JobKind.EMBED, held.chunks)
         # What is hidden is indexed too, and only marked, since a rollback can be undone.
-        if view.stream.epoch != member.epoch or any(_changes_life(view, event) for event in page):
+        if epoch_moved or any(_changes_life(view, event) for event in page):
             await _mark_live(view, held, member)
         return not more and await _end_job(view, owner)
 
@@ -86,10 +89,19 @@ async def _empty(connection: Connection, held: Index) -> None:
         await jobs.request(connection, member_id, JobKind.INDEX, seq)
 
 
+async def member_of(connection: Connection, held: Index, ref: StreamRef) -> Member | None:
+    """The stream's part of a locked index, with a directory that is complete."""
+    member = await search.member(connection, held.stream_id, ref.id)
+    if member and member.directory_seq != member.seq:
+        records = index.unpack((await search.chunks_of(connection, [held.stream_id])).get(held.stream_id, ()))
+        member.directory, member.directory_seq = directory.extended(b"", records, first=0, slot=member.slot), member.seq
+    return member
+
+
 async def _join(view: View, held: Index) -> Member:
     if held.stream_id != view.ref.id and await search.get(view.connection, view.ref.id):
         # The thread had an index of its own until it joined the resource.
-        await search.empty(view.connection, await search.lock(view.connection, view.ref))
+        await search.drop(view.connection, view.ref)
     held.slots += 1
     return Member(view.ref.id, held.slots - 1)
 
@@ -113,10 +125,10 @@ async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -
 
     growth = grow() if sum(len(text) for _, text in texts) < _INLINE_CHARACTERS else await asyncio.to_thread(grow)
     held.chunks += len(growth.chunks)
-    reached = Member(
-        member.member_id, member.slot, growth.last_message, page[-1].seq if page else member.seq, view.stream.epoch
-    )
-    await search.add(view.connection, held, reached, growth)
+    member.last_message, member.epoch = growth.last_message, view.stream.epoch
+    member.directory = directory.extended(member.directory, growth.chunks, first=growth.first, slot=member.slot)
+    member.seq = member.directory_seq = page[-1].seq if page else member.seq
+    await search.add(view.connection, held, member, growth)
 
 
 def _changes_life(view: View, event: Event) -> bool:
@@ -124,20 +136,18 @@ def _changes_life(view: View, event: Event) -> bool:
 
 
 async def _mark_live(view: View, held: Index, member: Member) -> None:
-    records = index.unpack((await search.chunks_of(view.connection, [held.stream_id])).get(held.stream_id, ()))
-    numbers = np.flatnonzero(records["slot"] == member.slot)
-    seqs, kinds = records["seq"][numbers], records["kind"][numbers]
-    live = np.isin(seqs, await _current(view))
-    for kind, facet in ((HitKind.MESSAGE, Facet.MESSAGES), (HitKind.ACTIVITY, Facet.STATE)):
-        hidden = np.array(view.visibility.hidden([facet]).bounds(), np.int64)
-        # Between an odd and an even bound, a seq is inside a hidden span.
-        live |= (kinds == KIND_CODES[kind]) & (np.searchsorted(hidden, seqs, side="right") % 2 == 0)
-    changed = numbers[records["live"][numbers] != live]
-    records["live"][numbers] = live
-    for block in map(int, np.unique(changed // BLOCK)):
-        await search.rewrite(
-            view.connection, held.stream_id, block, records[block * BLOCK : (block + 1) * BLOCK].tobytes()
-        )
+    current = np.array(await _current(view), np.int64)
+    blocks = await search.blocks_at(view.connection, held.stream_id, directory.blocks(member.directory))
+    for block, packed in blocks.items():
+        records = index.unpack([packed])
+        own = records["slot"] == member.slot
+        seqs, kinds = records["seq"][own], records["kind"][own]
+        live = np.isin(seqs, current)
+        for kind, facet in ((HitKind.MESSAGE, Facet.MESSAGES), (HitKind.ACTIVITY, Facet.STATE)):
+            live |= (kinds == KIND_CODES[kind]) & ~index.among(view.visibility.hidden([facet]).ranges, seqs, seqs)
+        if (records["live"][own] != live).any():
+            records["live"][own] = live
+            await search.rewrite(view.connection, held.stream_id, block, records.tobytes())
 
 
 async def _current(view: View) -> list[int]:
