@@ -9,11 +9,11 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from tests.faults import cluster, workload
+from tests.faults import checker, cluster, workload
 
 
 def main(
-    kills: Annotated[int, typer.Option(min=1)] = 120,
+    kills: Annotated[int, typer.Option(min=1)] = 300,
     pause: Annotated[float, typer.Option(min=0.01, help="A writer's mean rest between writes, in seconds.")] = 0.15,
     seed: int = 0,
     folder: Annotated[Path | None, typer.Option(help="Keep the database and the logs here.")] = None,
@@ -29,7 +29,7 @@ def main(
     kinds = Counter(anomaly.kind for anomaly in anomalies)
     for name, count in sorted(outcome.counts.items()):
         print(f"{name:32}{count:>10,}")
-    for kind in ("lost", "doubled", "reordered", "torn", "phantom"):
+    for kind in checker.KINDS:
         print(f"{kind:32}{kinds[kind]:>10,}")
     for anomaly in anomalies[:20]:
         print(f"{anomaly.kind}: {anomaly.detail}")

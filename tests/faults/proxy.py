@@ -13,6 +13,7 @@ class Proxy(ThreadingHTTPServer):
         self.ports, self.drop_share, self.random = ports, drop_share, random.Random(seed)
         self.forwarded = ["Content-Type"] if strips_key else ["Content-Type", "Idempotency-Key"]
         self.dropped = []
+        """The Idempotency-Key and the body of each reply that was dropped."""
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -43,7 +44,7 @@ class _Relay(BaseHTTPRequestHandler):
         finally:
             service.close()
         if reply.status == 201 and proxy.random.random() < proxy.drop_share:
-            proxy.dropped.append(self.path)
+            proxy.dropped.append((self.headers["Idempotency-Key"], content))
             return
         self.send_response(reply.status)
         self.send_header("Content-Length", str(len(content)))

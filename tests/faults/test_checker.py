@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults.checker import Entry, History, Write, check
+from tests.faults.checker import Context, Entry, Erasure, History, Turn, Write, check
 
 A1, A2, HANDOVER, B = Entry(1, "a1", "a1"), Entry(2, "a2", "a2"), Entry(3, "h", None), Entry(4, "b", "b")
 LOG = [A1, A2, HANDOVER, B]
@@ -10,6 +10,11 @@ FIRST = Write(("a1", "a2"), 0, 1, ((1, "a1"), (2, "a2")))
 SECOND = Write(("b",), 2, 3, ((4, "b"),), expected_seq=2)
 REFUSED = Write(("c",), 2, 3, None, expected_seq=0)
 SOUND = History([FIRST, SECOND, REFUSED], [LOG], LOG)
+
+ERASURE = Erasure(("a2",), 1.2, 1.5, (2,))
+ERASED_LOG = [A1, Entry(2, "a2", None, erased=True), HANDOVER._replace(type="events.erased"), B]
+TURN = Turn(("b",), 2, [Context("c", ("a1", "b"))] * 2)
+ERASED = History([FIRST, SECOND], [LOG, ERASED_LOG], ERASED_LOG, [TURN], [ERASURE], {"a1", "b"})
 
 
 def test_a_sound_history_has_no_anomaly():
@@ -40,3 +45,29 @@ def test_writes_that_overlap_may_land_in_either_order():
 )
 def test_each_anomaly_is_named(change, kind):
     assert kind in {anomaly.kind for anomaly in check(replace(SOUND, **{"follows": [], **change}))}
+
+
+def test_an_erasure_is_no_loss_and_may_take_the_context_of_an_earlier_turn():
+    assert check(ERASED) == []
+    assert (
+        check(replace(ERASED, turns=[Turn(FIRST.texts, 0, gone_at=2)], writes=[replace(FIRST, places=()), SECOND]))
+        == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"),
+    [
+        ({"remains": {"a2"}}, "unerased"),
+        ({"turns": [replace(TURN, contexts=[Context("c", ("Handover: a2", "b"))])]}, "unerased"),
+        ({"log": [A1._replace(text=None, erased=True), *ERASED_LOG[1:]]}, "torn"),
+        ({"log": [*ERASED_LOG[:3], B._replace(text=None, erased=True)]}, "lost"),
+        ({"log": [*ERASED_LOG, Entry(5, "again", None, "events.erased")]}, "doubled"),
+        ({"log": [*ERASED_LOG, Entry(5, "back", "a2")]}, "doubled"),
+        ({"turns": [replace(TURN, contexts=[Context("c", ("b", "a1"))])]}, "wrong context"),
+        ({"turns": [replace(TURN, contexts=[*TURN.contexts, Context("c", ("b",))])]}, "wrong context"),
+        ({"turns": [replace(TURN, gone_at=9)]}, "wrong context"),
+    ],
+)
+def test_each_anomaly_of_a_turn_or_an_erasure_is_named(change, kind):
+    assert {anomaly.kind for anomaly in check(replace(ERASED, follows=[], **change))} == {kind}

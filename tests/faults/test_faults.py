@@ -15,8 +15,9 @@ def kinds(outcome):
     return {anomaly.kind for anomaly in outcome.anomalies}
 
 
-def test_a_proxy_that_strips_the_key_is_caught_doubling(running):
-    assert "doubled" in kinds(workload.run(running, kills=0, writes_between=60, drop_share=0.5, strips_key=True))
+def test_a_proxy_that_strips_the_key_is_caught_doubling_writes_and_changing_contexts(running):
+    outcome = workload.run(running, kills=0, writes_between=60, drop_share=0.5, strips_key=True)
+    assert {"doubled", "wrong context"} <= kinds(outcome)
 
 
 @pytest.mark.parametrize(
@@ -33,15 +34,21 @@ def test_a_bug_in_the_append_function_is_caught(running, kind, sound, planted):
     assert original.count(sound) == 1
     running.database.sql(original.replace(sound, planted))
     try:
-        assert kind in kinds(workload.run(running, kills=0, writes_between=40, drop_share=0))
+        assert kind in kinds(workload.run(running, kills=0, writes_between=40, drop_share=0, appends_only=True))
     finally:
         running.database.sql(original)
 
 
-def test_no_acknowledged_write_is_lost_doubled_reordered_or_torn(running):
+def test_no_acknowledged_write_turn_or_erasure_is_undone_by_kills(running):
     outcome = workload.run(running, kills=4, writes_between=25)
     assert outcome.anomalies == []
     assert [outcome.counts[f"kills of {name}"] for name in ("service", "postgres", "worker")] == [2, 1, 1]
     assert outcome.counts["replies dropped after commit"]
-    assert outcome.counts["acknowledged as a repeat"]
+    for name in (
+        "acknowledged as a repeat",
+        "repeated contexts compared",
+        "erasures of messages",
+        "erasures of a resource",
+    ):
+        assert outcome.counts[name], name
     assert not outcome.counts["retries after a 500"]
