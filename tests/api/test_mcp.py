@@ -61,7 +61,8 @@ async def test_a_note_is_redacted_and_reaches_the_document_and_search(either_cli
     agent = Agent(server.http, f"{agent.name}/ü %2F?#")
     ann, secret = agent.resource("../ann"), "ghp_" + "a1B2c3D4e5F6" * 3
     where = {"agent": agent.name, "resource": ann.name}
-    await call(either_client, "remember", note=f"Travels to Kyoto with {secret}", **where)
+    facts, _ = await call(either_client, "remember", note=f"Travels to Kyoto with {secret}", **where)
+    assert [warning["code"] for warning in facts["warnings"]] == ["redacted"]
 
     facts, text = await call(either_client, "read_document", **where)
     assert (facts["revision"], text) == (1, ann.get("/document")["text"])

@@ -1,12 +1,15 @@
 import hashlib
 import json
 
+import pytest
+
 from tests.support.api import Agent, activity, cell, refused, user
 from tests.support.embedders import Embedder
 from tests.support.leaks import GITHUB, PASSWORD
 from tests.support.servers import Server, threadkeep
 
 TEXT = f"Push with {GITHUB} today."
+LONG = {"kind": "tool_result", "content": "Output. " * 4000 + TEXT}
 
 
 def upload(thread, content, media_type):
@@ -43,6 +46,70 @@ def test_no_secret_reaches_the_database_or_the_embedder(pgvector, empty_database
     for secret in (GITHUB, PASSWORD, "BADGE-7741"):
         assert secret not in dump
         assert secret.encode().hex() not in dump
+
+
+WRITES = [
+    ("POST", "/messages", {"messages": [user("Hi"), user(TEXT)]}, "data.message.content"),
+    ("POST", "/events", {"events": [cell("a", TEXT)]}, "data.text"),
+    ("POST", "/events", {"events": [activity("tool_result", "Long") | {"data": LONG}]}, "data.content"),
+    ("POST", "/turns", {"messages": [user(TEXT)], "max_tokens": 2000}, "data.message.content"),
+    ("POST", "/contexts", {"system": TEXT, "max_tokens": 2000}, "system"),
+    ("PUT", "/document", {"text": TEXT}, "data.text"),
+    ("POST", "/document/notes", {"text": TEXT}, "data.text"),
+    ("PATCH", "/state", {"goal": TEXT}, "data.text"),
+    ("POST", "/checkpoints", {"state": {}, "pending": [{"id": "c", "tool_call": {"a": TEXT}}]}, "data.tool_calls.c.a"),
+    ("POST", "/tasks", {"tool": "push", "input": {"command": TEXT}}, "data.input.command"),
+    ("POST", "/observations", {"text": TEXT}, "data.text"),
+    ("PUT", "", {"metadata": {"note": TEXT}}, "data.metadata.note"),
+    ("POST", "/artifacts", {"note": TEXT}, "artifact"),
+    ("POST", "/import", [user(TEXT)], "data.message.content"),
+]
+
+
+def twice(thread, method, path, body):
+    """The warnings of a write, which its repeat must give too."""
+    sent = (
+        thread.http.request(method, thread.path + path, json=body, headers={"Idempotency-Key": path or "put"})
+        for _ in "12"
+    )
+    first, repeat = (response.raise_for_status().json().get("warnings") for response in sent)
+    assert first == repeat
+    return first
+
+
+@pytest.mark.parametrize(("method", "path", "body", "field"), WRITES)
+def test_a_write_and_its_repeat_name_the_kind_and_the_field(thread, method, path, body, field):
+    [warning] = twice(thread, method, path, body)
+    assert warning["code"] == "redacted"
+    assert "github_token" in warning["detail"]
+    assert f"{field} was replaced" in warning["detail"]
+    assert GITHUB not in warning["detail"]
+    assert warning.get("seq", 0) == (0 if path == "/contexts" else thread.get("")["seq"])
+
+
+def test_there_is_no_warning_when_nothing_is_replaced(thread):
+    assert "warnings" not in thread.put("/document", text="Plain")
+    stored = thread.put("/document", text=TEXT)["text"]
+    assert twice(thread, "PUT", "/document", {"text": stored}) is None
+    thread.put(policy={"redact": False})
+    for method, path, body, _ in WRITES:
+        if path not in ("/import", "/document") and "events" not in body:
+            assert twice(thread, method, path, body) is None
+
+
+def test_warnings_are_bounded_and_a_pending_call_comes_first(thread):
+    body = {"state": [TEXT] * 100, "pending": [{"id": "c", "tool_call": {"password": PASSWORD}}]}
+    warnings = twice(thread, "POST", "/checkpoints", body)
+    assert len(warnings) == 21
+    assert "tool_calls.c.password" in warnings[0]["detail"]
+    assert "more warnings" in warnings[-1]["detail"]
+
+
+def test_a_secret_in_a_decision_is_reported(thread):
+    id_ = thread.post("/checkpoints", state={}, pending=[{"id": "c", "tool_call": {}}])["id"]
+    decision = {"id": "c", "approved": False, "reason": f"Use password={PASSWORD}"}
+    [warning] = twice(thread, "POST", f"/checkpoints/{id_}/decisions", {"decisions": [decision]})
+    assert "(password)" in warning["detail"]
 
 
 def test_the_policy_turns_it_off(thread):

@@ -129,3 +129,9 @@ def test_progress_shows_on_a_terminal_only(shell, thread):
                 drawn += chunk
         assert json.load(watched.stdout)["outcome"] == "nothing_to_do"
     assert b"Compacting" in drawn
+
+
+def test_a_warning_goes_to_stderr(shell):
+    done = shell("add", "--json", stdin=json.dumps(user("DB_PASSWORD=" + "Heron-4417")))
+    assert "warning at seq 1: A secret (password) in data.message.content" in done.stderr
+    assert json.loads(done.stdout)["warnings"][0]["code"] == "redacted"

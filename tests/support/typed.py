@@ -19,12 +19,15 @@ def _jwt(claims):
 ORDINARY = [
     # Links
     "Download: https://storage.googleapis.com/reports/q3.pdf?X-Goog-Algorithm=GOOG4-RSA-SHA256&X-Goog-Credential="
-    f"etl%40acme.iam.gserviceaccount.com%2F20260301%2Fauto%2Fstorage%2Fgoog4_request&X-Goog-Signature={noise(128, HEX)}",
+    "etl%40acme.iam.gserviceaccount.com%2F20260301%2Fauto%2Fstorage%2Fgoog4_request"
+    f"&X-Goog-Signature={noise(128, HEX)}",
     f"https://acme.blob.core.windows.net/scans/17.tif?sv=2024-05-04&se=2026-03-02T10%3A00Z&sp=r&sig={noise(43)}%3D",
-    f"![chart](https://d111.cloudfront.net/c.png?Expires=1772445600&Signature={noise(90)}__&Key-Pair-Id=K{noise(13, UPPER)})",
+    f"![chart](https://d111.cloudfront.net/c.png?Expires=1772445600&Signature={noise(90)}__"
+    f"&Key-Pair-Id=K{noise(13, UPPER)})",
     {"signedUrl": "https://xyz.supabase.co/storage/v1/object/sign/cv/ann.pdf?token=" + _jwt(b'{"url":"cv/ann.pdf"}')},
     f"curl -O 'https://raw.githubusercontent.com/acme/private/main/setup.sh?token=GHSAT0{noise(34, UPPER)}'",
-    f"https://acme.s3.amazonaws.com/inv.csv?AWSAccessKeyId={'AK' + 'IA' + noise(16, UPPER)}&Expires=1772445600&Signature={noise(27)}%3D",
+    f"https://acme.s3.amazonaws.com/inv.csv?AWSAccessKeyId={'AK' + 'IA' + noise(16, UPPER)}"
+    f"&Expires=1772445600&Signature={noise(27)}%3D",
     f"Confirm your seat at https://tickets.example.org/confirm?order=8841&token={noise(32, HEX)} within a day.",
     f"Join: https://us02web.zoom.us/j/84512345678?pwd={noise(32)}",
     # Cursors and handles
@@ -46,7 +49,7 @@ ORDINARY = [
     {"Bucket": "acme-logs", "Key": f"2026/03/01/{noise(16, HEX)}.json.gz"},
     f"SONAR_PROJECT_KEY=acme_{noise(20)}",
     {"SecretId": "arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-a1B2c3"},
-    f"kms_key = \"arn:aws:kms:us-east-1:123456789012:key/{UUID}\"",
+    f'kms_key = "arn:aws:kms:us-east-1:123456789012:key/{UUID}"',
     {"device_token": noise(64, HEX), "platform": "ios"},
     {"lockToken": UUID, "api_key_id": "key_" + noise(14)},
     # Paths, names and references
@@ -83,7 +86,7 @@ ORDINARY = [
     "usage: deploy [--token TOKEN] [--password PASSWORD]\n  --token TOKEN   the token to sign in with",
     "PASSWORD_MIN_LENGTH=12\nPASSWORD_HASHER=pbkdf2_sha256\nTOKEN_URL=https://id.example.org/oauth2/token",
     "Cookie: theme=dark; _ga=GA1.2.1830471123.1772445600; locale=en-GB",
-    "FATAL: password authentication failed for user \"app_rw2\" (using password: YES)",
+    'FATAL: password authentication failed for user "app_rw2" (using password: YES)',
     {"boarding_pass": "LH441-23A-0072", "secret_santa": "Team-Blue-2026"},
 ]
 
@@ -106,7 +109,7 @@ _TYPED = [
     ("sshpass -p <> ssh pi@10.0.0.7", "rasp" + "B3rry!"),
     ("redis-cli -h cache -a <> ping", noise(20)),
     ("docker login -u ci -p <> registry.example.org", noise(24)),
-    ("az login --service-principal -u app --password \"<>\" --tenant acme", "Qx8~" + noise(30)),
+    ('az login --service-principal -u app --password "<>" --tenant acme', "Qx8~" + noise(30)),
     ("kubeadm join 10.0.0.1:6443 --token <>", noise(6, HEX) + "." + noise(16, HEX)),
     ("vercel deploy --prod --token=<>", noise(24)),
     ("kubectl create secret generic pg --from-literal=password=<>", "Gl4c" + "ier-pond"),

@@ -16,6 +16,7 @@ from threadkeep.domain.streams import Kind
 from threadkeep.domain.transfer.records import Abort, encode
 from threadkeep.services.transfer import exporter, importer
 from threadkeep.services.transfer.import_commit import Imported
+from threadkeep.services.writer import Attempt
 
 routes = Routes("transfers")
 
@@ -71,13 +72,16 @@ async def import_stream(
 
     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
     """
-    return _result(call, await importer.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call)))
+    attempt = call.attempt()
+    imported = await importer.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call), attempt.warnings)
+    return _result(attempt, imported)
 
 
 @routes.agent("POST", "/import", id="import_agent", **_IMPORT)
 async def import_agent(call: Call) -> ImportResult:
     """Import any export. Its streams keep their names."""
-    return _result(call, await importer.into_agent(call.rt, call.grant, call.agent, _upload(call)))
+    attempt = call.attempt()
+    return _result(attempt, await importer.into_agent(call.rt, call.grant, call.agent, _upload(call), attempt.warnings))
 
 
 def _download(call: Call, chunks: AsyncIterator[bytes]) -> Response:
@@ -94,14 +98,12 @@ def _download(call: Call, chunks: AsyncIterator[bytes]) -> Response:
 
 
 def _upload(call: Call) -> AsyncIterator[bytes]:
-    call.attempt()
     call.finish_even_if_left()
     if call.headers.get("content-encoding", "identity").lower() != "identity":
         raise Refusal(Code.INVALID_REQUEST, "Send the file uncompressed.", field="Content-Encoding")
     return call.chunks()
 
 
-def _result(call: Call, imported: Imported) -> ImportResult:
-    if call.written:
-        call.written.replayed = imported.skipped > 0 and not imported.events
+def _result(attempt: Attempt, imported: Imported) -> ImportResult:
+    attempt.replayed = imported.skipped > 0 and not imported.events
     return ImportResult(**vars(imported))

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx
 import typer
 
-from threadkeep.cli.output import entry, fail, show_json
+from threadkeep.cli.output import entry, fail, note, show_json
 from threadkeep.domain import jsontext
 from threadkeep.domain.fields import name_fault
 
@@ -126,6 +126,9 @@ def answer(response: httpx.Response) -> dict[str, Any]:
         raise not_ours() from None
     if not isinstance(body, dict):
         raise not_ours()
+    for warning in body.get("warnings", ()):
+        at = f" at seq {warning['seq']}" if "seq" in warning else ""
+        note(f"threadkeep: warning{at}: {warning['detail']}")
     return body
 
 

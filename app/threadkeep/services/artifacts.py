@@ -5,6 +5,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.streams import ARTIFACT_STORED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.redaction import report
 from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import log, writer
@@ -25,7 +26,10 @@ async def upload(rt: Runtime, ref: StreamRef, attempt: Attempt, artifact: Artifa
 
     written = await writer.decide(rt, ref, attempt, store)
     event = await log.get_event(rt, ref, written.seq)
-    return event.data.get("artifact", redacted.reference), written.seq
+    reference = event.data.get("artifact", redacted.reference)
+    if reference["sha256"] != artifact.sha256:
+        attempt.warnings.add(await offload.long(report.of_artifact, artifact, redacted, written.seq))
+    return reference, written.seq
 
 
 async def download(rt: Runtime, ref: StreamRef, sha256: str) -> Artifact:

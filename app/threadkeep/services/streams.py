@@ -52,14 +52,14 @@ async def configure(
     async def change(view: View) -> list[Draft]:
         stream, patches = view.stream, {}
         sent = {"metadata": metadata, "policy": policy}
-        # The row holds what the event holds. The policy that this request sets is the one that counts.
+        # The row holds what the event will hold. The policy that this request sets is the one that counts.
         if redactor := writer.redactor_of(rt, replace(stream, policy=merged(stream.policy, policy))):
             sent = await offload.by_size(attempt.size, partial(redactor.value, sent))
         # Compared as JSON, because Python holds that 1 equals true.
         if jsontext.encode(after := merged(stream.metadata, sent["metadata"])) != jsontext.encode(stream.metadata):
-            stream.metadata, patches["metadata"] = after, sent["metadata"]
+            stream.metadata, patches["metadata"] = after, metadata
         if (after := merged(stream.policy, sent["policy"])) != stream.policy:
-            stream.policy, patches["policy"] = after, sent["policy"]
+            stream.policy, patches["policy"] = after, policy
         return [Draft(STREAM_CONFIGURED.name, patches)] if patches else []
 
     written = await writer.decide(rt, ref, attempt, change, resource=resource, reopen=True)

@@ -2,8 +2,8 @@
 
 import random
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
@@ -14,8 +14,9 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.policy import Policy
-from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.redaction import Redactor, report
 from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.warnings import Warnings, WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import preconditions
 from threadkeep.services.runtime import Runtime
@@ -37,6 +38,7 @@ class Attempt:
     size: int = 0
     replayed: bool = False
     """Set when the answer is that of an earlier attempt."""
+    warnings: Warnings = field(default_factory=Warnings)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class _Batch:
     drafts: list[Draft]
     """What the rows hold: redacted, and without what became an artifact."""
     artifacts: list[Artifact]
-    redacted: bool
+    redacted: dict[int, list[WriteWarning]]
+    """What was replaced in each row that redaction changed, by its index."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,10 @@ class PreparedAppend:
         return Written(
             head + len(self.batch.rows), [(seq, row.id) for seq, row in enumerate(self.batch.rows, head + 1)]
         )
+
+    def warnings(self, written: Written) -> Iterator[WriteWarning]:
+        for index, found in self.batch.redacted.items():
+            yield from (replace(warning, seq=written.events[index][0]) for warning in found)
 
     def events_after(self, head: int) -> list[Event]:
         """The events as they will be read, but for their turn and the database's own time."""
@@ -136,10 +143,13 @@ async def append(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: Sequence
     async with rt.db.transaction() as connection:
         stream = await streams.lock(connection, ref)
         refuse_erased(stream)
-        if earlier := await repeated(connection, prepared):
+        if earlier := await repeated(connection, attempt, prepared):
             attempt.replayed = True
             return earlier
-        return await insert(connection, stream, await admit(rt, connection, stream, prepared))
+        prepared = await admit(rt, connection, stream, prepared)
+        written = await insert(connection, stream, prepared)
+    attempt.warnings.add(prepared.warnings(written))
+    return written
 
 
 async def prepare(
@@ -162,10 +172,17 @@ async def prepare(
     return await offload.by_size(attempt.size, work)
 
 
-async def repeated(connection: Connection, prepared: PreparedAppend) -> Written | None:
+async def repeated(connection: Connection, attempt: Attempt, prepared: PreparedAppend) -> Written | None:
     """What an earlier attempt at this append wrote. Call it, `admit` and `insert` under the stream's lock."""
-    ref = prepared.ref
-    return await _by_key(connection, ref, prepared.conditions) or await _by_ids(connection, ref, prepared.batch.rows)
+    ref, batch = prepared.ref, prepared.batch
+    earlier = await _by_key(connection, ref, prepared.conditions) or await _by_ids(connection, ref, batch.rows)
+    if earlier and batch.redacted and len(earlier.events) == len(batch.rows):
+        # The policy may have changed since, so the stored events say whether they were redacted.
+        drafts = {earlier.events[index][0]: batch.drafts[index] for index in batch.redacted}
+        stored = await events.at(connection, ref.id, list(drafts))
+        same = {event.seq for event in stored if report.body_of(event) == report.body_of(drafts[event.seq])}
+        attempt.warnings.add(warning for warning in prepared.warnings(earlier) if warning.seq in same)
+    return earlier
 
 
 async def admit(rt: Runtime, connection: Connection, stream: Stream, prepared: PreparedAppend) -> PreparedAppend:
@@ -210,16 +227,27 @@ async def decide(
         stream = await streams.lock(connection, ref)
         if earlier := await _by_key(connection, ref, conditions):
             attempt.replayed = True
+            await _warn_again(rt, connection, ref, attempt, earlier)
             return earlier
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, conditions)
         drafts = await decision(view)
         batch = await offload.by_size(attempt.size, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
         prepared = PreparedAppend(ref, drafts, replace(conditions, work=_work(rt, drafts)), batch)
         written = await insert(connection, view.stream, prepared)
+    attempt.warnings.add(prepared.warnings(written))
     for draft in drafts:
         if draft.facet == Facet.COMPACTIONS:
             metrics.compactions.labels(draft.type.removeprefix("compaction.")).inc()
     return written
+
+
+async def _warn_again(rt: Runtime, connection: Connection, ref: StreamRef, attempt: Attempt, earlier: Written) -> None:
+    """A repeated decision has no drafts, so its request's secrets are looked up in the events that it stored."""
+    request, redactor = attempt.request, rt.redactor(ref.tenant)
+    if new := await offload.by_size(attempt.size, lambda: report.new_placeholders(request, redactor.value(request))):
+        for event in await events.at(connection, ref.id, [seq for seq, _ in earlier.events]):
+            body = report.body_of(event)
+            attempt.warnings.add(await offload.over([event], report.of_placeholders, new, body, event.seq))
 
 
 def redactor_of(rt: Runtime, stream: Stream) -> Redactor | None:
@@ -237,12 +265,18 @@ def refuse_missing(stream: Stream) -> None:
         raise Refusal(Code.NOT_FOUND, f"There is no such {stream.ref.kind}. The first write to it creates it.")
 
 
-async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
+async def append_within(
+    rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True, warnings: Warnings | None = None
+) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
     rt.contexts.forget(view.ref)
     batch = _batch(rt, view.ref, drafts, redactor_of(rt, view.stream))
     conditions = Conditions(by_caller=by_caller, work=_work(rt, drafts))
-    return await insert(view.connection, view.stream, PreparedAppend(view.ref, drafts, conditions, batch))
+    prepared = PreparedAppend(view.ref, drafts, conditions, batch)
+    written = await insert(view.connection, view.stream, prepared)
+    if warnings is not None:
+        warnings.add(prepared.warnings(written))
+    return written
 
 
 def key_conflict() -> Refusal:
@@ -262,9 +296,11 @@ def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
 
 def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redactor | None) -> _Batch:
     kept = [redactor.draft(draft) for draft in drafts] if redactor else drafts
-    batch = _Batch([], [], [], any(new is not old for new, old in zip(kept, drafts, strict=True)))
+    batch = _Batch([], [], [], {})
     anchor = next((draft.id for draft in drafts if draft.id), None)
     for index, draft in enumerate(drafts):
+        if kept[index] is not draft:
+            batch.redacted[index] = report.between(report.body_of(draft), report.body_of(kept[index]))
         # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
         id_ = draft.id or (str(uuid5(NAMESPACE_OID, f"{index} {anchor}")) if anchor else _new_id())
         sent = rt.fingerprint(draft.as_sent) if anchor else None

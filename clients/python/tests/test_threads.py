@@ -196,3 +196,9 @@ def test_importing_the_client_loads_no_schema_and_no_sdk():
     loaded = subprocess.check_output([sys.executable, "-c", "import sys, threadkeep_client; print(*sys.modules)"])
     heavy = (b"threadkeep_client.generated.models.", b"threadkeep_client.generated.api", b"agents", b"pydantic")
     assert [name for name in loaded.split() if name.startswith(heavy)] == []
+
+
+def test_a_write_says_what_was_redacted(thread):
+    assert not thread.add(user("Hello")).warnings
+    [warning] = thread.turn(user("DB_PASSWORD=" + "Heron-4417"), max_tokens=1000).warnings
+    assert (warning.code, warning.seq) == ("redacted", 2)

@@ -150,3 +150,8 @@ test("the typed client reaches the other routes, streamed ones included", async 
   stop.abort();
   await assert.rejects(reader.read(), { name: "AbortError" });
 });
+
+test("a write says what was redacted", async () => {
+  const { warnings } = await connect().thread("t").add(user("DB_PASSWORD=" + "Heron-4417"));
+  assert.equal(warnings?.[0]?.code, "redacted");
+});

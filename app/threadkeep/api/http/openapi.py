@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from threadkeep.api.http import problems
+from threadkeep.api.http import problems, warnings
 from threadkeep.api.http.routing import Operation
 from threadkeep.domain import limits
 from threadkeep.domain.errors import Code
@@ -68,7 +68,13 @@ def build(app: FastAPI, operations: Sequence[Operation]) -> dict[str, Any]:
         del schemas[unused]
     problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
     _name_messages(schemas)
-    schemas = {**problem.pop("$defs"), **schemas, "Problem": problem, "Message": _MESSAGE}
+    schemas = {
+        **problem.pop("$defs"),
+        **schemas,
+        "Problem": problem,
+        "Message": _MESSAGE,
+        "WriteWarning": warnings.SCHEMA,
+    }
     for name, published in _PUBLISHED_NAMES.items():
         schemas[published] = schemas.pop(name) | {"title": published}
     spec["components"] = {
@@ -78,12 +84,12 @@ def build(app: FastAPI, operations: Sequence[Operation]) -> dict[str, Any]:
         },
     }
     for operation in operations:
-        _complete(spec["paths"][operation.path][operation.method.lower()], operation)
+        _complete(spec["paths"][operation.path][operation.method.lower()], operation, schemas)
     _tidy(spec)
     return spec
 
 
-def _complete(spec: dict[str, Any], operation: Operation) -> None:
+def _complete(spec: dict[str, Any], operation: Operation, schemas: dict[str, Any]) -> None:
     names = [
         {"name": name, "in": "path", "required": True, "description": about, "schema": _NAME, "example": example}
         for name in re.findall(r"{(\w+)}", operation.path)
@@ -102,6 +108,8 @@ def _complete(spec: dict[str, Any], operation: Operation) -> None:
         del success["content"]["application/json"]
     if operation.writes:
         success["headers"] = _REPLAYED
+        answer = success["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+        schemas[answer]["properties"]["warnings"] = warnings.FIELD
     responses = dict.fromkeys((operation.status, *operation.also), success)
     codes = [*operation.errors, *(() if operation.public else _ANY), *(_ON_WRITE if operation.writes else ())]
     codes += [*(_WITH_BODY if "requestBody" in spec else ()), *([Code.NOT_FOUND] if names else [])]

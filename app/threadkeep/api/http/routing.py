@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
-from threadkeep.api.http import auth
+from threadkeep.api.http import auth, warnings
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.schemas import Json
 from threadkeep.domain.access import Scope
@@ -113,10 +113,11 @@ def mount(app: FastAPI, operation: Operation) -> None:
             await _admit_body(operation, arguments["call"], arguments.get("body"))
         offload.meter.set(offload.Meter())
         answer = await operation.endpoint(**arguments)
-        if isinstance(answer, Response):
-            return answer
-        # Encoded here, because pydantic's own encoder refuses lone surrogates.
-        return await offload.by_size(offload.read_so_far(), Json, answer, operation.status)
+        if not isinstance(answer, Response):
+            # Encoded here, because pydantic's own encoder refuses lone surrogates.
+            answer = await offload.by_size(offload.read_so_far(), Json, answer, operation.status)
+        attempt = arguments["call"].written if "call" in arguments else None
+        return warnings.added_to(answer, attempt.warnings) if attempt and attempt.warnings else answer
 
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:

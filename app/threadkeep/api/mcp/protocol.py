@@ -117,7 +117,8 @@ def _server(call: Call) -> Server[Any]:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are {', '.join(TOOLS)}.")
         try:
-            return _succeeded(await _checked(TOOLS[params.name], params.arguments or {}).run(Relay(call)))
+            result = await _checked(TOOLS[params.name], params.arguments or {}).run(api := Relay(call))
+            return _succeeded(result.with_warnings(api.warnings))
         except Refusal as refusal:
             return _failed(refusal)
         except Exception:

@@ -22,10 +22,14 @@ class Relay:
 
     def __init__(self, call: Call) -> None:
         self._call = call
+        self.warnings: list[JsonObject] = []
+        """Those of the writes that it has relayed."""
 
     async def json(self, method: str, path: str, body: JsonObject | None = None) -> Any:
         content = (await self.send(method, path, body)).content
-        return await offload.by_size(len(content), jsontext.loads, content.decode())
+        answer = await offload.by_size(len(content), jsontext.loads, content.decode())
+        self.warnings += answer.get("warnings", ())
+        return answer
 
     async def send(self, method: str, path: str, body: JsonObject | None = None) -> httpx.Response:
         headers = [header for header in self._call.headers.raw if header[0] in _CALLERS_HEADERS]

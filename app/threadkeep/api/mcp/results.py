@@ -1,7 +1,7 @@
 """What a tool gives back, cut to a size that a model's window can take."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from threadkeep.domain.artifacts import Artifact
@@ -20,6 +20,9 @@ class Result:
     facts: JsonObject
     text: str = ""
     image: Artifact | None = None
+
+    def with_warnings(self, warnings: list[JsonObject]) -> "Result":
+        return replace(self, facts={**self.facts, "warnings": warnings}) if warnings else self
 
 
 def page(text: str, offset: int, **facts: Any) -> Result:

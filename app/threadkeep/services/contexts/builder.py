@@ -23,7 +23,9 @@ from threadkeep.domain.context.resume import ResumeOptions
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft, Event
+from threadkeep.domain.redaction import report
 from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.warnings import WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, saver
@@ -64,6 +66,8 @@ class _Request:
     append: PreparedAppend | None = None
     query: SearchQuery | None = None
     honcho: HonchoAnswer | None = None
+    replaced: Sequence[WriteWarning] = ()
+    """What redaction replaced in the options."""
 
 
 async def take_turn(
@@ -84,17 +88,19 @@ async def take_turn(
         append = await writer.prepare(rt, thread, attempt, messages, format=format_, resource=resource)
     redactor = rt.redactor(thread.tenant)
 
-    def protect() -> tuple[ContextOptions, bytes | None]:
-        system, correlation = redactor.value([options.system, options.correlation])
+    def protect() -> tuple[ContextOptions, bytes | None, list[WriteWarning]]:
+        kept = redactor.value(sent := {"system": options.system, "correlation": options.correlation})
         key_hash = append.conditions.key_hash if append else _key_hash(rt, attempt)
-        return replace(options, system=system, correlation=correlation), key_hash
+        return replace(options, **kept), key_hash, report.between(sent, kept)
 
-    redacted, key_hash = await offload.by_size(attempt.size, protect)
+    redacted, key_hash, replaced = await offload.by_size(attempt.size, protect)
     query = None
     if options.query and options.query.strip():
         query = await searcher.prepared(rt, SearchQuery(thread.tenant, thread.agent, options.query))
     honcho = await honcho_insight.consult(rt, thread) if options.honcho else None
-    return await _run(rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho))
+    return await _run(
+        rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho, replaced)
+    )
 
 
 async def build_resume(
@@ -159,6 +165,7 @@ async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> 
         _check_access(request, thread)
         if key_is_used and (earlier := await _repeat(connection, request)):
             request.attempt.replayed = True
+            _warn_of_options(rt, request, thread)
             return earlier
         if request.append:
             request = replace(request, append=await writer.admit(rt, connection, thread, request.append))
@@ -174,7 +181,7 @@ def _check_access(request: _Request, thread: Stream) -> None:
 async def _repeat(connection: Connection, request: _Request) -> Outcome | None:
     """The answer that the key was given before. None if the key has served only a plain append."""
     assert request.attempt.key is not None
-    written = await writer.repeated(connection, request.append) if request.append else None
+    written = await writer.repeated(connection, request.attempt, request.append) if request.append else None
     earlier = await receipt_rows.by_key(connection, request.thread.id, request.attempt.key)
     if earlier and earlier.key_hash != request.key_hash:
         raise writer.key_conflict()
@@ -189,6 +196,11 @@ async def _repeat(connection: Connection, request: _Request) -> Outcome | None:
     if earlier or written:
         raise receipts.gone()
     return None
+
+
+def _warn_of_options(rt: Runtime, request: _Request, thread: Stream) -> None:
+    if request.replaced and rt.policy(thread).redact:
+        request.attempt.warnings.add(request.replaced)
 
 
 def _settings(rt: Runtime, request: _Request, thread: Stream) -> tuple[ContextOptions, ContextSettings]:
@@ -252,11 +264,16 @@ async def _context(
     ):
         inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
     await saver.save(connection, plan, append, request.attempt.key, request.key_hash, locked=locked)
+    written = None
+    if append:
+        written = append.written_after(thread.head)
+        request.attempt.warnings.add(append.warnings(written))
+    _warn_of_options(rt, request, thread)
 
     if pending:
         seq = pending[-1].seq
         heads = replace(heads, thread=replace(thread, head=seq, caller_seq=seq, format=_format_after(request, thread)))
-    return Outcome(plan.context, append.written_after(thread.head) if append else None, inputs.memory, heads.streams)
+    return Outcome(plan.context, written, inputs.memory, heads.streams)
 
 
 def _work(inputs: Inputs) -> int:

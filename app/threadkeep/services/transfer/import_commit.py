@@ -12,9 +12,10 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.raw_events import RawEvent
-from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.redaction import Redactor, report
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.transfer.json_reader import damaged
+from threadkeep.domain.warnings import Warnings
 from threadkeep.scheduling import offload
 from threadkeep.services import log_copy, records, writer
 from threadkeep.services.runtime import Runtime
@@ -49,7 +50,8 @@ def conflict(ref: StreamRef, fault: str, **facts: Any) -> Refusal:
 
 
 class ImportCommit:
-    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target]) -> None:
+    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target], warnings: Warnings) -> None:
+        self._warnings = warnings
         self._rt, self._grant, self._spool, self._targets = rt, grant, spool, targets
         # Only ids of the file's own streams are followed, so a file cannot point an erasure at anyone else's.
         self._by_old_id = {str(target.part.record.id): target for target in targets}
@@ -68,10 +70,12 @@ class ImportCommit:
         record = target.part.record
         async with self._rt.db.transaction() as connection:
             found = await streams.lock(connection, target.ref)
-            await self._check(connection, target, found)
             stream = replace(found, metadata=record.metadata, policy=record.policy, format=record.format)
             if redactor := self._redactor(target):
-                stream.metadata, stream.policy = redactor.value(stream.metadata), redactor.value(stream.policy)
+                kept = redactor.value(sent := {"metadata": stream.metadata, "policy": stream.policy})
+                stream.metadata, stream.policy = kept["metadata"], kept["policy"]
+                self._warnings.add(report.between(sent, kept, stream=target.ref.label))
+            await self._check(connection, target, found)
             await writer.join_resource(connection, stream, target.resource)
             stream = await log_copy.restore(self._rt, connection, stream, self._news(connection, target, found.head))
             await raw_events.backdate(connection, target.ref.id, record.created_at)
@@ -125,7 +129,10 @@ class ImportCommit:
         if event.erased or (redactor := self._redactor(target)) is None:
             return event
         body = redactor.body(event.type, given := jsontext.loads(event.body))
-        if (artifact := self._artifact(target, event)) and artifact.sha256 != event.artifact:
+        self._warnings.add(report.between(given, body, event.seq, target.ref.label))
+        sent = self._spool.artifact(target.part.line, event.artifact) if event.artifact else None
+        if sent and (artifact := redactor.artifact(sent)) is not sent:
+            self._warnings.add(report.of_artifact(sent, artifact, event.seq, target.ref.label))
             body = {**body, "data": {**body["data"], "artifact": artifact.reference}}
             if isinstance(excerpt := body["data"].get("content"), str):
                 body["data"]["content"] = excerpt.replace(str(event.artifact), artifact.sha256)

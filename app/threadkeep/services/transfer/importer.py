@@ -1,6 +1,5 @@
 """Receives a file, tells what it is, and has it verified whole before anything is written."""
 
-import asyncio
 import tempfile
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -12,6 +11,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.transfer import records
 from threadkeep.domain.transfer.json_reader import LINE_BYTES, damaged, too_long
+from threadkeep.domain.warnings import Warnings
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import verify
@@ -21,7 +21,7 @@ from threadkeep.store.spool import Spool
 
 
 async def into_stream(
-    rt: Runtime, grant: Grant, ref: StreamRef, resource: str | None, body: AsyncIterable[bytes]
+    rt: Runtime, grant: Grant, ref: StreamRef, resource: str | None, body: AsyncIterable[bytes], warnings: Warnings
 ) -> Imported:
     """`resource` is for a thread, in place of the one in the file."""
     is_thread = ref.kind is Kind.THREAD
@@ -32,15 +32,15 @@ async def into_stream(
         if not await offload.long(records.is_export, text):
             if not is_thread:
                 raise _no_export()
-            return await transcribe(rt, grant, ref, resource, text)
+            return await transcribe(rt, grant, ref, resource, text, warnings)
         with closing(Spool()) as spool:
             root, *threads = await offload.long(verify, text, spool, "thread" if is_thread else "resource")
             targets = [Target(root, ref, resource or root.record.resource)]
             targets += [Target(part, ref.sibling(Kind.THREAD, part.record.name), ref.name) for part in threads]
-            return await ImportCommit(rt, grant, spool, targets).run()
+            return await ImportCommit(rt, grant, spool, targets, warnings).run()
 
 
-async def into_agent(rt: Runtime, grant: Grant, agent: str, body: AsyncIterable[bytes]) -> Imported:
+async def into_agent(rt: Runtime, grant: Grant, agent: str, body: AsyncIterable[bytes], warnings: Warnings) -> Imported:
     async with _received(body) as text:
         if not await offload.long(records.is_export, text):
             raise _no_export()
@@ -49,7 +49,7 @@ async def into_agent(rt: Runtime, grant: Grant, agent: str, body: AsyncIterable[
                 Target(part, StreamRef(grant.tenant, agent, part.record.kind, part.record.name), part.record.resource)
                 for part in await offload.long(verify, text, spool, "agent")
             ]
-            return await ImportCommit(rt, grant, spool, targets).run()
+            return await ImportCommit(rt, grant, spool, targets, warnings).run()
 
 
 def _no_export() -> Refusal:
@@ -69,7 +69,7 @@ async def _received(body: AsyncIterable[bytes]) -> AsyncIterator[IO[str]]:
             if length > most:
                 raise too_long(line)
             try:
-                await asyncio.to_thread(file.write, chunk)
+                await offload.long(file.write, chunk)
             except OSError:
                 raise Refusal(Code.OVERLOADED, "The server's temporary folder has no room for this file.") from None
         with encoding.open_text(file) as text:

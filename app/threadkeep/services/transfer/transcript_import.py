@@ -8,9 +8,11 @@ from threadkeep.domain import jsontext, limits
 from threadkeep.domain.access import Grant
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.redaction import report
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.transfer import transcripts
 from threadkeep.domain.visibility import Visibility
+from threadkeep.domain.warnings import Warnings
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
@@ -22,7 +24,9 @@ from threadkeep.store.events import PAGE_BYTES
 Lines = Iterator[tuple[int, Draft]]
 
 
-async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str | None, text: IO[str]) -> Imported:
+async def transcribe(
+    rt: Runtime, grant: Grant, thread: StreamRef, resource: str | None, text: IO[str], warnings: Warnings
+) -> Imported:
     count, format_ = await offload.long(transcripts.verify, text)
     text.seek(0)
     given = ((line, Draft(MESSAGE_ADDED.name, {"message": message})) for line, message in transcripts.messages(text))
@@ -34,23 +38,26 @@ async def transcribe(rt: Runtime, grant: Grant, thread: StreamRef, resource: str
         view = View(connection, stream, stream.head, Visibility())
         skipped, head = 0, stream.head
         async for page in view.pages([Facet.MESSAGES]):
-            await offload.long(_pass_over, rt, view, page, given)
+            await offload.long(_pass_over, rt, view, page, given, warnings)
             skipped += len(page)
         await writer.join_resource(connection, stream, resource)
         stream.format = format_ or stream.format
         await streams.save(connection, stream)
         turns = _turns(given)
         while turn := await offload.long(lambda: next(turns, None)):
-            head = (await writer.append_within(rt, view, turn)).seq
+            head = (await writer.append_within(rt, view, turn, warnings=warnings)).seq
     return Imported(1, count - skipped, skipped, head)
 
 
-def _pass_over(rt: Runtime, view: View, stored: list[Event], given: Lines) -> None:
+def _pass_over(rt: Runtime, view: View, stored: list[Event], given: Lines, warnings: Warnings) -> None:
     expected = list(islice(given, len(stored)))
     redactor = rt.redactor(view.ref.tenant)
     for event, (line, draft) in zip(stored, expected, strict=False):
-        if not event.erased and _canonical(event) not in (_canonical(draft), _canonical(redactor.draft(draft))):
+        if event.erased or _canonical(event) == _canonical(draft):
+            continue
+        if _canonical(event) != _canonical(redacted := redactor.draft(draft)):
             raise conflict(view.ref, f"its message at seq {event.seq} differs", seq=event.seq, line=line)
+        warnings.add(report.between(report.body_of(draft), report.body_of(redacted), event.seq))
     if len(expected) < len(stored):
         raise conflict(view.ref, "it has more messages than the file")
 

@@ -1533,6 +1533,8 @@ export interface components {
              */
             seq: number;
             events: components["schemas"]["EventRef"][];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * Band
@@ -1759,6 +1761,8 @@ export interface components {
             claim_id: string | null;
             claimant: string | null;
             claim_expires_at: string | null;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * ClaimMove
@@ -1893,6 +1897,8 @@ export interface components {
              * @default 0
              */
             tokens_after: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** Concern */
         Concern: {
@@ -1928,6 +1934,8 @@ export interface components {
             system: string | null;
             /** @description Goes to the provider as it is. */
             messages: components["schemas"]["Message"][];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** ContextPage */
         ContextPage: {
@@ -2117,6 +2125,8 @@ export interface components {
             revision: number;
             /** Format: int64 */
             seq: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** EmptyData */
         EmptyData: Record<string, unknown>;
@@ -2143,6 +2153,8 @@ export interface components {
             events: number;
             /** @description Null while it is under way. */
             erased_at: string | null;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * ErasureRequest
@@ -2245,6 +2257,8 @@ export interface components {
              * @description The last event copied.
              */
             at_seq: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * ForkRequest
@@ -2312,6 +2326,8 @@ export interface components {
              * @description The head of the file's first stream.
              */
             seq: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** Inclusion */
         Inclusion: {
@@ -2365,6 +2381,8 @@ export interface components {
         JobPage: {
             items: components["schemas"]["JobInfo"][];
             next: string | null;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * KeyScope
@@ -2463,6 +2481,8 @@ export interface components {
              * @description 0 when there is no document. A number is never used twice.
              */
             revision: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** Observation */
         Observation: {
@@ -2480,6 +2500,8 @@ export interface components {
             /** @default active */
             status: components["schemas"]["ObservationStatus"];
             sources: components["schemas"]["ObservationSource"][];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** ObservationAdded */
         ObservationAdded: {
@@ -2498,6 +2520,8 @@ export interface components {
             /** @default active */
             status: components["schemas"]["ObservationStatus"];
             sources: components["schemas"]["ObservationSource"][];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * ObservationMove
@@ -2794,6 +2818,8 @@ export interface components {
             /** Format: date-time */
             recorded_at: string;
             replaces: number[];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** ReflectionPage */
         ReflectionPage: {
@@ -2842,6 +2868,8 @@ export interface components {
             /** Format: int64 */
             seq: number;
             gate: components["schemas"]["ResumeGate"];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * ResumeRequest
@@ -2878,6 +2906,8 @@ export interface components {
              * @description The last event kept.
              */
             to_seq: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * RollbackRequest
@@ -3026,6 +3056,8 @@ export interface components {
              * @description Of the `artifact.stored` event.
              */
             seq: number;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** StoredEvent */
         StoredEvent: {
@@ -3102,6 +3134,8 @@ export interface components {
             policy: components["schemas"]["Policy"];
             created_at: string | null;
             updated_at: string | null;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /**
          * StreamKind
@@ -3164,6 +3198,8 @@ export interface components {
             blockers: components["schemas"]["StateItem"][];
             completed: components["schemas"]["StateItem"][];
             files: components["schemas"]["StateItem"][];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** TaskView */
         TaskView: {
@@ -3187,6 +3223,8 @@ export interface components {
             input: unknown;
             result: unknown;
             error: unknown;
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** ThreadStatus */
         ThreadStatus: {
@@ -3360,6 +3398,8 @@ export interface components {
             appended: components["schemas"]["EventRef"][];
             /** @description The seqs of earlier messages that this turn hid. */
             hidden: number[];
+            /** @description Only on the answer to a write, and left out when there are none. */
+            warnings?: components["schemas"]["WriteWarning"][];
         };
         /** WorkingMemory */
         WorkingMemory: {
@@ -3375,6 +3415,20 @@ export interface components {
             /** @description The document and the cells as markdown, in which stored text cannot pose as structure. */
             prompt: string;
             correlation: components["schemas"]["Correlation"];
+        };
+        /**
+         * WriteWarning
+         * @description The write succeeded, but some of it was not kept or understood as it was sent.
+         */
+        WriteWarning: {
+            /** @description One of `redacted`. A later release may add more. */
+            code: string;
+            /**
+             * Format: int64
+             * @description The event that it is about, if there is one.
+             */
+            seq?: number;
+            detail: string;
         };
     };
     responses: never;

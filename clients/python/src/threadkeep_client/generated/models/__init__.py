@@ -153,6 +153,7 @@ if TYPE_CHECKING:
     from .turn_result import TurnResult
     from .working_memory import WorkingMemory
     from .working_memory_scopes import WorkingMemoryScopes
+    from .write_warning import WriteWarning
 else:
     _MODULES = {
         "Access": ".access",
@@ -303,6 +304,7 @@ else:
         "TurnResult": ".turn_result",
         "WorkingMemory": ".working_memory",
         "WorkingMemoryScopes": ".working_memory_scopes",
+        "WriteWarning": ".write_warning",
     }
 
     def __getattr__(name):
@@ -461,4 +463,5 @@ __all__ = (
     "TurnResult",
     "WorkingMemory",
     "WorkingMemoryScopes",
+    "WriteWarning",
 )

@@ -12,10 +12,12 @@ from ..models.checkpoint_view_status import (
     CheckpointViewStatus,
     check_checkpoint_view_status,
 )
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.call_decision import CallDecision
     from ..models.pending_call import PendingCall
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="CheckpointView")
@@ -39,6 +41,7 @@ class CheckpointView:
         claim_id (None | str): Set while it is claimed, and once it is completed.
         claimant (None | str):
         claim_expires_at (datetime.datetime | None):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -55,6 +58,7 @@ class CheckpointView:
     claim_id: None | str
     claimant: None | str
     claim_expires_at: datetime.datetime | None
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -99,6 +103,13 @@ class CheckpointView:
         else:
             claim_expires_at = self.claim_expires_at
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -119,6 +130,8 @@ class CheckpointView:
                 "claim_expires_at": claim_expires_at,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
@@ -126,6 +139,7 @@ class CheckpointView:
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.call_decision import CallDecision  # noqa: PLC0415
         from ..models.pending_call import PendingCall  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         id = d.pop("id")
@@ -194,6 +208,15 @@ class CheckpointView:
 
         claim_expires_at = _parse_claim_expires_at(d.pop("claim_expires_at"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         checkpoint_view = cls(
             id=id,
             thread=thread,
@@ -209,6 +232,7 @@ class CheckpointView:
             claim_id=claim_id,
             claimant=claimant,
             claim_expires_at=claim_expires_at,
+            warnings=warnings,
         )
 
         checkpoint_view.additional_properties = d

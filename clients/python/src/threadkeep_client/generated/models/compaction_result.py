@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -11,6 +11,11 @@ from ..models.compaction_result_outcome import (
     CompactionResultOutcome,
     check_compaction_result_outcome,
 )
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.write_warning import WriteWarning
+
 
 T = TypeVar("T", bound="CompactionResult")
 
@@ -25,6 +30,7 @@ class CompactionResult:
         through_seq (int | None):
         tokens_before (int): Of the range, with the handover that it builds on. Default: 0.
         tokens_after (int): Of the summary, with the protected items beside it. Default: 0.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     outcome: CompactionResultOutcome
@@ -33,6 +39,7 @@ class CompactionResult:
     through_seq: int | None
     tokens_before: int = 0
     tokens_after: int = 0
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -50,6 +57,13 @@ class CompactionResult:
 
         tokens_after = self.tokens_after
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -62,11 +76,15 @@ class CompactionResult:
                 "tokens_after": tokens_after,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
+
         d = dict(src_dict)
         outcome = check_compaction_result_outcome(d.pop("outcome"))
 
@@ -90,6 +108,15 @@ class CompactionResult:
 
         tokens_after = d.pop("tokens_after")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         compaction_result = cls(
             outcome=outcome,
             seq=seq,
@@ -97,6 +124,7 @@ class CompactionResult:
             through_seq=through_seq,
             tokens_before=tokens_before,
             tokens_after=tokens_after,
+            warnings=warnings,
         )
 
         compaction_result.additional_properties = d

@@ -11,9 +11,11 @@ from attrs import field as _attrs_field
 from ..models.band import Band, check_band
 from ..models.format_name import FormatName, check_format_name
 from ..models.reset_reason import ResetReason, check_reset_reason
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.correlation import Correlation
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="Context")
@@ -37,6 +39,7 @@ class Context:
         created_at (datetime.datetime):
         system (None | str): A string for `anthropic`. In the other formats the system text leads `messages`.
         messages (list[Any]): Goes to the provider as it is.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -53,6 +56,7 @@ class Context:
     created_at: datetime.datetime
     system: None | str
     messages: list[Any]
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,6 +94,13 @@ class Context:
 
         messages = self.messages
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -110,12 +121,15 @@ class Context:
                 "messages": messages,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.correlation import Correlation  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         id = d.pop("id")
@@ -169,6 +183,15 @@ class Context:
 
         messages = cast(list[Any], d.pop("messages"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         context = cls(
             id=id,
             thread=thread,
@@ -184,6 +207,7 @@ class Context:
             created_at=created_at,
             system=system,
             messages=messages,
+            warnings=warnings,
         )
 
         context.additional_properties = d

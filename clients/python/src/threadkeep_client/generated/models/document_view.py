@@ -2,10 +2,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.write_warning import WriteWarning
+
 
 T = TypeVar("T", bound="DocumentView")
 
@@ -17,11 +23,13 @@ class DocumentView:
         text (str):
         revision (int): 0 when there is no document. A number is never used twice.
         seq (int):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     text: str
     revision: int
     seq: int
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -30,6 +38,13 @@ class DocumentView:
         revision = self.revision
 
         seq = self.seq
+
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
@@ -40,11 +55,15 @@ class DocumentView:
                 "seq": seq,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
+
         d = dict(src_dict)
         text = d.pop("text")
 
@@ -52,10 +71,20 @@ class DocumentView:
 
         seq = d.pop("seq")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         document_view = cls(
             text=text,
             revision=revision,
             seq=seq,
+            warnings=warnings,
         )
 
         document_view.additional_properties = d

@@ -3,12 +3,17 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.stream_kind import StreamKind, check_stream_kind
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.write_warning import WriteWarning
+
 
 T = TypeVar("T", bound="ErasureRecord")
 
@@ -24,6 +29,7 @@ class ErasureRecord:
         streams (int):
         events (int): Both count what was derived or copied too.
         erased_at (datetime.datetime | None): Null while it is under way.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -33,6 +39,7 @@ class ErasureRecord:
     streams: int
     events: int
     erased_at: datetime.datetime | None
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,6 +62,13 @@ class ErasureRecord:
         else:
             erased_at = self.erased_at
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -68,11 +82,15 @@ class ErasureRecord:
                 "erased_at": erased_at,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
+
         d = dict(src_dict)
         id = d.pop("id")
 
@@ -106,6 +124,15 @@ class ErasureRecord:
 
         erased_at = _parse_erased_at(d.pop("erased_at"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         erasure_record = cls(
             id=id,
             kind=kind,
@@ -114,6 +141,7 @@ class ErasureRecord:
             streams=streams,
             events=events,
             erased_at=erased_at,
+            warnings=warnings,
         )
 
         erasure_record.additional_properties = d

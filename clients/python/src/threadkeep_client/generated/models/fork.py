@@ -9,9 +9,11 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.stream_kind import StreamKind, check_stream_kind
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.policy import Policy
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="Fork")
@@ -34,6 +36,7 @@ class Fork:
         thread (str): The name of the new thread.
         forked_from (str):
         at_seq (int): The last event copied.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     name: str
@@ -49,6 +52,7 @@ class Fork:
     thread: str
     forked_from: str
     at_seq: int
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,6 +92,13 @@ class Fork:
 
         at_seq = self.at_seq
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -107,12 +118,15 @@ class Fork:
                 "at_seq": at_seq,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.policy import Policy  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         name = d.pop("name")
@@ -177,6 +191,15 @@ class Fork:
 
         at_seq = d.pop("at_seq")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         fork = cls(
             name=name,
             kind=kind,
@@ -191,6 +214,7 @@ class Fork:
             thread=thread,
             forked_from=forked_from,
             at_seq=at_seq,
+            warnings=warnings,
         )
 
         fork.additional_properties = d

@@ -2,10 +2,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.write_warning import WriteWarning
+
 
 T = TypeVar("T", bound="ImportResult")
 
@@ -18,12 +24,14 @@ class ImportResult:
         events (int): Written by this request.
         skipped (int): Events of the file that were there already.
         seq (int): The head of the file's first stream.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     streams: int
     events: int
     skipped: int
     seq: int
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,6 +43,13 @@ class ImportResult:
 
         seq = self.seq
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -45,11 +60,15 @@ class ImportResult:
                 "seq": seq,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
+
         d = dict(src_dict)
         streams = d.pop("streams")
 
@@ -59,11 +78,21 @@ class ImportResult:
 
         seq = d.pop("seq")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         import_result = cls(
             streams=streams,
             events=events,
             skipped=skipped,
             seq=seq,
+            warnings=warnings,
         )
 
         import_result.additional_properties = d

@@ -9,9 +9,11 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.observation_status import ObservationStatus, check_observation_status
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.observation_source import ObservationSource
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="Observation")
@@ -27,6 +29,7 @@ class Observation:
         recorded_at (datetime.datetime):
         status (ObservationStatus):
         sources (list[ObservationSource]):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     seq: int
@@ -35,6 +38,7 @@ class Observation:
     sources: list[ObservationSource]
     text: str = ""
     compactor: str = "caller"
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -53,6 +57,13 @@ class Observation:
             sources_item = sources_item_data.to_dict()
             sources.append(sources_item)
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -65,12 +76,15 @@ class Observation:
                 "sources": sources,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.observation_source import ObservationSource  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -90,6 +104,15 @@ class Observation:
 
             sources.append(sources_item)
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         observation = cls(
             seq=seq,
             text=text,
@@ -97,6 +120,7 @@ class Observation:
             recorded_at=recorded_at,
             status=status,
             sources=sources,
+            warnings=warnings,
         )
 
         observation.additional_properties = d

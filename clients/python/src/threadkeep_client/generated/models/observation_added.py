@@ -9,10 +9,12 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.observation_status import ObservationStatus, check_observation_status
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.event_ref import EventRef
     from ..models.observation_source import ObservationSource
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="ObservationAdded")
@@ -29,6 +31,7 @@ class ObservationAdded:
         recorded_at (datetime.datetime):
         status (ObservationStatus):
         sources (list[ObservationSource]):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     seq: int
@@ -38,6 +41,7 @@ class ObservationAdded:
     sources: list[ObservationSource]
     text: str = ""
     compactor: str = "caller"
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -61,6 +65,13 @@ class ObservationAdded:
             sources_item = sources_item_data.to_dict()
             sources.append(sources_item)
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -74,6 +85,8 @@ class ObservationAdded:
                 "sources": sources,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
@@ -81,6 +94,7 @@ class ObservationAdded:
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.event_ref import EventRef  # noqa: PLC0415
         from ..models.observation_source import ObservationSource  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -107,6 +121,15 @@ class ObservationAdded:
 
             sources.append(sources_item)
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         observation_added = cls(
             seq=seq,
             events=events,
@@ -115,6 +138,7 @@ class ObservationAdded:
             recorded_at=recorded_at,
             status=status,
             sources=sources,
+            warnings=warnings,
         )
 
         observation_added.additional_properties = d

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.event_ref import EventRef
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="ReflectionAdded")
@@ -25,6 +28,7 @@ class ReflectionAdded:
         compactor (str): Who wrote it: `caller` or `model`. Default: 'caller'.
         recorded_at (datetime.datetime):
         replaces (list[int]):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     seq: int
@@ -33,6 +37,7 @@ class ReflectionAdded:
     replaces: list[int]
     text: str = ""
     compactor: str = "caller"
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -51,6 +56,13 @@ class ReflectionAdded:
 
         replaces = self.replaces
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -63,12 +75,15 @@ class ReflectionAdded:
                 "replaces": replaces,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.event_ref import EventRef  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -88,6 +103,15 @@ class ReflectionAdded:
 
         replaces = cast(list[int], d.pop("replaces"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         reflection_added = cls(
             seq=seq,
             events=events,
@@ -95,6 +119,7 @@ class ReflectionAdded:
             compactor=compactor,
             recorded_at=recorded_at,
             replaces=replaces,
+            warnings=warnings,
         )
 
         reflection_added.additional_properties = d

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.resume_gate import ResumeGate
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="ResumePacket")
@@ -23,6 +26,7 @@ class ResumePacket:
         tokens (int):
         seq (int):
         gate (ResumeGate):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -30,6 +34,7 @@ class ResumePacket:
     tokens: int
     seq: int
     gate: ResumeGate
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -43,6 +48,13 @@ class ResumePacket:
 
         gate = self.gate.to_dict()
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -54,12 +66,15 @@ class ResumePacket:
                 "gate": gate,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.resume_gate import ResumeGate  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         id = d.pop("id")
@@ -72,12 +87,22 @@ class ResumePacket:
 
         gate = ResumeGate.from_dict(d.pop("gate"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         resume_packet = cls(
             id=id,
             content=content,
             tokens=tokens,
             seq=seq,
             gate=gate,
+            warnings=warnings,
         )
 
         resume_packet.additional_properties = d

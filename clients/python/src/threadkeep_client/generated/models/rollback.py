@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.event_ref import EventRef
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="Rollback")
@@ -21,11 +24,13 @@ class Rollback:
         seq (int): That of the last event.
         events (list[EventRef]):
         to_seq (int): The last event kept.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     seq: int
     events: list[EventRef]
     to_seq: int
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -38,6 +43,13 @@ class Rollback:
 
         to_seq = self.to_seq
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -47,12 +59,15 @@ class Rollback:
                 "to_seq": to_seq,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.event_ref import EventRef  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -66,10 +81,20 @@ class Rollback:
 
         to_seq = d.pop("to_seq")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         rollback = cls(
             seq=seq,
             events=events,
             to_seq=to_seq,
+            warnings=warnings,
         )
 
         rollback.additional_properties = d

@@ -9,9 +9,11 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.stream_kind import StreamKind, check_stream_kind
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.policy import Policy
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="StreamInfo")
@@ -31,6 +33,7 @@ class StreamInfo:
         policy (Policy):
         created_at (datetime.datetime | None):
         updated_at (datetime.datetime | None):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     name: str
@@ -43,6 +46,7 @@ class StreamInfo:
     policy: Policy
     created_at: datetime.datetime | None
     updated_at: datetime.datetime | None
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -76,6 +80,13 @@ class StreamInfo:
         else:
             updated_at = self.updated_at
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -92,12 +103,15 @@ class StreamInfo:
                 "updated_at": updated_at,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.policy import Policy  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         name = d.pop("name")
@@ -156,6 +170,15 @@ class StreamInfo:
 
         updated_at = _parse_updated_at(d.pop("updated_at"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         stream_info = cls(
             name=name,
             kind=kind,
@@ -167,6 +190,7 @@ class StreamInfo:
             policy=policy,
             created_at=created_at,
             updated_at=updated_at,
+            warnings=warnings,
         )
 
         stream_info.additional_properties = d

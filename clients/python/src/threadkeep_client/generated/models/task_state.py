@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.state_item import StateItem
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="TaskState")
@@ -28,6 +31,7 @@ class TaskState:
         blockers (list[StateItem]):
         completed (list[StateItem]):
         files (list[StateItem]):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     seq: int
@@ -40,6 +44,7 @@ class TaskState:
     blockers: list[StateItem]
     completed: list[StateItem]
     files: list[StateItem]
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,6 +87,13 @@ class TaskState:
             files_item = files_item_data.to_dict()
             files.append(files_item)
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -98,12 +110,15 @@ class TaskState:
                 "files": files,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.state_item import StateItem  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         seq = d.pop("seq")
@@ -171,6 +186,15 @@ class TaskState:
 
             files.append(files_item)
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         task_state = cls(
             seq=seq,
             goal=goal,
@@ -182,6 +206,7 @@ class TaskState:
             blockers=blockers,
             completed=completed,
             files=files,
+            warnings=warnings,
         )
 
         task_state.additional_properties = d

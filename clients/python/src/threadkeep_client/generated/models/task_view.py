@@ -3,12 +3,17 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.task_view_status import TaskViewStatus, check_task_view_status
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.write_warning import WriteWarning
+
 
 T = TypeVar("T", bound="TaskView")
 
@@ -29,6 +34,7 @@ class TaskView:
         input (Any):
         result (Any):
         error (Any):
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -43,6 +49,7 @@ class TaskView:
     input: Any
     result: Any
     error: Any
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,6 +79,13 @@ class TaskView:
 
         error = self.error
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -90,11 +104,15 @@ class TaskView:
                 "error": error,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
+
         d = dict(src_dict)
         id = d.pop("id")
 
@@ -130,6 +148,15 @@ class TaskView:
 
         error = d.pop("error")
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         task_view = cls(
             id=id,
             thread=thread,
@@ -143,6 +170,7 @@ class TaskView:
             input=input,
             result=result,
             error=error,
+            warnings=warnings,
         )
 
         task_view.additional_properties = d

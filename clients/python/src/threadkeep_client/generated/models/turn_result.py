@@ -11,10 +11,12 @@ from attrs import field as _attrs_field
 from ..models.band import Band, check_band
 from ..models.format_name import FormatName, check_format_name
 from ..models.reset_reason import ResetReason, check_reset_reason
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.correlation import Correlation
     from ..models.event_ref import EventRef
+    from ..models.write_warning import WriteWarning
 
 
 T = TypeVar("T", bound="TurnResult")
@@ -40,6 +42,7 @@ class TurnResult:
         messages (list[Any]): Goes to the provider as it is.
         appended (list[EventRef]): The event of each message, in order.
         hidden (list[int]): The seqs of earlier messages that this turn hid.
+        warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
     id: str
@@ -58,6 +61,7 @@ class TurnResult:
     messages: list[Any]
     appended: list[EventRef]
     hidden: list[int]
+    warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -102,6 +106,13 @@ class TurnResult:
 
         hidden = self.hidden
 
+        warnings: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.warnings, Unset):
+            warnings = []
+            for warnings_item_data in self.warnings:
+                warnings_item = warnings_item_data.to_dict()
+                warnings.append(warnings_item)
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -124,6 +135,8 @@ class TurnResult:
                 "hidden": hidden,
             }
         )
+        if warnings is not UNSET:
+            field_dict["warnings"] = warnings
 
         return field_dict
 
@@ -131,6 +144,7 @@ class TurnResult:
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.correlation import Correlation  # noqa: PLC0415
         from ..models.event_ref import EventRef  # noqa: PLC0415
+        from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
         id = d.pop("id")
@@ -193,6 +207,15 @@ class TurnResult:
 
         hidden = cast(list[int], d.pop("hidden"))
 
+        _warnings = d.pop("warnings", UNSET)
+        warnings: list[WriteWarning] | Unset = UNSET
+        if _warnings is not UNSET:
+            warnings = []
+            for warnings_item_data in _warnings:
+                warnings_item = WriteWarning.from_dict(warnings_item_data)
+
+                warnings.append(warnings_item)
+
         turn_result = cls(
             id=id,
             thread=thread,
@@ -210,6 +233,7 @@ class TurnResult:
             messages=messages,
             appended=appended,
             hidden=hidden,
+            warnings=warnings,
         )
 
         turn_result.additional_properties = d
