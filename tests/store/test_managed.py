@@ -99,6 +99,12 @@ def test_an_option_that_protects_nothing_is_named_in_a_warning(vendor, options, 
     assert done.stderr.count(f"`{named}`") == 1
 
 
+def test_a_timeout_with_a_unit_still_connects_and_is_named(vendor):
+    url = Url(vendor.url("connect_timeout=10s&tcp_user_timeout=10s"))
+    assert ask(url, "SELECT 1") == 1
+    assert [warning.split("`")[1] for warning in url.warnings] == ["connect_timeout", "tcp_user_timeout"]
+
+
 def test_options_reach_the_server_and_the_socket(vendor):
     async def check():
         options = "options=-c%20work_mem%3D7MB&fallback_application_name=kept&keepalives_interval=7&keepalives_count=3"

@@ -1,5 +1,6 @@
 """A database URL, and how to connect to it. Each option works as in libpq, or is named in an error or a warning."""
 
+import math
 import os
 import socket
 import ssl
@@ -86,6 +87,11 @@ class Url:
             self._options["sslmode"] = _SSL_SWITCH.get(mode, mode.replace("_", "-"))
         if name := self._options.get("fallback_application_name"):
             self._options.setdefault("application_name", name)
+        # Release 0.1.0 took any value for these two, so a bad one cannot be refused.
+        timeouts = ("connect_timeout", "tcp_user_timeout")
+        self._unread = [name for name in timeouts if not self._options.get(name, "0").isdecimal()]
+        for name in self._unread:
+            del self._options[name]
         self._check_options()
         self._trusts_system = tls.trusts_system(self._options, self.host)
 
@@ -103,20 +109,13 @@ class Url:
     @property
     def warnings(self) -> list[str]:
         """Options that have no effect, but do not stop a connection."""
-        found = []
+        found = [f"`{name}` is not a whole number, so it is not used." for name in self._unread]
         mode = "verify-full" if self._trusts_system else tls.option(self._options, "sslmode")
         if self._options.get("channel_binding", "prefer") not in ("disable", "prefer") and mode != "verify-full":
             found.append("`channel_binding` is not supported. To be sure of the server, set sslmode=verify-full.")
         if "sslrootcert" in self._options and mode in (None, "allow", "prefer"):
             found.append("`sslrootcert` is not used. To be sure of the server, set sslmode=verify-full.")
-        if not self._options.get("connect_timeout", "0").isdecimal():
-            found.append(f"`connect_timeout` is not a whole number, so {CONNECT_SECONDS} seconds are used.")
         return [f"The database URL's {warning}" for warning in found]
-
-    @property
-    def connect_seconds(self) -> int | None:
-        given = self._options.get("connect_timeout", "")
-        return (int(given) or None) if given.isdecimal() else CONNECT_SECONDS
 
     @property
     def host(self) -> str:
@@ -154,7 +153,7 @@ class Url:
         connection: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(
             f"{dsn}?{urlencode(options, quote_via=quote)}",
             ssl=tls.system_context(self._options) if self._trusts_system else None,
-            timeout=self.connect_seconds,  # type: ignore[arg-type]  # None is no limit
+            timeout=int(self._options.get("connect_timeout", CONNECT_SECONDS)) or math.inf,
             **arguments,
         )
         try:
