@@ -31,6 +31,7 @@ STATEMENTS = (
     """,
     "CREATE INDEX dependencies_by_receipt ON dependencies (dependent_id, position) WHERE kind = 'receipt'",
     "CREATE INDEX dependencies_by_seq ON dependencies (stream_id, through_seq)",
+    "CREATE INDEX receipts_by_seq ON receipts (stream_id, seq)",
     "CREATE INDEX writes_by_seq ON writes (stream_id, through_seq) WHERE hash IS NOT NULL",
     "CREATE INDEX events_with_source ON events (stream_id, seq) WHERE source_from IS NOT NULL",
     """

@@ -148,6 +148,38 @@ def test_a_new_dimension_replaces_the_vectors(agent, embedder, vector_database):
     assert stored(vector_database, agent) == [(1_536, 3)]
 
 
+def test_an_erasure_takes_only_its_own_vectors_and_embeds_nothing_again(agent, embedder, vector_database):
+    tell(agent)
+    embedded(agent, "dog")
+    embedder.requests.clear()
+
+    agent.post("/erasures", thread="drinks", seqs=[1])
+    agent.post("/erasures", thread="cars")
+
+    assert stored(vector_database, agent) == [(4, 1)]
+    found = search(agent, "dog")
+    assert (texts(found), found["pending_vectors"]) == ([FACTS["pets"]], 0)
+    assert not embedder.saw("puppy")
+
+
+def test_a_job_in_flight_stores_no_vector_of_what_was_erased_meanwhile(agent, embedder, vector_database):
+    embedder.open.clear()
+    embedder.requests.clear()
+    thread = agent.thread()
+    thread.say(user(FACTS["drinks"]), user(FACTS["pets"]), resource="ann")
+    eventually(lambda: embedder.saw("oolong"))
+
+    agent.post("/erasures", thread=thread.name, seqs=[1])
+    embedder.open.set()
+
+    assert texts(embedded(agent, "dog")) == [FACTS["pets"]]
+    vectors = vector_database.sql(
+        "SELECT embedding FROM search_vectors JOIN streams ON id = stream_id WHERE agent = $1 ORDER BY chunk",
+        agent.name,
+    )
+    assert [any(vector) for (vector,) in vectors] == [False, True]
+
+
 def test_a_job_in_flight_cannot_put_vectors_back_into_an_emptied_index(agent, embedder, vector_database):
     async def discard():
         url = Url(vector_database.serving_url)

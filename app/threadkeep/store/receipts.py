@@ -31,6 +31,7 @@ table = sa.Table(
     sa.Column("link", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
     sa.Index("receipts_by_settings", "stream_id", "settings", "number"),
+    sa.Index("receipts_by_seq", "stream_id", "seq"),
     sa.Index("receipts_by_key", "stream_id", "key", unique=True, postgresql_where=sa.text("key IS NOT NULL")),
     sa.Index("receipts_by_agent", "tenant", "agent", "number"),
     sa.Index("receipts_by_run", "tenant", "run_id", "agent", "number", postgresql_where=sa.text("run_id IS NOT NULL")),
