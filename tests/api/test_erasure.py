@@ -1,12 +1,19 @@
 """The word is searched for in a dump of the whole database, as text and as the hex that bytes are dumped in."""
 
+import asyncio
 import json
+import runpy
 import subprocess
 import threading
 import uuid
+from pathlib import Path
 
 import asyncpg
 import pytest
+import sqlalchemy as sa
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.support.api import Agent, activity, assistant, cell, event, refused, user
 from tests.support.databases import sql
@@ -38,6 +45,18 @@ def dumped(database, word):
     command = [embedded.binary("pg_dump"), "--data-only", "--dbname", database.owner_url]
     dump = subprocess.run(command, capture_output=True, check=True).stdout
     return word.encode() in dump or word.encode().hex().encode() in dump
+
+
+async def migrate_again(database, name):
+    def upgrade(connection):
+        with Operations.context(MigrationContext.configure(connection)):
+            runpy.run_path(str(Path(__file__).parents[2] / "migrations" / "versions" / f"{name}.py"))["upgrade"]()
+
+    connecting = {"async_creator_fn": lambda: asyncpg.connect(database.owner_url)}
+    async with create_async_engine(
+        "postgresql+asyncpg://", connect_args=connecting, poolclass=sa.NullPool
+    ).begin() as c:
+        await c.run_sync(upgrade)
 
 
 def erase(agent, **target):
@@ -303,3 +322,29 @@ def test_what_a_model_made_goes_and_a_job_in_flight_brings_nothing_back(empty_da
         eventually(lambda: len(thread.every("/compactions")) > 1)
         assert not dumped(empty_database, word)
         assert resource.get("/document")["text"] == "## Notes\n- Prefers email.\n"
+
+
+def test_a_thread_that_has_only_contexts_can_be_erased(agent, database, word):
+    thread = agent.thread(word)
+    context = thread.context(500, system=word, run_id=word)
+    refused(thread.send("GET"), 404, "not_found")
+
+    erase(agent, thread=word)
+
+    assert not dumped(database, word)
+    refused(agent.send("GET", f"/contexts/{context['id']}"), 410, "context_gone")
+
+
+def test_retention_reaches_the_contexts_that_an_earlier_release_made_of_an_unwritten_thread(empty_database, word):
+    with Server(**empty_database.settings) as server:
+        Agent(server.http, "a").thread(word).context(500, system=word, correlation={"nul": "\0", "resource": "r"})
+        Agent(server.http, "a").thread("owned").turn(resource="ann")
+    empty_database.sql("ALTER TABLE receipts DROP COLUMN unowned")
+    empty_database.sql("UPDATE streams SET updated_at = NULL WHERE created_at IS NULL")
+    asyncio.run(migrate_again(empty_database, "0010_unwritten_threads"))
+    assert [row[0] for row in empty_database.sql("SELECT unowned FROM receipts ORDER BY number")] == [True, False]
+
+    with Server(**empty_database.settings, policy_retention_days=0.1 / 86_400, upkeep_seconds=0.1) as server:
+        eventually(lambda: len(Agent(server.http, "a").every("/erasures")) == 2)
+
+    assert not dumped(empty_database, word)

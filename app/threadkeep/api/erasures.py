@@ -69,7 +69,7 @@ async def erase(call: Call, body: ErasureRequest) -> ErasureRecord:
     ref = StreamRef(call.tenant, call.agent, kind, getattr(body, kind))
     await confinement.check(call.rt, call.grant, ref, or_erased=True)
     call.finish_even_if_left()
-    return ErasureRecord.of(await eraser.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant.key_id))
+    return ErasureRecord.of(await eraser.erase(call.rt, ref, call.attempt(body), body.seqs, call.grant))
 
 
 @routes.agent("GET", "/erasures", id="list_erasures", confines=True)

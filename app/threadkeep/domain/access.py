@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
+from threadkeep.domain.context.chain import Receipt
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.streams import DEFAULT_TENANT, Kind, Stream
 
@@ -49,13 +50,21 @@ class Grant:
         return self.resource
 
     def reaches(self, stream: Stream) -> bool:
-        """A name that no thread ever had is within reach: there is nothing to see, and a write would take it."""
+        """A name that no thread ever had is within reach: it has no events, and a write would take it."""
         ref = stream.ref
         if ref.tenant != self.tenant or self.agent not in (None, ref.agent):
             return False
         if ref.kind is Kind.RESOURCE:
             return self.resource in (None, ref.name)
         return self.resource in (None, stream.resource) or stream.created_at is None
+
+    def reaches_receipt(self, receipt: Receipt) -> bool:
+        """Of a thread that it reaches. Taking a free name gives a resource none of the contexts made under it."""
+        return self.resource is None or not receipt.is_unowned
+
+    def may_erase(self, stream: Stream) -> bool:
+        """Whether the stream was ever used, as far as this key may know. A context uses a name without taking it."""
+        return stream.created_at is not None or (self.resource is None and stream.updated_at is not None)
 
     def check_stream(self, stream: Stream, *, field: str | None = None) -> None:
         if not self.reaches(stream):

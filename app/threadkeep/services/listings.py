@@ -19,6 +19,7 @@ from threadkeep.services.records import RecordAtSeq, RecordFilter
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
 from threadkeep.store import events, runs
+from threadkeep.store import receipts as receipt_rows
 from threadkeep.store import streams as stream_rows
 
 
@@ -63,7 +64,8 @@ async def context(rt: Runtime, grant: Grant, agent: str, context_id: str) -> rec
     if grant.resource is not None and (parsed := chain.parse_context_id(grant.tenant, agent, context_id)):
         async with rt.db.connection() as connection:
             thread = await stream_rows.find(connection, parsed[0])
-        if thread and not grant.reaches(thread):
+            receipt = await receipt_rows.get(connection, *parsed)
+        if (thread and not grant.reaches(thread)) or (receipt and not grant.reaches_receipt(receipt)):
             raise Refusal(Code.NOT_FOUND, "This agent has no context with that id.")
     return await receipts.explain(rt, grant.tenant, agent, context_id)
 
@@ -72,6 +74,7 @@ async def contexts(
     rt: Runtime, grant: Grant, agent: str, listing: receipts.ReceiptFilter
 ) -> list[tuple[StreamRef, Receipt]]:
     grant.check_agent(agent)
+    listing = replace(listing, owned_only=grant.resource is not None)
     if listing.thread is not None:
         async with confinement.looking(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, listing.thread)):
             return await receipts.page(rt, grant.tenant, agent, listing)

@@ -30,6 +30,7 @@ table = sa.Table(
     sa.Column("key_hash", sa.LargeBinary),
     sa.Column("link", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
+    sa.Column("unowned", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("receipts_by_settings", "stream_id", "settings", "number"),
     sa.Index("receipts_by_seq", "stream_id", "seq"),
     sa.Index("receipts_by_key", "stream_id", "key", unique=True, postgresql_where=sa.text("key IS NOT NULL")),
@@ -112,6 +113,7 @@ def values_of(context: Context, key: str | None, key_hash: bytes | None) -> dict
         "adds": added is not None,
         "link": added.dumps() if added else "",
         "body": jsontext.dumps(receipt.state),
+        "unowned": receipt.is_unowned,
     }
 
 
@@ -160,7 +162,7 @@ async def first_seq_after(connection: Connection, stream_id: UUID, receipt: Rece
 
 
 @cache
-def _page(by_thread: bool, by_run: bool, by_seq: bool, newest_first: bool) -> Query:
+def _page(by_thread: bool, by_run: bool, by_seq: bool, owned_only: bool, newest_first: bool) -> Query:
     found = sa.select(*_HEAD).where(table.c.tenant == arg("tenant"), table.c.agent == arg("agent"))
     if by_thread:
         found = found.where(_of_stream)
@@ -168,6 +170,8 @@ def _page(by_thread: bool, by_run: bool, by_seq: bool, newest_first: bool) -> Qu
         found = found.where(table.c.run_id == arg("run_id"))
     if by_seq:
         found = found.where(table.c.seq <= arg("as_of"))
+    if owned_only:
+        found = found.where(~table.c.unowned)
     if newest_first:
         past = (table.c.number < arg("number")) | (table.c.stream_id < arg("after_stream"))
         found = found.where(table.c.number <= arg("number"), past)
@@ -188,9 +192,10 @@ async def page(
     limit: int,
     as_of: int | None,
     newest_first: bool,
+    owned_only: bool,
 ) -> list[ReceiptRow]:
     after_stream, number = after or (UUID(int=0), 2**63 - 1 if newest_first else 0)
-    rows = await _page(stream_id is not None, run_id is not None, as_of is not None, newest_first).rows(
+    rows = await _page(stream_id is not None, run_id is not None, as_of is not None, owned_only, newest_first).rows(
         connection,
         tenant=tenant,
         agent=agent,

@@ -14,7 +14,10 @@ _agent, _resource = arg("agent", sa.Text), arg("resource", sa.Text)
 _place = sa.union(
     sa.select(_event.stream_id).where(_event.run_id == _run_id, _event.stream_id > _after),
     sa.select(_receipt.stream_id).where(
-        _receipt.tenant == _tenant, _receipt.run_id == _run_id, _receipt.stream_id > _after
+        _receipt.tenant == _tenant,
+        _receipt.run_id == _run_id,
+        _receipt.stream_id > _after,
+        _resource.is_(None) | ~_receipt.unowned,
     ),
 ).subquery("place")
 # The limit makes Postgres fetch each stream by its id. Given a plain join and a tenant that is new to its statistics,

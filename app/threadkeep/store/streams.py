@@ -52,6 +52,14 @@ _LOCK_FOR_ERASURE = Query(sa.select(table).where(_this).with_for_update())
 _RESERVE = Query(
     postgresql.insert(table).values(args("id", "tenant", "agent", "kind", "name")).on_conflict_do_nothing()
 )
+_touched = postgresql.insert(table).values(**args("id", "tenant", "agent", "kind", "name"), updated_at=sa.func.now())
+_TOUCH = Query(
+    _touched.on_conflict_do_update(
+        index_elements=[table.c.id],
+        set_={"updated_at": _touched.excluded.updated_at},
+        where=table.c.created_at.is_(None),
+    )
+)
 # The row is always there. Citus allows no `now()` in a COALESCE, so the time comes by way of an insert.
 _SETTINGS = ("name", "resource", "format", "metadata", "policy")
 _saved = postgresql.insert(table).values(
@@ -62,7 +70,10 @@ _SAVE = Query(
         index_elements=[table.c.id],
         set_={
             **{name: _saved.excluded[name] for name in (*_SETTINGS, "erased_at")},
-            **{name: sa.func.coalesce(table.c[name], _saved.excluded[name]) for name in ("created_at", "updated_at")},
+            **{
+                name: sa.case((table.c.created_at.is_(None), _saved.excluded[name]), else_=table.c[name])
+                for name in ("created_at", "updated_at")
+            },
         },
     )
 )
@@ -81,7 +92,7 @@ _own_days = sa.cast(table.c.policy, postgresql.JSONB).op("->>")(sa.literal_colum
 _days = sa.func.coalesce(sa.cast(_own_days, sa.Double), arg("default", sa.Double))
 _IDLE = Query(
     sa.select(table)
-    .where(table.c.kind == Kind.THREAD, _exists, _days > 0)
+    .where(table.c.kind == Kind.THREAD, table.c.erased_at.is_(None), _days > 0)
     .where(sa.extract("epoch", sa.func.now() - table.c.updated_at) > _days * 86_400)
     .limit(arg("limit", sa.Integer))
 )
@@ -131,7 +142,7 @@ async def find_all(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, St
 
 
 async def idle_threads(connection: Connection, default_days: float, *, limit: int) -> list[Stream]:
-    """Threads whose last event is older than their policy's `retention_days`."""
+    """Threads whose last event, or last context if they do not exist, is older than their `retention_days`."""
     return [from_row(row) for row in await _IDLE.rows(connection, default=default_days, limit=limit)]
 
 
@@ -172,6 +183,11 @@ async def _locked(connection: Connection, ref: StreamRef, query: Query) -> Strea
 async def reserve(connection: Connection, ref: StreamRef) -> None:
     """Gives the stream a row to lock. It does not exist for callers until it is saved."""
     await _RESERVE.run(connection, id=ref.id, tenant=ref.tenant, agent=ref.agent, kind=ref.kind, name=ref.name)
+
+
+async def touch(connection: Connection, ref: StreamRef) -> None:
+    """As `reserve`, and notes the time, so that erasure and retention find a thread that has only contexts."""
+    await _TOUCH.run(connection, id=ref.id, tenant=ref.tenant, agent=ref.agent, kind=ref.kind, name=ref.name)
 
 
 async def save(connection: Connection, stream: Stream) -> None:

@@ -177,3 +177,31 @@ def test_a_turn_puts_a_new_thread_into_the_keys_resource_unless_it_is_refused(ow
     assert owner.every("/threads") == []
     confined.thread("t").turn(user("Hi."))
     assert owner.thread("t").get()["resource"] == "ann"
+
+
+def test_contexts_of_an_unwritten_thread_stay_hidden_from_a_resource_that_takes_its_name(owner, ann):
+    thread, asked = owner.thread("t"), {"max_tokens": 500, "system": "Private.", "run_id": owner.name}
+    made = [thread.post("/contexts", **asked), thread.post("/turns", **asked)]
+    made.append(thread.post("/resumes", max_tokens=500, run_id=owner.name))
+
+    def assert_hidden():
+        for context in made:
+            refused(ann.send("GET", f"/contexts/{context['id']}"), 404, "not_found")
+        assert ann.every("/contexts") == ann.every("/contexts", thread="t") == []
+        assert owner.http.get("/v1/threads", params={"run_id": owner.name}, headers=ann.headers).json()["items"] == []
+
+    assert_hidden()
+    refused(ann.send("POST", "/erasures", {"thread": "t"}), 404, "not_found")
+    ann.thread("t").put()
+    assert_hidden()
+
+    own = ann.thread("t").turn(user("Hi."), **asked)
+    assert own["reset"] == "no_parent"
+    assert [context["id"] for context in ann.every("/contexts")] == [own["id"]]
+    assert len(owner.every("/contexts")) == 4
+
+
+def test_it_reads_its_own_context_of_a_new_thread(ann):
+    for route in ("/contexts", "/turns"):
+        context = ann.thread().post(route, max_tokens=500, system="Mine.")
+        assert "Mine." in ann.send("GET", f"/contexts/{context['id']}").text

@@ -1,6 +1,7 @@
 """The demo's short threads: the other two message formats, a rollback and an erasure."""
 
 from threadkeep.cli.demo.writer import DemoWriter
+from threadkeep.domain.access import Grant
 from threadkeep.domain.context.settings import ContextOptions
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind
@@ -35,7 +36,7 @@ async def _invoice(thread: DemoWriter, run_id: str) -> None:
     await _reply(thread, run_id, {"role": "assistant", "content": [{"type": "text", "text": answer}]})
     private = await thread.say(run_id, {"role": "user", "content": "Reach me at home if the payment bounces."})
     await thread.say(run_id, {"role": "user", "content": "Please forget my last message, and use the office line."})
-    await eraser.erase(thread.rt, thread.ref, thread.attempt(), [private], None)
+    await eraser.erase(thread.rt, thread.ref, thread.attempt(), [private], Grant(thread.ref.tenant))
     await _reply(thread, run_id, {"role": "assistant", "content": "It is erased. I will use the office line."})
 
 

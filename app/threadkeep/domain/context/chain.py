@@ -110,6 +110,11 @@ class Receipt:
         return cls(number, chain, parent, seq, settings, run_id, ReceiptState(**jsontext.loads(state)))
 
     @property
+    def is_unowned(self) -> bool:
+        """Whether its thread had neither an event nor a resource. Any resource may take such a thread's name."""
+        return self.seq == 0 and self.state.resource is None
+
+    @property
     def created_at(self) -> datetime:
         return _UNIX_EPOCH + timedelta(microseconds=self.number)
 

@@ -250,6 +250,8 @@ async def _context(
     locked: bool,
 ) -> Outcome:
     thread, append = heads.thread, request.append
+    if heads.newest and not request.grant.reaches_receipt(heads.newest):
+        heads = replace(heads, newest=None)
     if search and not search.holds_for(heads):
         raise saver.Conflict
     pending = append.events_after(thread.head) if append else []

@@ -113,6 +113,7 @@ class ReceiptFilter:
     limit: int
     as_of: int | None
     newest_first: bool
+    owned_only: bool = False
 
 
 async def page(rt: Runtime, tenant: str, agent: str, listing: ReceiptFilter) -> list[tuple[StreamRef, Receipt]]:
@@ -132,6 +133,7 @@ async def page(rt: Runtime, tenant: str, agent: str, listing: ReceiptFilter) -> 
             limit=listing.limit,
             as_of=listing.as_of,
             newest_first=listing.newest_first,
+            owned_only=listing.owned_only,
         )
         threads = {id_: await streams.find(connection, id_) for id_ in {entry.stream_id for entry in found}}
     return [(stream.ref, entry.receipt) for entry in found if (stream := threads[entry.stream_id])]

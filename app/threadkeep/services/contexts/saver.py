@@ -35,7 +35,7 @@ async def save(
             if append:
                 await writer.insert(connection, thread, append)
             elif not thread.exists:
-                await streams.reserve(connection, thread.ref)
+                await streams.touch(connection, thread.ref)
             saved = await receipts.insert(connection, plan.context, key, key_hash)
         if not saved:
             raise Conflict

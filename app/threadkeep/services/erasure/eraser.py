@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
+from threadkeep.domain.access import Grant
 from threadkeep.domain.erasure import Action, Erasure, Step
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.jobs import JobKind
@@ -20,23 +21,23 @@ from threadkeep.store.query import Connection
 REQUEST, RETENTION = "request", "retention"
 
 
-async def erase(
-    rt: Runtime, ref: StreamRef, attempt: Attempt, seqs: Sequence[int] | None, key_id: str | None
-) -> Erasure:
+async def erase(rt: Runtime, ref: StreamRef, attempt: Attempt, seqs: Sequence[int] | None, grant: Grant) -> Erasure:
     """Returns once it is gone. Without `seqs`, the stream goes whole, and a resource takes its threads along."""
     id_ = "era_" + (rt.fingerprint([str(ref.id), attempt.key]).hex() if attempt.key else secrets.token_hex(16))
     request_hash = rt.fingerprint(attempt.request) if attempt.key else None
     async with rt.db.transaction() as connection:
-        if (await streams.get(connection, ref)).created_at is None:
+        if not grant.may_erase(await streams.get(connection, ref)):
             raise Refusal(Code.NOT_FOUND, f"There is no such {ref.kind}, so nothing was erased.", field=ref.kind)
         step = (
             Step(Action.STREAM, ref.id)
             if seqs is None
             else Step(Action.EVENTS, ref.id, merged((seq, seq) for seq in seqs))
         )
-        record = Erasure(id_, ref.id, ref.tenant, ref.agent, ref.kind, REQUEST, key_id, request_hash, [step])
+        record = Erasure(id_, ref.id, ref.tenant, ref.agent, ref.kind, REQUEST, grant.key_id, request_hash, [step])
         if await erasures.insert(connection, record):
             stream = await streams.lock_for_erasure(connection, ref)
+            if stream.erased_at is None:
+                grant.check_stream(stream)  # The name may have changed hands since the request was let in.
             _check(stream, attempt, seqs)
             await _begin(rt, connection, record, stream)
         elif (earlier := await erasures.lock(connection, ref.id, id_)) and earlier.request_hash != request_hash:
@@ -106,7 +107,7 @@ async def erase_idle(rt: Runtime) -> None:
             record.steps = [Step(Action.STREAM, ref.id)]
             async with rt.db.transaction() as connection:
                 now = await streams.lock_for_erasure(connection, ref)
-                if now.exists and now.updated_at == seen.updated_at:
+                if now.erased_at is None and now.updated_at == seen.updated_at:
                     await erasures.insert(connection, record)
                     await _begin(rt, connection, record, now)
             await finish_all(rt, ref.id)
