@@ -1,6 +1,12 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from threadkeep.domain.document import section_title, with_note
+from threadkeep.domain.document import section_title, with_notes
+
+
+def with_note(document, note, section):
+    return with_notes(document, [(note, section)])
 
 
 @pytest.mark.parametrize(
@@ -35,3 +41,15 @@ def test_a_note_of_many_lines_stays_one_bullet():
 def test_a_section_is_found_again_however_it_is_written(section, title):
     first = with_note("", "a", section_title(section))
     assert with_note(first, "b", section_title(section)) == f"## {title}\n- a\n- b\n"
+
+
+PIECES = ["\n", "\r\n", "## A", "# b #", "  ## A", "```", "  ```", "~~~", "text", " ", "- x", "\ufeff"]
+texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@given(texts, st.lists(st.tuples(texts, st.sampled_from(["A", "a", "B", "Notes", "c #"])), max_size=8))
+def test_many_notes_at_once_give_the_text_that_they_give_one_by_one(document, notes):
+    expected = document
+    for note in notes:
+        expected = with_note(expected, *note)
+    assert with_notes(document, notes) == expected

@@ -20,7 +20,7 @@ from threadkeep.domain.streams import Kind
 from threadkeep.domain.transfer.records import EventRecord
 from threadkeep.services.verification.snapshot_check import folds
 
-UNRELEASED = {}
+UNRELEASED = {("document.amended", 1): {"revision": 2}}
 """The `data` of each `(type, version)` that no folder in tests/released has."""
 
 RELEASED = {

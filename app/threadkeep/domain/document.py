@@ -1,9 +1,12 @@
 """The document: a stream's one markdown text."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, groupby, pairwise
 
-from threadkeep.domain.event_types.documents import DOCUMENT_DELETED, DOCUMENT_NOTED, MODEL
+from threadkeep.domain import borrowing
+from threadkeep.domain.event_types.documents import DOCUMENT_AMENDED, DOCUMENT_DELETED, DOCUMENT_NOTED, MODEL
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
 
@@ -23,10 +26,20 @@ class Origin:
     seq: int
 
 
+@dataclass(frozen=True)
+class Line:
+    """A line that a model added."""
+
+    text: str
+    origin: Origin
+    made_from: list[int]
+    """The seq of the revision that added it, and of those whose words it took. It is erased with any of them."""
+
+
 @dataclass
 class Document(Fold):
     facets = (Facet.DOCUMENT,)
-    version = 2
+    version = 3
 
     text: str = ""
     revision: int = 0
@@ -36,17 +49,36 @@ class Document(Fold):
     own: str = ""
     """The text as callers alone made it, from the events in `own_seqs`."""
     own_seqs: list[int] = field(default_factory=list)
-    learned: str = ""
+    lines: list[Line] = field(default_factory=list)
     """The part of the text that a model added."""
-    origins: list[Origin] = field(default_factory=list)
-    """One for each line of `learned`."""
+
+    @property
+    def learned(self) -> str:
+        return "\n".join(line.text for line in self.lines)
 
     def apply(self, event: Event) -> None:
+        self.apply_all([event])
+
+    def apply_all(self, events: Iterable[Event]) -> None:
+        """Takes notes that follow each other in one pass over the text."""
+        for are_notes, run in groupby(events, lambda event: event.type == DOCUMENT_NOTED.name):
+            if are_notes:
+                self._add_notes(list(run))
+            else:
+                for event in run:
+                    self._revise(event)
+
+    def lenders(self, learned: str, said: Iterable[str] = ()) -> list[list[int]]:
+        """For each line of a model's next revision, the earlier revisions that it takes words from."""
+        earlier = {line.text: line.made_from for line in self.lines if not is_heading(line.text)}
+        return borrowing.lenders(earlier, learned.splitlines(), said)
+
+    def _revise(self, event: Event) -> None:
+        if event.type == DOCUMENT_AMENDED.name:
+            self.revision = self.revision and event.data["revision"]
+            return
         self.revision = event.data["revision"]
-        if event.type == DOCUMENT_NOTED.name:
-            if not event.erased:
-                self._note(event)
-        elif event.data.get("compactor") != MODEL:
+        if event.data.get("compactor") != MODEL:
             is_gone = event.erased or event.type == DOCUMENT_DELETED.name
             self.own, self.own_seqs = ("", []) if is_gone else (event.data["text"], [event.seq])
             self._forget()
@@ -55,19 +87,35 @@ class Document(Fold):
         elif event.erased:
             self._forget()
         else:
-            known = dict(zip(self.learned.splitlines(), self.origins, strict=True))
-            self.text, self.seqs, self.learned = event.data["text"], [event.seq], event.data["learned"]
-            self.origins = [known.get(line) or Origin(**event.data["origin"]) for line in self.learned.splitlines()]
+            self.text, self.seqs, self.lines = event.data["text"], [event.seq], self._lines_of(event)
 
-    def _note(self, event: Event) -> None:
-        note = event.data["text"], event.data["section"]
-        self.own = with_note(self.own, *note)
-        self.text = with_note(self.text, *note) if self.learned else self.own
-        self.seqs.append(event.seq)
-        self.own_seqs.append(event.seq)
+    def _lines_of(self, event: Event) -> list[Line]:
+        data, known = event.data, {line.text: line for line in self.lines}
+        texts = data["learned"].splitlines()
+        # Release 0.1.0 did not store it, and redaction may have joined lines since it was worked out.
+        made_from = data["made_from"] if len(data.get("made_from", ())) == len(texts) else self.lenders(data["learned"])
+        origins = data["origins"] if len(data.get("origins", ())) == len(texts) else [data["origin"]] * len(texts)
+        added = [] if "origins" in data else [event.seq]
+        return [
+            known.get(text) or Line(text, Origin(**origin), [*seqs, *added] or [event.seq])
+            for text, origin, seqs in zip(texts, origins, made_from, strict=True)
+        ]
+
+    def _add_notes(self, events: Sequence[Event]) -> None:
+        self.revision = events[-1].data["revision"]
+        events = [event for event in events if not event.erased]
+        notes = [(event.data["text"], event.data["section"]) for event in events]
+        self.own = with_notes(self.own, notes)
+        self.text = with_notes(self.text, notes) if self.lines else self.own
+        self.seqs += [event.seq for event in events]
+        self.own_seqs += [event.seq for event in events]
 
     def _forget(self) -> None:
-        self.text, self.seqs, self.learned, self.origins = self.own, list(self.own_seqs), "", []
+        self.text, self.seqs, self.lines = self.own, list(self.own_seqs), []
+
+
+def is_heading(line: str) -> bool:
+    return _HEADING.match(line) is not None
 
 
 def section_title(section: str) -> str:
@@ -75,9 +123,9 @@ def section_title(section: str) -> str:
     return _title(section.lstrip("\ufeff")).lstrip("# ") or DEFAULT_SECTION
 
 
-def with_note(document: str, note: str, section: str) -> str:
-    """Adds a bullet at the end of the section's own text. A missing section is added at the end."""
-    return _extended(document, section, f"## {section}", _bullet(note))
+def with_notes(document: str, notes: Sequence[tuple[str, str]]) -> str:
+    """Adds each `(note, section)` as a bullet after the section's own text. A missing section is added at the end."""
+    return _extended(document, [(section, f"## {section}", _bullet(note)) for note, section in notes])
 
 
 def beyond(own: str, proposed: str) -> str:
@@ -103,9 +151,7 @@ def with_learned(own: str, learned: str) -> str:
             sections[-1][2].append(line)
         else:
             sections.append((DEFAULT_SECTION, f"## {DEFAULT_SECTION}", [line]))
-    for section in sections:
-        own = _extended(own, *section)
-    return own
+    return _extended(own, sections)
 
 
 def _depth(line: str) -> int:
@@ -113,23 +159,50 @@ def _depth(line: str) -> int:
     return len(line.split()[0]) if _HEADING.match(line) else 7
 
 
-def _extended(document: str, section: str, heading: str, added: list[str]) -> str:
-    newline = "\r\n" if document.count("\r\n") * 2 > document.count("\n") else "\n"
-    lines = _LINE.findall(document.rstrip() + newline) if document.strip() else []
-    headings, open_fence = _outline(lines)
-    if open_fence:
-        # Left open, it would swallow this note and every later one.
-        lines.append(open_fence + newline)
-    end = len(lines)
-    start = next((index for index, title in headings if title == section.casefold()), None)
-    if start is None:
-        added = [*([""] if lines else []), heading, *added]
-    else:
-        end = next((index for index, _ in headings if index > start), end)
-        while not lines[end - 1].strip():
-            end -= 1
-    lines[end:end] = [line + newline for line in added]
-    return "".join(lines)
+def _extended(document: str, additions: Sequence[tuple[str, str, list[str]]]) -> str:
+    """Each addition has a section's title, the heading to give it if it is missing, and the lines to add."""
+    # The first addition drops the blank lines at the end, which may change the prevailing line ending.
+    for batch in filter(None, (additions[:1], additions[1:])):
+        sections = _Sections(document)
+        for addition in batch:
+            sections.add(*addition)
+        document = sections.text()
+    return document
+
+
+class _Sections:
+    """A document cut at its headings, so that adding to one section does not read the others."""
+
+    def __init__(self, document: str) -> None:
+        self._newline = newline = "\r\n" if document.count("\r\n") * 2 > document.count("\n") else "\n"
+        lines = _LINE.findall(document.rstrip() + newline) if document.strip() else []
+        headings, open_fence = _outline(lines)
+        if open_fence:
+            # Left open, it would swallow this note and every later one.
+            lines.append(open_fence + newline)
+        self._runs: list[list[str]] = []
+        """The lines of each section, and the blank ones between two sections."""
+        self._by_title: dict[str, list[str]] = {}
+        for (start, title), (stop, _) in pairwise([(0, None), *headings, (len(lines), None)]):
+            end = stop
+            while end > start and not lines[end - 1].strip():
+                end -= 1
+            self._runs += filter(None, (own := lines[start:end], lines[end:stop]))
+            if title is not None:
+                self._by_title.setdefault(title, own)
+
+    def add(self, title: str, heading: str, added: list[str]) -> None:
+        if self._runs:
+            self._runs[-1][-1] = self._runs[-1][-1].rstrip() + self._newline
+        if (section := self._by_title.get(title.casefold())) is None:
+            section = [*([self._newline] if self._runs else []), heading + self._newline]
+            self._runs.append(section)
+            for _, found in _outline([heading])[0]:
+                self._by_title.setdefault(found, section)
+        section += [line + self._newline for line in added]
+
+    def text(self) -> str:
+        return "".join(chain.from_iterable(self._runs))
 
 
 def _bullet(note: str) -> list[str]:

@@ -12,6 +12,8 @@ from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range, merged, within
 
 ERASED = EVENTS_ERASED.name
+WIPED = "erased"
+"""The facet of an event that kept no structure, because the stream that it was first written to was erased whole."""
 
 
 def blanked(event: Event) -> Event:
@@ -43,6 +45,8 @@ class Step:
     action: Action
     stream_id: UUID
     ranges: Sequence[Range] = ()
+    wipe: bool = field(default=False, kw_only=True)
+    """Whether they are copies from a stream that was erased whole, so that a fork keeps no structure of them."""
     receipts: Sequence[int] = ()
     resource: str | None = None
     """The resource that is being erased, in the steps on its threads."""

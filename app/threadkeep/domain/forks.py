@@ -1,8 +1,10 @@
 """What a fork takes from its source."""
 
+from collections.abc import Sequence
+
 from threadkeep.domain import jsontext
 from threadkeep.domain.event_types.streams import EVENT_OMITTED, STREAM_CONFIGURED
-from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Stream
@@ -19,16 +21,39 @@ def inherited(event: RawEvent) -> RawEvent:
     return RawEvent(event.seq, event.id, omitted.name, omitted.facet, body, event.recorded_at, omitted.version)
 
 
-def later_settings(then: Stream, now: Stream) -> list[Draft]:
-    """Settings are never rewound, so a fork's log must also hold those made after the point of the fork."""
-    patches = {"metadata": _patch(then.metadata, now.metadata), "policy": _patch(then.policy, now.policy)}
-    changed = {name: patch for name, patch in patches.items() if patch}
-    return [Draft(STREAM_CONFIGURED.name, changed)] if changed else []
+def later_settings(then: Stream, now: Stream, changes: Sequence[Event]) -> dict[int, Draft]:
+    """Settings are never rewound, so a fork's log must also hold those made after the point of the fork.
+
+    `changes` are the source's settings events since. Each that still counts gets one event, to be erased with it.
+    """
+    copies: dict[int, JsonObject] = {}
+    setters = _setters(changes)
+    for (part, key), setter in setters.items():
+        before, after = getattr(then, part).get(key), getattr(now, part).get(key)
+        if jsontext.encode(before) != jsontext.encode(after):
+            copies.setdefault(setter.seq, {}).setdefault(part, {})[key] = after
+    return {seq: Draft(STREAM_CONFIGURED.name, copies[seq]) for seq in sorted(copies)}
 
 
-def _patch(before: JsonObject, after: JsonObject) -> JsonObject:
+def sources_of(event: Event, changes: Sequence[Event]) -> set[int]:
+    """The seqs of the changes that a fork's event repeats. There are none if it sets anything else."""
+    setters, found = _setters(changes), set[int]()
+    for part, key in _setters([event]):
+        if (setter := setters.get((part, key))) is None:
+            return set()
+        differs = jsontext.encode(setter.data[part][key]) != jsontext.encode(event.data[part][key])
+        if differs and not (setter.erased or event.erased):
+            return set()
+        found.add(setter.seq)
+    return found
+
+
+def _setters(events: Sequence[Event]) -> dict[tuple[str, str], Event]:
+    """The event that last set each key of the metadata and the policy."""
     return {
-        key: after.get(key)
-        for key in before | after
-        if jsontext.encode(before.get(key)) != jsontext.encode(after.get(key))
+        (part, key): event
+        for event in events
+        if event.facet == Facet.SETTINGS
+        for part in ("metadata", "policy")
+        for key in event.data.get(part, ())
     }

@@ -43,7 +43,7 @@ class Entry:
 @dataclass
 class Observations(Fold):
     facets = (Facet.OBSERVATIONS,)
-    version = 2
+    version = 3
 
     entries: dict[int, Entry] = field(default_factory=dict)
     """Those that no reflection has replaced, oldest first."""
@@ -67,13 +67,13 @@ class Observations(Fold):
             self.observed = merged([*self.observed, *covers.get(HERE, ())])
 
     def _reflect(self, event: Event) -> None:
+        if event.erased:
+            return
         covers: dict[str, list[Range]] = {}
         for seq in event.data.get("replaces", ()):
             if replaced := self.entries.pop(seq, None):
                 covers |= {name: merged([*covers.get(name, ()), *spans]) for name, spans in replaced.covers.items()}
-        if "text" in event.data:
-            active = ObservationStatus.ACTIVE
-            self.entries[event.seq] = Entry(event.seq, True, active, event.tokens, covers, event.source)
+        self.entries[event.seq] = Entry(event.seq, True, ObservationStatus.ACTIVE, event.tokens, covers, event.source)
 
     @property
     def current(self) -> list[int]:

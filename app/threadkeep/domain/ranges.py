@@ -22,6 +22,14 @@ def within(ranges: Iterable[Range], first: int, last: int) -> list[Range]:
     return [(max(start, first), min(end, last)) for start, end in ranges if start <= last and first <= end]
 
 
+def without(ranges: Iterable[Range], others: Iterable[Range]) -> list[Range]:
+    left = list(ranges)
+    for start, end in others:
+        parts = (part for first, last in left for part in ((first, min(last, start - 1)), (max(first, end + 1), last)))
+        left = [(first, last) for first, last in parts if first <= last]
+    return left
+
+
 class SeqSet:
     """A set of seqs that is quick to look into, however many ranges it has."""
 

@@ -1,11 +1,12 @@
 """Which events count, after retractions, clears and rollbacks. Every view, context and search asks here."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from threadkeep.domain.event_types.observations import REFLECTION_ADDED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.ranges import SeqSet
@@ -59,7 +60,13 @@ class Visibility:
         return self._hidden_messages if set(facets) == {Facet.MESSAGES} else self._spans[HiddenReason.ROLLED_BACK]
 
     def shows(self, event: Event) -> bool:
-        return not self.changes or self.why_hidden(event.seq, event.facet, event.source) is None
+        if not self.changes:
+            return True
+        if event.type == REFLECTION_ADDED.name and event.source and not event.erased:
+            # Its source spans events that it was not made from. An erasure of those that it was made from blanks it.
+            voided = any(why is not HiddenReason.ERASED for why in self._reasons(event.source, event.seq))
+            return not voided and self.why_hidden(event.seq, event.facet) is None
+        return self.why_hidden(event.seq, event.facet, event.source) is None
 
     def why_hidden(self, seq: int, facet: str, source: tuple[int, int] | None = None) -> HiddenReason | None:
         if facet not in NEVER_REWOUND and seq in self._spans[HiddenReason.ROLLED_BACK]:
@@ -72,8 +79,11 @@ class Visibility:
 
     def why_void(self, source: tuple[int, int], *, since: int) -> HiddenReason | None:
         """Why something made at `since`, from the events in `source`, no longer holds."""
+        return next(self._reasons(source, since), None)
+
+    def _reasons(self, source: tuple[int, int], since: int) -> Iterator[HiddenReason]:
         first, last = source
-        return next((c.why for c in self.changes if c.seq > since and c.first <= last and first <= c.last), None)
+        return (c.why for c in self.changes if c.seq > since and c.first <= last and first <= c.last)
 
     def mark(self, seq: int) -> str:
         """Equal for two readers only if they see the same events up to `seq`.

@@ -1,8 +1,14 @@
 """Reading and revising the document."""
 
 from threadkeep.domain.document import Document, section_title
+from threadkeep.domain.erasure import WIPED
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.event_types.documents import DOCUMENT_DELETED, DOCUMENT_NOTED, DOCUMENT_REPLACED
+from threadkeep.domain.event_types.documents import (
+    DOCUMENT_AMENDED,
+    DOCUMENT_DELETED,
+    DOCUMENT_NOTED,
+    DOCUMENT_REPLACED,
+)
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
@@ -40,7 +46,18 @@ async def next_revision(view: View) -> int:
     last, _ = await events.page(
         view.connection, view.ref.id, Selection([Facet.DOCUMENT]), after=0, through=view.seq, limit=1, newest_first=True
     )
-    return int(last[0].data["revision"]) + 1 if last else 1
+    used = [int(event.data["revision"]) for event in last]
+    if view.stream.epoch:
+        # A wiped revision has lost its number, which was no higher than its seq.
+        used += await events.newest_seqs(view.connection, view.ref.id, WIPED, through=view.seq, limit=1)
+    return max(used, default=0) + 1
+
+
+async def after_rollback(view: View) -> list[Draft]:
+    """A rollback may bring back a revision's number without the text that was erased from it, so it takes a new one."""
+    amendments = Selection([Facet.DOCUMENT], types=[DOCUMENT_AMENDED.name])
+    found, _ = await events.page(view.connection, view.ref.id, amendments, after=0, through=view.seq, limit=1)
+    return [Draft(DOCUMENT_AMENDED.name, {"revision": await next_revision(view)})] if found else []
 
 
 async def _revise(

@@ -63,12 +63,16 @@ async def _copy(
 
         new = replace(new, metadata=origin.metadata, policy=origin.policy, format=await _format(view))
         new = await log_copy.restore(rt, connection, new, _inheritance(view, target))
-        settings = later_settings(await as_seen(view), origin)
+        now = await View.of(connection, origin)
+        changes = [event async for page in now.pages([Facet.SETTINGS], after=view.seq) for event in page]
+        settings = later_settings(await as_seen(view), origin, changes)
 
         if (await streams.hold(connection, source)).epoch != origin.epoch:
             raise _SourceChanged
         await writer.join_resource(connection, new, origin.resource)
-        written = await writer.append_within(rt, await View.of(connection, new), settings)
+        written = await writer.append_within(rt, await View.of(connection, new), [*settings.values()])
+        for position, seq in enumerate(settings, view.seq + 1):
+            await dependencies.record(connection, source.id, (seq, seq), target.id, Copy.EVENT, position)
         if view.seq:
             await dependencies.record(connection, source.id, (1, view.seq), target.id, Copy.FORK, 0)
         write = Write(view.seq, written.seq, asked)

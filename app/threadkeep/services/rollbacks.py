@@ -5,7 +5,7 @@ from datetime import datetime
 from threadkeep.domain.event_types.streams import THREAD_ROLLED_BACK
 from threadkeep.domain.events import Draft
 from threadkeep.domain.streams import StreamRef
-from threadkeep.services import log, preconditions, writer
+from threadkeep.services import documents, log, preconditions, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.services.writer import Attempt, Written
@@ -22,7 +22,7 @@ async def roll_back(rt: Runtime, thread: StreamRef, attempt: Attempt, to: int | 
         else:
             preconditions.check_reached(view.stream, seq := to, "to_seq")
         view.stream.format = await preconditions.format_seen(view.as_of(seq))
-        return [Draft(THREAD_ROLLED_BACK.name, {"to_seq": seq})]
+        return [Draft(THREAD_ROLLED_BACK.name, {"to_seq": seq}), *await documents.after_rollback(view)]
 
     written = await writer.decide(rt, thread, attempt, rewind)
-    return written, (await log.get_event(rt, thread, written.seq)).data["to_seq"]
+    return written, (await log.get_event(rt, thread, written.events[0][0])).data["to_seq"]

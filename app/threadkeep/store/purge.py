@@ -88,9 +88,10 @@ async def blank(connection: Connection, stream_id: UUID, blanked: Sequence[Event
     )
 
 
-async def blank_all(connection: Connection, stream_id: UUID, through: int) -> int:
-    count = 0
-    for first in range(1, through + 1, _PAGE):
+async def wipe(connection: Connection, stream_id: UUID, seqs: Range) -> int:
+    """As `blank`, and it leaves these events no structure, facet or run id."""
+    count, (start, through) = 0, seqs
+    for first in range(start, through + 1, _PAGE):
         last = min(first + _PAGE - 1, through)
         count += await _ERASE.value(connection, stream=stream_id, first=first, last=last, seqs=None, bodies=None)
     return count

@@ -76,11 +76,12 @@ def replacement(document: Document, learned: str, revision: int, origin: Origin 
 def still_founded(document: Document, stream_id: str, visibility: Visibility) -> str | None:
     """The learned text without the lines that this thread no longer stands for. None if it has no such line."""
     kept = [
-        line
-        for line, origin in zip(document.learned.splitlines(), document.origins, strict=True)
-        if origin.stream_id != stream_id or not visibility.why_void((1, origin.through_seq), since=origin.seq)
+        line.text
+        for line in document.lines
+        if line.origin.stream_id != stream_id
+        or not visibility.why_void((1, line.origin.through_seq), since=line.origin.seq)
     ]
-    return None if len(kept) == len(document.origins) else beyond("", "\n".join(kept))
+    return None if len(kept) == len(document.lines) else beyond("", "\n".join(kept))
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,11 @@ class RevisionInput:
         sources = [*map(spoken, self.messages), document.learned, self.template]
         findings = validate(Candidate(learned), Evidence((), standing, sources, self._allowance))
         return (None if findings else learned), findings
+
+    def revised(self, learned: str, revision: int, origin: Origin) -> Draft:
+        draft = replacement(self.document, learned, revision, origin)
+        draft.data["made_from"] = self.document.lenders(learned, [*map(spoken, self.messages), self.template])
+        return draft
 
     def rejection(self, findings: Sequence[Finding]) -> Draft:
         # A finding's seq would be one of the document's stream, which need not be the thread.

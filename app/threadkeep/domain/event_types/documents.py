@@ -34,6 +34,10 @@ class _Replacement(_Revision):
     compactor: str | None = None
     learned: str | None = None
     origin: Nullable[_Origin] = None
+    made_from: list[list[Count]] | None = None
+    """For each learned line, the seqs of the earlier revisions that it takes words from."""
+    origins: list[_Origin] | None = None
+    """One for each learned line, in a revision that restates what an erasure left."""
 
 
 class _ModelRevision(_Replacement):
@@ -51,3 +55,5 @@ _document_type = partial(EventType, kept=("revision", "compactor"), rule=_says_w
 DOCUMENT_REPLACED = _document_type("document.replaced", Facet.DOCUMENT, _Replacement, found_as=HitKind.DOCUMENT)
 DOCUMENT_NOTED = _document_type("document.noted", Facet.DOCUMENT, _Note, found_as=HitKind.DOCUMENT)
 DOCUMENT_DELETED = _document_type("document.deleted", Facet.DOCUMENT, _Revision)
+DOCUMENT_AMENDED = _document_type("document.amended", Facet.DOCUMENT, _Revision)
+"""Gives a new number to a text that an erasure has changed."""

@@ -88,7 +88,7 @@ def _revision(rt: Runtime, plan: _Plan) -> Step:
             return [read.rejection(findings)]
         if learned is None:
             return [read.considered()]
-        draft = revision.replacement(read.document, learned, plan.revision, origin)
+        draft = read.revised(learned, plan.revision, origin)
         if plan.owner.ref != thread:
             for_resource = draft
             return [read.considered()]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from threadkeep.domain import erasure, limits
-from threadkeep.domain.configuration import Configuration
 from threadkeep.domain.erasure import ERASED, Action, Erasure, Step
 from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
-from threadkeep.domain.event_types.documents import MODEL
+from threadkeep.domain.event_types.observations import REFLECTION_ADDED
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.ranges import Range, merged, within
+from threadkeep.domain.ranges import Range, merged, within, without
 from threadkeep.domain.streams import Kind, Stream
 from threadkeep.domain.visibility import Visibility
 from threadkeep.services import writer
+from threadkeep.services.erasure import revisions, settings
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import removal
 from threadkeep.services.views import View
@@ -48,7 +48,7 @@ async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step)
         await receipts.delete_with_descendants(connection, step.stream_id, step.receipts)
         return StepResult()
     if step.action is Action.EVENTS:
-        return await _events(rt, connection, stream, step.ranges)
+        return await _events(rt, connection, stream, step, asked_for=step.stream_id == record.stream_id)
     await removal.remove_stream(connection, stream)
     if stream.ref.kind is Kind.RESOURCE:
         # Its threads go first, so that none is left once it reads as erased. Then this step is taken again.
@@ -81,28 +81,27 @@ async def _threads(connection: Connection, record: Erasure, listing: Step) -> li
 async def _whole(rt: Runtime, connection: Connection, stream: Stream) -> StepResult:
     id_, everything = stream.ref.id, [(0, stream.head)]
     await _announce(rt, connection, stream, [(1, stream.head)] if stream.head else [])
-    count = await purge.blank_all(connection, id_, stream.head)
-    follow = await _copies(connection, id_, everything)
+    await settings.link_forks(connection, stream)
+    count = await purge.wipe(connection, id_, (1, stream.head))
+    follow = await _following(connection, id_, everything, wiped=everything)
     await purge.caches(connection, id_, everything)
     await record_index.clear(connection, id_)
     await purge.close(connection, id_)
     return StepResult(count, True, follow)
 
 
-async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: Sequence[Range]) -> StepResult:
+async def _events(rt: Runtime, connection: Connection, stream: Stream, step: Step, *, asked_for: bool) -> StepResult:
     id_ = stream.ref.id
-    if not (chosen := within(chosen, 1, stream.head)):
+    if not (chosen := within(step.ranges, 1, stream.head)):
         return StepResult()
-    # A rejection's findings may quote any item that was open at the time, whatever its range.
-    derived = [
-        (seq, first, seq if type_ == COMPACTION_REJECTED.name else last)
-        for seq, first, last, type_ in await purge.derived_after(connection, id_, chosen[0][0])
-    ]
-    ranges = await _with_revisions(connection, stream, erasure.with_derived(chosen, derived))
+    ranges = erasure.with_derived(chosen, await _derived(connection, id_, after=chosen[0][0]))
+    document = await revisions.plan(rt, connection, stream, ranges, asked_for=asked_for)
+    wiped = chosen if step.wipe and stream.ref.kind is Kind.THREAD else []
+    ranges = merged([*ranges, *document.revisions])
     await removal.remove_events(connection, stream, ranges)
     await _announce(rt, connection, stream, ranges)
 
-    count, hashes, settings = 0, set[str](), False
+    count, hashes, had_settings = 0, set[str](), False
     for first, last in ranges:
         after, more = first - 1, True
         while more and after < last:
@@ -110,29 +109,37 @@ async def _events(rt: Runtime, connection: Connection, stream: Stream, chosen: S
                 connection, id_, Selection(), after=after, through=last, limit=limits.PAGE_ITEMS
             )
             fresh = [event for event in page if not event.erased and event.type != ERASED]
+            if not had_settings and (had_settings := any(event.facet == Facet.SETTINGS for event in page)):
+                await settings.link_forks(connection, stream)
             count += await purge.blank(connection, id_, [erasure.blanked(event) for event in fresh])
             hashes |= _artifacts_of(fresh)
-            settings |= any(event.facet == Facet.SETTINGS for event in fresh)
             after = page[-1].seq
+    for span in wiped:
+        await purge.wipe(connection, id_, span)
     await purge.caches(connection, id_, ranges)
     if hashes:
         await purge.artifacts_with(connection, id_, await _unused_artifacts(connection, id_, hashes))
-    if settings:
-        view = await View.open(connection, stream.ref)
-        left = await view.fold(Configuration)
-        await streams.save(connection, replace(view.stream, metadata=left.metadata, policy=left.policy))
-    return StepResult(count, count > 0, await _copies(connection, id_, ranges))
+    if had_settings:
+        await settings.refold(rt, connection, stream)
+    await revisions.carry_out(rt, connection, stream, document)
+    return StepResult(count, count > 0, await _following(connection, id_, ranges, wiped=wiped))
 
 
-async def _with_revisions(connection: Connection, stream: Stream, ranges: list[Range]) -> list[Range]:
-    """A model's revision of the document repeats the text before it, so it goes if any of that does."""
-    tainted, revisions = False, []
-    async for page in _unfiltered(connection, stream).pages([Facet.DOCUMENT], after=ranges[0][0] - 1):
-        for event in page:
-            tainted = tainted or bool(within(ranges, event.seq, event.seq))
-            if tainted and event.data.get("compactor") == MODEL:
-                revisions.append((event.seq, event.seq))
-    return merged([*ranges, *revisions])
+async def _derived(connection: Connection, stream_id: UUID, *, after: int) -> list[tuple[int, int, int]]:
+    """The seq of each later event that was made from others, with a first and last seq of those, in order."""
+    rows = await purge.derived_after(connection, stream_id, after)
+    reflections = await events.at(
+        connection, stream_id, [seq for seq, *_, type_ in rows if type_ == REFLECTION_ADDED.name]
+    )
+    replaced = {event.seq: event.data.get("replaces") for event in reflections}
+    derived = []
+    for seq, first, last, type_ in rows:
+        if parts := replaced.get(seq):
+            derived += [(seq, part, part) for part in parts]
+        else:
+            # A rejection's findings may quote any item that was open at the time, whatever its range.
+            derived.append((seq, first, seq if type_ == COMPACTION_REJECTED.name else last))
+    return derived
 
 
 def _unfiltered(connection: Connection, stream: Stream) -> View:
@@ -165,6 +172,18 @@ async def _unused_artifacts(connection: Connection, stream_id: UUID, hashes: set
         if not (hashes := hashes - _artifacts_of(await events.at(connection, stream_id, seqs[start : start + _PAGE]))):
             break
     return list(hashes)
+
+
+async def _following(
+    connection: Connection, stream_id: UUID, ranges: Sequence[Range], wiped: Sequence[Range]
+) -> list[Step]:
+    """The steps that erase copies of these events. Forks keep no structure of those among them that were `wiped`."""
+    wipes = await _copies(connection, stream_id, wiped) if wiped else []
+    others = without(ranges, wiped)
+    return [
+        *(replace(step, wipe=True) for step in wipes),
+        *(await _copies(connection, stream_id, others) if others else []),
+    ]
 
 
 async def _copies(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> list[Step]:

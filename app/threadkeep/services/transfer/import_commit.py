@@ -114,8 +114,9 @@ class ImportCommit:
         if event.type != DOCUMENT_REPLACED.name:
             return event
         body = jsontext.loads(event.body)
-        if (origin := body["data"].get("origin")) and (thread := self._by_old_id.get(origin["stream_id"])):
-            origin["stream_id"] = str(thread.ref.id)
+        for origin in filter(None, [body["data"].get("origin"), *body["data"].get("origins", ())]):
+            if thread := self._by_old_id.get(origin["stream_id"]):
+                origin["stream_id"] = str(thread.ref.id)
         return event._replace(body=jsontext.dumps(body))
 
     def _redactor(self, target: Target) -> Redactor | None:

@@ -64,7 +64,7 @@ export const BANDS = { normal: 0, warning: 0.6, hard: 0.75, emergency: 0.9 };
 export const FAMILIES = {
   messages: ["message.added"],
   cells: ["cell.upserted", "cell.removed", "cell.pinned", "cell.unpinned", "cells.summarized", "scope.cleared"],
-  document: ["document.replaced", "document.noted", "document.deleted"],
+  document: ["document.replaced", "document.noted", "document.deleted", "document.amended"],
   state: ["activity.logged", "item.resolved", "goal.set", "status.set", "next_step.set"],
   compactions: ["compaction.queued", "compaction.accepted", "compaction.rejected"],
   observations: ["observation.added", "observation.moved", "observation.skipped", "reflection.added"],

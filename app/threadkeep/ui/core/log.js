@@ -43,6 +43,7 @@ const GISTS = {
   "scope.cleared": (data) => data.scope,
   "item.resolved": (data) => `Resolved ${data.seqs.map((seq) => `#${seq}`).join(", ")}`,
   "document.deleted": () => "The document was deleted",
+  "document.amended": () => "An erasure changed the document",
   "usage.reported": (data) => `The caller counted ${counted(data.context_tokens, "token")}`,
   "compaction.queued": () => "A compaction was queued",
   "compaction.accepted": ({ from_seq: from, through_seq: through, tokens_before: before, tokens_after: after }) =>

@@ -11,7 +11,12 @@ import { panel, together } from "../../parts/panel.js";
 import { empty } from "../../parts/states.js";
 import { resourceNote } from "./cells.js";
 
-const CHANGES = { "document.replaced": "Replaced", "document.noted": "Note added", "document.deleted": "Deleted" };
+const CHANGES = {
+  "document.replaced": "Replaced",
+  "document.noted": "Note added",
+  "document.deleted": "Deleted",
+  "document.amended": "Changed by an erasure",
+};
 const TAGS = { kept: "div", added: "ins", removed: "del" };
 
 function whole(stream) {

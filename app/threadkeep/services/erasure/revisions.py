@@ -1,0 +1,85 @@
+"""What an erasure does to a document: which of a model's revisions go, and the revision that follows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from threadkeep.domain.compaction import salvage
+from threadkeep.domain.document import Document, Line
+from threadkeep.domain.event_types.documents import DOCUMENT_AMENDED, DOCUMENT_DELETED, DOCUMENT_REPLACED, MODEL
+from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.ranges import Range, SeqSet
+from threadkeep.domain.streams import Kind, Stream
+from threadkeep.domain.visibility import Visibility
+from threadkeep.scheduling import offload
+from threadkeep.services import documents, writer
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.views import View
+from threadkeep.store import streams
+from threadkeep.store.query import Connection
+
+
+@dataclass
+class DocumentErasure:
+    revisions: list[Range] = field(default_factory=list)
+    """A model's revisions. Each repeats the text before it, so it goes if any of that does."""
+    survivors: list[Line] = field(default_factory=list)
+    """The lines in those revisions that were learned from elsewhere."""
+    changes_text: bool = False
+
+
+async def plan(
+    rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range], *, asked_for: bool
+) -> DocumentErasure:
+    """Call it before the events are blanked. `asked_for` says that a caller chose them, and not an earlier step."""
+    planned, erased, own_texts = DocumentErasure(), SeqSet(ranges), dict[int, str]()
+    is_resource, tainted, chosen_revision = stream.ref.kind is Kind.RESOURCE, False, 0
+    # Hidden events count too, since a rollback can be undone.
+    log = View(connection, stream, stream.head, Visibility())
+    async for page in log.pages([Facet.DOCUMENT], after=ranges[0][0] - 1):
+        for event in page:
+            by_model = event.data.get("compactor") == MODEL
+            if event.seq in erased and event.type != DOCUMENT_AMENDED.name:
+                tainted = True
+                planned.changes_text |= not event.erased
+                if not by_model:
+                    own_texts[event.seq] = event.data.get("text", "")
+                elif asked_for and not event.erased:
+                    chosen_revision = event.seq
+            elif tainted and by_model and not event.erased:
+                planned.revisions.append((event.seq, event.seq))
+                planned.changes_text = True
+            elif is_resource and not by_model and event.type in (DOCUMENT_REPLACED.name, DOCUMENT_DELETED.name):
+                tainted = False
+    # A thread's own lines need no saving: its earlier revisions stand, and its other messages are read again.
+    if is_resource and tainted and planned.changes_text:
+        document = await (await View.of(connection, stream)).fold(Document)
+        threads = await streams.find_all(connection, _threads_of(document))
+        templates = [rt.policy(each).document_template or "" for each in (stream, *threads.values())]
+        # Whoever chooses a model's revision means all that it says.
+        sources = SeqSet([*ranges, (0, chosen_revision)])
+        size = sum(map(len, own_texts.values()))
+        planned.survivors = await offload.by_size(size, salvage.survivors, document, sources, own_texts, templates)
+    return planned
+
+
+async def carry_out(rt: Runtime, connection: Connection, stream: Stream, planned: DocumentErasure) -> None:
+    """Call it once the events are blank. The new revision refuses a write that is based on the text as it was."""
+    if not planned.changes_text:
+        return
+    view = await View.open(connection, stream.ref)
+    revision = await documents.next_revision(view)
+    draft = Draft(DOCUMENT_AMENDED.name, {"revision": revision})
+    if planned.survivors:
+        draft = salvage.restatement(await view.fold(Document), planned.survivors, revision)
+    await writer.append_within(rt, view, [draft], by_caller=False)
+
+
+def _threads_of(document: Document) -> list[UUID]:
+    found = []
+    for stream_id in {line.origin.stream_id for line in document.lines}:
+        # An imported file may hold any text here.
+        with suppress(ValueError):
+            found.append(UUID(stream_id))
+    return found
