@@ -92,9 +92,12 @@ class Document(Fold):
     def _lines_of(self, event: Event) -> list[Line]:
         data, known = event.data, {line.text: line for line in self.lines}
         texts = data["learned"].splitlines()
-        # Release 0.1.0 did not store it, and redaction may have joined lines since it was worked out.
-        made_from = data["made_from"] if len(data.get("made_from", ())) == len(texts) else self.lenders(data["learned"])
-        origins = data["origins"] if len(data.get("origins", ())) == len(texts) else [data["origin"]] * len(texts)
+        made_from, origins = data.get("made_from", ()), data.get("origins", ())
+        # Not every revision has them, and redaction may have joined lines since they were worked out.
+        if len(made_from) != len(texts):
+            made_from = self.lenders(data["learned"])
+        if len(origins) != len(texts):
+            origins = [data["origin"]] * len(texts)
         added = [] if "origins" in data else [event.seq]
         return [
             known.get(text) or Line(text, Origin(**origin), [*seqs, *added] or [event.seq])
