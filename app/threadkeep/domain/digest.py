@@ -99,7 +99,11 @@ class Digest(Fold):
         progress = [(seq, line) for seq, line in self.progress if seq > after]
         names = [(seq, name) for name, seq in self._ranked(after)]
         allowance -= 24  # The three labels.
-        reserved = min(sum(tokens.count(name) + 1 for _, name in names[:allowance]), allowance * 3 // 5)
+        reserved = 0
+        for _, name in names:
+            if (reserved := reserved + tokens.count(name) + 1) >= allowance * 3 // 5:
+                break
+        reserved = min(reserved, allowance * 3 // 5)
         said, spent = _sayings_within(_from_both_ends(sayings), (allowance - reserved) * 4 // 5)
         done, more = _sayings_within(progress[::-1], min(allowance - reserved - spent, allowance // 5))
         named, _ = _within(_without_contained(names[: max(allowance, 0)], said), allowance - spent - more)
@@ -145,6 +149,8 @@ def _sayings_within(lines: list[tuple[int, str]], allowance: int) -> tuple[list[
 def _within(lines: list[tuple[int, str]], allowance: int) -> tuple[list[tuple[int, str]], int]:
     chosen, spent = [], 0
     for seq, line in lines:
+        if spent >= allowance:
+            break
         cost = tokens.count(f" {line}") + 2 * (" " in line)
         if spent + cost <= allowance:
             chosen.append((seq, line))

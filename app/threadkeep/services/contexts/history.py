@@ -15,6 +15,8 @@ from threadkeep.services.contexts import loader
 from threadkeep.services.views import View
 
 _LATEST_EVENTS = 100
+_FEW = 8
+"""So many messages nearly always hold two units."""
 
 
 async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSettings) -> History:
@@ -77,9 +79,12 @@ async def _recent(
 
 def _newest_unit(newest_first: Sequence[Event], settings: ContextSettings) -> int | None:
     """Its first seq. The oldest unit may have lost its start to the page boundary, so the newest must be another."""
-    starts = [
-        unit.first
-        for unit in units.group(newest_first[::-1], settings.format).units
-        if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
-    ]
-    return starts[-1] if len(starts) > 1 else None
+    for latest in (newest_first[:_FEW], newest_first):
+        starts = [
+            unit.first
+            for unit in units.group(latest[::-1], settings.format).units
+            if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
+        ]
+        if len(starts) > 1:
+            return starts[-1]
+    return None
