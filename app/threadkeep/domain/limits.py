@@ -1,6 +1,8 @@
 """The stated limits."""
 
 BODY_BYTES = 32 * 1024 * 1024
+SMALL_BYTES = 256 * 1024
+"""Work on a text up to this size takes too little memory to count."""
 BATCH_EVENTS = 5_000
 JSON_DEPTH = 100
 NAME_CHARACTERS = 200

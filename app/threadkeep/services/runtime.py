@@ -2,12 +2,12 @@
 
 import hmac
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from threadkeep.domain import jsontext
+from threadkeep.domain import jsontext, limits
 from threadkeep.domain.jobs import caused_by
 from threadkeep.domain.policy import Policy
 from threadkeep.domain.redaction import Redactor
@@ -16,6 +16,7 @@ from threadkeep.domain.streams import Stream
 from threadkeep.providers.embedders import Embedder
 from threadkeep.providers.honcho import Honcho
 from threadkeep.providers.models import Model
+from threadkeep.scheduling.shares import Shares
 from threadkeep.services.contexts.cache import ContextCache
 from threadkeep.store.database import Database
 from threadkeep.store.group_commit import Appender
@@ -43,6 +44,8 @@ class Runtime:
     rate_limit: float = 0
     """Requests a second for each key, in this process. 0 is no limit."""
     redact_patterns: Sequence[Pattern] = ()
+    large_texts: Shares = field(default_factory=lambda: Shares(limits.BODY_BYTES * 3 // 2))
+    """The bytes of large bodies and events that are being worked on, which takes some ten times their size."""
 
     @cached_property
     def redactor(self) -> Callable[[str], Redactor]:

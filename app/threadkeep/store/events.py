@@ -153,6 +153,14 @@ _WITH_IDS = Query(
     )
 )
 _IDS = Query(sa.select(table.c.seq, table.c.id).where(_of_stream, _between).order_by(table.c.seq))
+_sizes = (
+    sa.select(sa.func.octet_length(table.c.body).label("size"))
+    .where(_of_stream, table.c.seq > arg("after"))
+    .order_by(table.c.seq)
+    .limit(arg("limit", sa.Integer))
+    .subquery()
+)
+_PAGE_SIZE = Query(sa.select(sa.func.least(sa.func.sum(_sizes.c.size), sa.func.max(_sizes.c.size) + PAGE_BYTES)))
 _RECORDED_AT = Query(sa.select(table.c.recorded_at).where(_of_stream, table.c.seq == arg("seq")))
 _SEQS = Query(
     sa.select(table.c.seq, table.c.erased)
@@ -233,6 +241,11 @@ async def page(
         **facets,
     )
     return await _events(rows), len(rows) == limit or (bool(rows) and rows[-1]["full"])
+
+
+async def page_size(connection: Connection, stream_id: UUID, *, after: int, limit: int) -> int:
+    """The most bytes that such a page of all facets holds. No body is read for this."""
+    return int(await _PAGE_SIZE.value(connection, stream=stream_id, after=after, limit=limit) or 0)
 
 
 async def at(connection: Connection, stream_id: UUID, seqs: Sequence[int]) -> list[Event]:

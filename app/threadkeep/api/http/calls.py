@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from fastapi import Request
 
-from threadkeep.api.http.capacity import SMALL_BODY, Ticket
+from threadkeep.api.http.capacity import Ticket
 from threadkeep.api.http.request_log import RequestLog
 from threadkeep.api.http.schemas import Write
 from threadkeep.domain import jsontext, limits
@@ -142,13 +142,13 @@ class Call(Request):
             raise _too_large()
         chunks, size = [], 0
         async for chunk in self.chunks():
-            if size <= SMALL_BODY < size + len(chunk):
+            if size <= limits.SMALL_BYTES < size + len(chunk):
                 await self.ticket.room_to_arrive(most)
             if (size := size + len(chunk)) > limits.BODY_BYTES:
                 raise _too_large()
             chunks.append(chunk)
-        if size > SMALL_BODY:
-            await self.ticket.room_to_work(size)
+        if size > limits.SMALL_BYTES:
+            await self.ticket.room_to_work(self.rt.large_texts, size)
         self.size = size
         return await offload.by_size(size, b"".join, chunks)
 

@@ -6,8 +6,6 @@ from threadkeep.scheduling.shares import Caller, Shares
 
 _MIB = 2**20
 _FOLLOWERS_A_PLACE = 8
-SMALL_BODY = 256 * 1024
-"""A body up to this size needs no room of its own."""
 
 
 class Capacity:
@@ -17,17 +15,16 @@ class Capacity:
         """For requests that are being worked on."""
         self.followers = Shares(places * _FOLLOWERS_A_PLACE)
         """For requests that only wait, or stream at their reader's pace."""
-        self.arriving = Shares(4 * limits.BODY_BYTES)
+        self.arriving = Shares(3 * limits.BODY_BYTES)
         """The bytes of large bodies that are arriving, or wait to be worked on."""
-        self.in_work = Shares(limits.BODY_BYTES * 3 // 2)
-        """The bytes of large bodies that are being worked on, which takes many times their size."""
 
 
 class Ticket:
     """What one request holds of the process's capacity."""
 
-    def __init__(self, capacity: Capacity) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: Capacity, *, free: bool = False) -> None:
+        """A `free` one takes nothing. It is for a request that another makes, whose ticket covers both."""
+        self._capacity, self._free = capacity, free
         self._caller: Caller | None = None
         self._held: dict[Shares, int] = {}
 
@@ -46,8 +43,8 @@ class Ticket:
         """While it waits, the body is not read, and so stays with its sender."""
         await self._take(self._capacity.arriving, most_bytes)
 
-    async def room_to_work(self, size: int) -> None:
-        await self._take(self._capacity.in_work, size)
+    async def room_to_work(self, large_texts: Shares, size: int) -> None:
+        await self._take(large_texts, size)
         self._give_back(self._capacity.arriving)
 
     def answered(self) -> None:
@@ -61,6 +58,8 @@ class Ticket:
             self._give_back(shares)
 
     def _take_or_refuse(self, shares: Shares, amount: int, what: str) -> None:
+        if self._free:
+            return
         if not shares.try_take(self._caller, amount):
             whose = "The service, or this key's share of it," if self._caller else "The service"
             raise Refusal(
@@ -69,8 +68,9 @@ class Ticket:
         self._held[shares] = amount
 
     async def _take(self, shares: Shares, amount: int) -> None:
-        await shares.take(self._caller, amount)
-        self._held[shares] = amount
+        if not self._free:
+            await shares.take(self._caller, amount)
+            self._held[shares] = amount
 
     def _give_back(self, shares: Shares) -> None:
         if shares in self._held:

@@ -32,7 +32,7 @@ class RequestMiddleware:
             scope["path"] = "/".join(map(_segment, scope["raw_path"].split(b"/")))
         headers = dict(scope["headers"])
         log = scope["log"] = RequestLog(headers.get(b"x-request-id", b""))
-        ticket = scope["ticket"] = Ticket(scope["state"]["capacity"])
+        ticket = scope["ticket"] = Ticket(scope["state"]["capacity"], free="relayed" in scope["state"])
         hang_up = scope["state"]["hang_up"] = HangUp()
         status, recorded = 0, False
 

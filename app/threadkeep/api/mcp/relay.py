@@ -6,7 +6,6 @@ import httpx
 from starlette.types import Receive, Scope, Send
 
 from threadkeep.api.http.calls import Call
-from threadkeep.api.http.capacity import Capacity
 from threadkeep.domain import jsontext
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
@@ -45,11 +44,10 @@ class Relay:
     async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = self._call
         # The MCP request holds the caller's share already. If its tool waited for more, it would wait for itself.
-        capacity = Capacity(1, call.scope["state"]["capacity"].body_seconds)
         state = {
             **call.scope["state"],
             "authenticator": _Admitted(call.authenticator, call.grant),
-            "capacity": capacity,
+            "relayed": True,
         }
         await call.app({**scope, "client": call.client, "state": state}, receive, send)
 

@@ -83,6 +83,7 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
     """`first` is the number of the next chunk, and `last_message` that of the stream's newest message chunk."""
     records: list[tuple[int, ...]] = []
     occurrences: list[list[int]] = []
+    postings: dict[tuple[int, int], bytes] = {}
     for event, text in texts:
         kind = chunks.KINDS[event.type]
         speaker = next(map(key_of, terms.of_query(chunks.speaker_of(event))), 0)
@@ -95,7 +96,12 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
                 (time, event.seq, slot, previous, start, speaker, end - start, length, KIND_CODES[kind], True)
             )
             occurrences.append(found)
-    return IndexAddition(first, np.array(records, CHUNK), _postings(occurrences, first), last_message)
+            if (first + len(records)) % BLOCK == 0:
+                # A block at a time, since the terms of a long text take many times its size.
+                postings |= _postings(occurrences, first + len(records) - len(occurrences))
+                occurrences = []
+    postings |= _postings(occurrences, first + len(records) - len(occurrences))
+    return IndexAddition(first, np.array(records, CHUNK), postings, last_message)
 
 
 def _postings(occurrences: Sequence[list[int]], first: int) -> dict[tuple[int, int], bytes]:

@@ -1,10 +1,11 @@
 """Brings a stream's part of the index up to its head. The worker does it, and so does a search that cannot wait."""
 
-import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
+from threadkeep.domain import limits
 from threadkeep.domain.cells import Cells
 from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.document import Document
@@ -25,7 +26,8 @@ from threadkeep.store.query import Connection
 from threadkeep.store.search import Index, Member
 
 _PAGE = 1_000
-_INLINE_CHARACTERS = 20_000
+_WORK_A_CHARACTER = 2
+"""Indexing a text is about twice the work of storing it."""
 _LONGEST_ARTIFACT = 4 * 1024 * 1024
 
 
@@ -41,6 +43,10 @@ async def catch_up(rt: Runtime, ref: StreamRef) -> None:
     done = False
     while not done:
         async with rt.db.connection() as connection:
+            member = await search.member(connection, owner_of(await streams.get(connection, ref)).id, ref.id)
+            size = await events.page_size(connection, ref.id, after=member.seq if member else 0, limit=_PAGE)
+        room = rt.large_texts.held(size) if size > limits.SMALL_BYTES else nullcontext()
+        async with room, rt.db.connection() as connection:
             done = await advance(connection, ref, embed=rt.embedder is not None)
 
 
@@ -118,12 +124,14 @@ async def text_of(connection: Connection, stream: StreamRef, event: Event) -> st
 
 
 async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -> None:
-    texts = [(event, await text_of(view.connection, view.ref, event)) for event in page if event.type in chunks.KINDS]
+    found = [event for event in page if event.type in chunks.KINDS]
+    whole = {e.seq: await text_of(view.connection, view.ref, e) for e in found if "artifact" in e.data}
 
     def grow() -> index.IndexAddition:
+        texts = ((event, whole.get(event.seq) or chunks.searchable(event)) for event in found)
         return index.grow(texts, slot=member.slot, first=held.chunks, last_message=member.last_message)
 
-    growth = grow() if sum(len(text) for _, text in texts) < _INLINE_CHARACTERS else await asyncio.to_thread(grow)
+    growth = await offload.by_size(_WORK_A_CHARACTER * (offload.size_of(found) + sum(map(len, whole.values()))), grow)
     held.chunks += len(growth.chunks)
     member.last_message, member.epoch = growth.last_message, view.stream.epoch
     member.directory = directory.extended(member.directory, growth.chunks, first=growth.first, slot=member.slot)
