@@ -13,17 +13,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 
 from benchmarks.speed.rig import Rig, conversation
-from benchmarks.timing import milliseconds, settle
+from benchmarks.timing import settle
 from tests.support import uploads
 from tests.support.api import Agent, user
 from tests.support.servers import threadkeep
 
 MB = 10**6
 LEAST_SECONDS = 3
+QUIET_TURNS = 330
+
+
+class Turn(NamedTuple):
+    ms: float
+    failed: bool
+    reset: bool
 
 
 def _at_once(count, work):
@@ -178,41 +186,44 @@ def _repeat(steps):
     return first
 
 
-def _p99(samples):
-    return statistics.quantiles(samples, n=100, method="inclusive")[-1]
+def _p99(turns):
+    return statistics.quantiles([turn.ms for turn in turns], n=100, method="inclusive")[-1]
 
 
 def run(case, rig):
     key = threadkeep("keys", "create", "--tenant", "heavy", **rig.database.settings).stdout.strip()
     with httpx.Client(base_url=rig.server.url, timeout=600, trust_env=False) as http, ThreadPoolExecutor(1) as pool:
         steps = case(Agent(http, "heavy", key))
-        thread, statuses = rig.thread(1_000), []
+        thread, turns = rig.thread(1_000), []
 
         def turn():
-            body = {"messages": conversation(2)[::-1], "max_tokens": 8_000}
-            return milliseconds(lambda: statuses.append(thread.send("POST", "/turns", body).status_code))
+            body, began = {"messages": conversation(2)[::-1], "max_tokens": 8_000}, time.perf_counter()
+            response = thread.send("POST", "/turns", body)
+            turns.append(
+                Turn((time.perf_counter() - began) * 1000, response.is_error, bool(response.json().get("reset")))
+            )
 
-        quiet, loaded = [turn() for _ in range(330)][30:], []
+        for _ in range(QUIET_TURNS):
+            turn()
         heavy = pool.submit(_repeat, steps)
         while not heavy.done():
-            loaded.append(turn())
+            turn()
+    quiet, loaded = turns[30:QUIET_TURNS], turns[QUIET_TURNS:]
+    median = statistics.median(turn.ms for turn in quiet)
+    ratios = [_p99(some) / median for some in (quiet, loaded, [turn for turn in loaded if not turn.reset])]
     status = Path(f"/proc/{rig.server.process.pid}/status").read_text()
-    peak, median = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / MB, statistics.median(quiet)
-    print(
-        f"| {case.__doc__} | {heavy.result():.1f} s | {sum(status != 201 for status in statuses)} | {median:.1f} | "
-        f"{_p99(quiet) / median:.1f} | {_p99(loaded) / median:.1f} | {max(loaded):.0f} | {peak:.0f} |",
-        flush=True,
-    )
+    peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / MB
+    figures = [heavy.result(), median, *ratios]
+    totals = [max(turn.ms for turn in loaded), sum(turn.failed for turn in turns), peak]
+    print(case.__doc__, *(f"{n:.1f}" for n in figures), *(f"{n:.0f}" for n in totals), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
     by_name = {case.__name__: case for case in CASES}
     if unknown := set(sys.argv[1:]) - by_name.keys():
         sys.exit(f"There is no case {', '.join(sorted(unknown))}. The cases are {', '.join(by_name)}.")
-    print(
-        "| Heavy work | Took | Errors | Quiet median, ms | Quiet p99 ÷ median | p99 ÷ median | Longest, ms | Peak MB |"
-    )
-    print("|---|---:|---:|---:|---:|---:|---:|---:|")
+    print("The p99 of the turns is given as a multiple of their quiet median.")
+    print("Heavy work | Seconds | Median, ms | Quiet p99 | p99 | p99 without resets | Longest, ms | Errors | Peak MB")
     for name in sys.argv[1:] or by_name:
         with Rig.started() as rig:
             run(by_name[name], rig)

@@ -1,7 +1,9 @@
 """Builds the HTTP application. It stands apart from `wiring`, so that other commands need not load the API."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +23,13 @@ from threadkeep.telemetry import logs
 _SWITCH_SECONDS = 0.0002
 """How long the event loop waits for a busy thread to hand the interpreter back. A request does so a dozen times, and
 Python's default is 5 ms."""
+_M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**20
+
+
+def _give_large_blocks_back() -> None:
+    """Once it has freed a large block, glibc would keep such blocks for each thread. A fixed threshold ends that."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
 
 
 def application(settings: Settings | None = None) -> FastAPI:
@@ -41,6 +50,7 @@ def application(settings: Settings | None = None) -> FastAPI:
             # What exists by now stays for good, and every full collection would stall requests to walk it.
             gc.freeze()
             sys.setswitchinterval(_SWITCH_SECONDS)
+            _give_large_blocks_back()
             try:
                 yield rt
             finally:

@@ -14,7 +14,7 @@ def test_no_array_type_makes_a_new_connection_ask_the_catalogue(postgres):
         pool = Database.open(Url(postgres.owner_url), size=2, prepare=True)
         async with pool as db, db.transaction() as connection:
             for name in arrays.ELEMENTS:
-                assert await connection.fetchval(f"SELECT $1::{name}[]", [None]) == [None]
+                assert (await connection.fetch(f"SELECT $1::{name}[]", [None]))[0][0] == [None]
             return await connection.fetch("SELECT statement FROM pg_prepared_statements")
 
     assert len(asyncio.run(statements())) == len(arrays.ELEMENTS) + 1

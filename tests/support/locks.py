@@ -12,13 +12,17 @@ def id_of(thread):
     return StreamRef("default", thread.agent.name, Kind.THREAD, thread.name).id
 
 
-@contextmanager
 def locked(database, thread):
     """As a long import would lock it."""
+    return holding(database, f"SELECT FROM streams WHERE id = '{id_of(thread)}' FOR UPDATE")
+
+
+@contextmanager
+def holding(database, statement):
     with asyncio.Runner() as runner:
         connection = runner.run(asyncpg.connect(database.owner_url, statement_cache_size=0))
         try:
-            runner.run(connection.execute(f"BEGIN; SELECT FROM streams WHERE id = '{id_of(thread)}' FOR UPDATE"))
+            runner.run(connection.execute(f"BEGIN; {statement}"))
             yield
         finally:
             runner.run(connection.close())

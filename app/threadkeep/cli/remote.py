@@ -55,7 +55,7 @@ class Exit(IntEnum):
 
 
 _EXITS = {
-    **dict.fromkeys((429, 502, 503, 504), Exit.UNAVAILABLE),
+    **dict.fromkeys((408, 429, 502, 503, 504), Exit.UNAVAILABLE),
     **dict.fromkeys((401, 403), Exit.DENIED),
     **dict.fromkeys((404, 410), Exit.NOT_FOUND),
     **dict.fromkeys((400, 413, 422), Exit.INVALID),

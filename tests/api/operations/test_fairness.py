@@ -126,7 +126,9 @@ def test_many_callers_share_one_fold_of_a_long_thread_which_is_saved_as_it_goes(
         thread = agent.thread()
         for _ in range(2):
             thread.say(*chatter(10) * 450)
-        with locks.locked(empty_database, thread):  # So the fold cannot save, and does not end.
+        with locks.holding(
+            empty_database, "LOCK snapshots IN SHARE MODE"
+        ):  # So the fold cannot save, and does not end.
             contexts = [pool.submit(thread.context, 2_000) for _ in range(8)]
             eventually(lambda: locks.waiting(empty_database))
             assert [agent.thread().turn(user("Hi."))["seq"] for _ in range(3)] == [1] * 3

@@ -15,7 +15,7 @@ class Capacity:
         """For requests that are being worked on."""
         self.followers = Shares(places * _FOLLOWERS_A_PLACE)
         """For requests that only wait, or stream at their reader's pace."""
-        self.arriving = Shares(3 * limits.BODY_BYTES)
+        self.arriving = Shares(limits.BODY_BYTES * 5 // 2)
         """The bytes of large bodies that are arriving, or wait to be worked on."""
 
 

@@ -57,7 +57,7 @@ class RateLimited(APIError):
 
 
 class Unavailable(APIError):
-    """502, 503 or 504, still so after the retries. A write may have been stored, as with `Unreachable`."""
+    """408, 502, 503 or 504, still so after the retries. A write may have been stored, as with `Unreachable`."""
 
 
 class BudgetTooSmall(InvalidRequest):
@@ -82,7 +82,7 @@ _BY_STATUS: dict[int, type[APIError]] = {
     409: Conflict,
     410: Gone,
     429: RateLimited,
-    **dict.fromkeys((502, 503, 504), Unavailable),
+    **dict.fromkeys((408, 502, 503, 504), Unavailable),
 }
 
 
