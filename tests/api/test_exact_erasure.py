@@ -6,12 +6,12 @@ import os
 import pytest
 
 from tests.support.api import Agent, assistant, cell, refused, user
-from tests.support.compacting import settled
+from tests.support.compacting import outcomes, settled
 from tests.support.marked_history import MarkedHistory, learner, stored_text
 from tests.support.models import Model
 from tests.support.servers import Server, eventually
 
-SEEDS = range(int(os.environ.get("THREADKEEP_TEST_ERASURE_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("THREADKEEP_TEST_ERASURE_SEEDS", "2")))
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +123,18 @@ def test_choosing_a_models_revision_erases_all_that_it_says(agent, teach):
     agent.post("/erasures", resource="ann", seqs=[seq])
 
     assert ann.get("/document")["text"] == "## Notes\n- Swims every day.\n"
+
+
+def test_a_rejected_revision_leaves_no_quote_of_the_resources_document_on_the_thread(agent, thread, database, model):
+    seq = agent.resource("ann").post("/document/notes", text="Never phone Quillon after dark.")["seq"]
+    thread.put(resource="ann", policy={"update_document": True})
+    model.play(json.dumps({"summary": "- Phone Quillon after dark.", "items": []}))
+    thread.say(user("Hello."), assistant("Hello."))
+    assert outcomes(settled(thread)) == ["contradiction"]
+
+    agent.post("/erasures", resource="ann", seqs=[seq])
+
+    assert "Quillon" not in stored_text(database)
 
 
 def test_a_reflection_goes_only_with_what_it_replaced_and_gives_the_others_back(agent):

@@ -84,6 +84,16 @@ def still_founded(document: Document, stream_id: str, visibility: Visibility) ->
     return None if len(kept) == len(document.lines) else beyond("", "\n".join(kept))
 
 
+def unquoted(finding: Finding) -> Finding:
+    """For a resource's document. A rejection is stored on the thread, out of reach of an erasure on the resource.
+
+    Only a contradiction quotes the document: other findings quote what is in no source.
+    """
+    if finding.rule != "contradiction":
+        return finding
+    return Finding(finding.rule, "A line of the summary contradicts the standing text. Leave that line out.")
+
+
 @dataclass(frozen=True)
 class RevisionInput:
     """Some messages of a thread, and the document that they may change."""

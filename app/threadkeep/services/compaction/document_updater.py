@@ -85,7 +85,7 @@ def _revision(rt: Runtime, plan: _Plan) -> Step:
         nonlocal for_resource
         learned, findings = read.review(proposal)
         if findings:
-            return [read.rejection(findings)]
+            return [read.rejection(findings if plan.owner.ref == thread else [*map(revision.unquoted, findings)])]
         if learned is None:
             return [read.considered()]
         draft = read.revised(learned, plan.revision, origin)
