@@ -92,6 +92,11 @@ def test_a_refused_turn_writes_nothing_and_leaves_its_key_unused(agent, change, 
     assert old.send("POST", "/turns", body, key="k").json()["messages"] == [user("Earlier."), user("Hi.")]
 
 
+def test_a_refusal_names_the_message_of_the_turn_that_is_at_fault(thread):
+    body = {"messages": [user("Look."), *exchange(CHAT, "c1", "ok")], "format": ANTHROPIC, "max_tokens": 500}
+    assert refused(thread.send("POST", "/turns", body), 422, "format_mismatch")["field"] == "messages[1]"
+
+
 def test_a_thread_of_another_resource_or_an_erased_one_takes_no_turn(agent, thread):
     body = {"messages": [user("Hi.")], "max_tokens": 500}
     thread.turn(user("Earlier."), resource="ann")

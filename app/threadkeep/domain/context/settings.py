@@ -83,17 +83,24 @@ class ContextSettings:
         return content.tools_size(self.tools)
 
     def check(self, events: Iterable[Event]) -> None:
-        """Refuses messages that cannot be sent in this format."""
+        """Refuses stored messages that cannot be sent in this format."""
         for event in events:
-            needs = formats.required(event.data)
-            if needs not in (None, self.format.name):
-                fault = f"is in the {needs} format. Ask for that format"
-            elif not self.format.admits(event.data["message"]):
-                fault = f"has no role that {self.format.name} knows. Ask for the format it is in"
-            else:
-                continue
-            detail = f"The message at seq {event.seq} {fault}, or retract the message."
-            raise Refusal(Code.FORMAT_MISMATCH, detail, field="format", seq=event.seq)
+            if fault := self._fault(event):
+                detail = f"The message at seq {event.seq} {fault}, or retract the message."
+                raise Refusal(Code.FORMAT_MISMATCH, detail, field="format", seq=event.seq)
+
+    def check_turn(self, events: Iterable[Event]) -> None:
+        """The same for the messages of a turn, which are not stored yet."""
+        for index, event in enumerate(events):
+            if fault := self._fault(event):
+                raise Refusal(Code.FORMAT_MISMATCH, f"messages[{index}] {fault}.", field=f"messages[{index}]")
+
+    def _fault(self, event: Event) -> str | None:
+        if (needs := formats.required(event.data)) not in (None, self.format.name):
+            return f"is in the {needs} format. Ask for that format"
+        if not self.format.admits(event.data["message"]):
+            return f"has no role that {self.format.name} knows. Ask for the format it is in"
+        return None
 
     def add_pieces(self, addition: Addition, part: Part, pieces: Sequence[Piece]) -> None:
         addition.messages += [piece.seqs[0] if piece.untouched else piece.message for piece in pieces]

@@ -8,8 +8,8 @@ A request has up to three ways through it, each safer and slower than the one be
 """
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from threadkeep.domain import formats
@@ -144,8 +144,7 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
         seen = rt.contexts.stream(request.thread) if append else None
         if seen and request.grant.reaches(seen.stream) and is_ordinary(seen.stream):
             options, settings = _settings(rt, request, seen.stream)
-            # A refusal that rests on a guess may be wrong.
-            with suppress(saver.Conflict, Refusal):
+            with suppress(saver.Conflict), _doubting_refusals():
                 if heads := await loader.guess_heads(rt, connection, seen.stream, settings):
                     return await _context(rt, connection, request, heads, options, settings, search, locked=False)
         thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
@@ -156,6 +155,16 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
             await loader.fold_ahead(connection, thread)
             return None
         return await _from_head(rt, connection, request, thread, newest, search, locked=False)
+
+
+@contextmanager
+def _doubting_refusals() -> Iterator[None]:
+    """A refusal that rests on a guess may be wrong, so the request goes on to read the heads."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code is Code.OVERLOADED:
+            raise
 
 
 async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> Outcome:
@@ -255,6 +264,7 @@ async def _context(
     if search and not search.holds_for(heads):
         raise saver.Conflict
     pending = append.events_after(thread.head) if append else []
+    settings.check_turn(pending)
     inputs, views = await loader.for_context(rt, connection, heads, options, settings, pending)
     if search or request.honcho:
         honcho = request.honcho.for_thread(thread) if request.honcho else None

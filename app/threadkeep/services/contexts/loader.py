@@ -144,15 +144,16 @@ async def _memory(
     policy = await _policy(rt, view, seq)
     if known and known.seq < seq and known.seq // _STRETCH == seq // _STRETCH:
         async for page in view.pages([], after=known.seq, through=seq):
-            known = await offload.over(page, known.after, page, seq, policy)
+            # A note is short, but adding it goes through the whole document.
+            document = len(known.document.text) if any(event.facet == Facet.DOCUMENT for event in page) else 0
+            known = await offload.by_size(offload.size_of(page) + document, known.after, page, seq, policy)
         return known
     # A first context needs the digest too. On a long thread, this pass leaves snapshots of it and so spares another.
     also = [Digest] if first and seq > _LONG_THREAD else []
     folds = (await view.folds([*also, *StreamMemory.FOLDS.values()], through=seq))[len(also) :]
     # What the folds took to read is a fair measure of what they hold.
-    size = await offload.by_size(offload.read_so_far(), footprint, folds) + _BYTES_A_CONTROL * len(
-        view.visibility.changes
-    )
+    size = await offload.by_size(offload.read_so_far(), footprint, folds)
+    size += _BYTES_A_CONTROL * len(view.visibility.changes)
     empty = StreamMemory(view.ref, policy, epoch=view.stream.epoch, visibility=view.visibility, footprint=size)
     return empty.with_folds(folds, seq, policy)
 
