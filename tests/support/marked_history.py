@@ -124,7 +124,8 @@ class MarkedHistory:
         for log in [*self._open(is_thread=True), *self._open(is_thread=False)]:
             stream, shown = log.stream, self._shown(log)
             views = markers_in(*map(stream.get, _SHARED_VIEWS + _THREAD_VIEWS * log.is_thread))
-            assert {text.marker for text in shown + log.taught if text.stays} <= views
+            missing = [text.kind for text in shown + log.taught if text.stays and text.marker not in views]
+            assert not missing, missing
             events = stream.every("/events", limit=1000)
             stored = [e["data"]["artifact"]["sha256"] for e in events if "artifact" in e["data"]]
             files = [stream.send("GET", f"/artifacts/{sha256}").text for sha256 in stored]
@@ -136,7 +137,8 @@ class MarkedHistory:
                 context = markers_in(stream.context(_BUDGET))
                 kinds = ("cell", "note", "document", *(() if stream.every("/compactions") else ("message",)))
                 memory = [*shown, *(self._shown(log.resource) if log.resource else ())]
-                assert {text.marker for text in memory if text.kind in kinds} <= context
+                missing = [text.kind for text in memory if text.kind in kinds and text.marker not in context]
+                assert not missing, missing
                 assert not (context | views) & self._gone()
 
     def _shown(self, log):
@@ -228,7 +230,8 @@ class MarkedHistory:
     def _reflection(self, log):
         if current := [text for text in log.staying("observation") if text.marker not in self._replaced]:
             parts, marker = self._random.sample(current, min(len(current), 2)), self._marker()
-            text = " ".join([marker, *(part.marker for part in parts)])
+            # In a context it stands for the messages that they cite, so it has their markers too.
+            text = " ".join([marker, *(each.marker for part in parts for each in (part, *part.sources))])
             log.stream.post("/reflections", text=text, replaces=[part.seq for part in parts])
             self._replaced |= {part.marker for part in parts}
             self._wrote(log, "reflection", marker, parts)
@@ -248,7 +251,8 @@ class MarkedHistory:
         log.stream.post("/compactions", keep_tokens=0)
 
     def _fork(self, source):
-        at_seq = self._random.randint(0, source.stream.get()["seq"])
+        # One draw whatever the head is, since background work moves it.
+        at_seq = round(self._random.random() * source.stream.get()["seq"])
         fork = self._add(self._agent.thread(self._marker()), resource=source.resource)
         source.stream.post("/forks", thread=fork.stream.name, at_seq=at_seq)
         copies = {}
