@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from threadkeep.domain import jsontext
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import content
@@ -9,12 +10,48 @@ from threadkeep.domain.formats.anthropic import Anthropic
 from threadkeep.domain.formats.base import SPEAKING_ROLES, Format, FormatName, ToolCall
 from threadkeep.domain.formats.chat import Chat
 from threadkeep.domain.formats.content import Message
+from threadkeep.domain.formats.neutral import Call, Media, NeutralMessage, Opaque, Part, Reasoning, Result, Role, Text
 from threadkeep.domain.formats.responses import Responses
 
 __all__ = ["Format", "FormatName", "Message", "ToolCall", "content"]
 
 FORMATS: dict[str, Format] = {format_.name: format_ for format_ in (Chat(), Responses(), Anthropic())}
 DEFAULT = FormatName.CHAT
+
+
+def decode(data: JsonObject) -> NeutralMessage:
+    """The message in the `data` of a `message.added` event, whatever its format."""
+    message = data["message"]
+    format_ = FORMATS[required(data) or DEFAULT]
+    results, rest = format_.split(message)
+    parts: list[Part] = [
+        Result(r.call_id, tuple(map(Text, content.readable(r.payload))), r.payload.get("is_error") is True)
+        for r in results
+    ]
+    if rest is None:
+        return NeutralMessage(Role.TOOL, tuple(parts))
+    calls = format_.calls(rest)
+    if isinstance(text := rest.get("content"), str):
+        parts.append(Text(text))
+    parts += [_part(block) for block in content.parts(rest) if content.kind(block) != "tool_use"]
+    parts += [Call(call.id, call.name or call.type, _value(call.arguments)) for call in calls]
+    roles = {"user": Role.USER, "function": Role.TOOL, **dict.fromkeys(content.SYSTEM_ROLES, Role.SYSTEM)}
+    role = roles.get(content.string(message.get("role")), Role.ASSISTANT)
+    return NeutralMessage(role, tuple(parts) or (_part(rest),), content.string(message.get("name")) * (not calls))
+
+
+def _part(node: Message) -> Part:
+    if content.is_text(node):
+        return Text(node["text"])
+    if content.is_media(node):
+        return Media(node)
+    kind, text = content.kind(node), "\n".join(content.readable(node))
+    return Reasoning(text) if kind in (*content.THINKING, "reasoning") else Opaque(kind, text)
+
+
+def _value(arguments: object) -> object:
+    parsed = jsontext.embedded(arguments) if isinstance(arguments, str) else None
+    return arguments if parsed is None else parsed
 
 
 def is_plain(message: Message) -> bool:
