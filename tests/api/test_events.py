@@ -22,7 +22,7 @@ def test_an_event_comes_back_with_all_its_fields(thread):
     sent = activity("tool_call", "Ran it", id="e", run_id="r", actor="bot", importance=0, metadata={"task": 7})
     thread.append({**sent, "occurred_at": "2024-05-01T12:00:00+02:00"})
     (stored,) = thread.every("/events")
-    assert stored.items() >= {**sent, "seq": 1, "erased": False, "occurred_at": "2024-05-01T10:00:00Z"}.items()
+    assert stored.items() >= {**sent, "seq": 1, "erased": False, "occurred_at": "2024-05-01T12:00:00+02:00"}.items()
     assert stored["recorded_at"].endswith("Z")
     assert thread.get("/events/1") == stored
     refused(thread.send("GET", "/events/2"), 404, "not_found")

@@ -30,7 +30,7 @@ def event_text(event: Json) -> str:
 
 
 def moment(time: str) -> str:
-    return f"{datetime.fromisoformat(time):%Y-%m-%dT%H:%M:%SZ}"
+    return datetime.fromisoformat(time).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def _pieces(part: Any) -> Iterator[str]:

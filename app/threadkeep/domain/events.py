@@ -1,7 +1,7 @@
 """Events, before and after they are appended. Their types are declared in `event_types`."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types import TYPES
@@ -94,4 +94,10 @@ class Event:
 
     @property
     def time(self) -> datetime:
+        """In the time zone that the caller gave, or else in UTC."""
         return self.occurred_at or self.recorded_at
+
+    @property
+    def local_date(self) -> date:
+        """The day that it was for the speaker. Labels and prompts show this one."""
+        return self.time.date()

@@ -51,10 +51,10 @@ def _passing(text: str, fault: str | None) -> str:
     return text
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _with_zone(moment: datetime) -> datetime:
     if not 1 < moment.year < 9999:
         raise PydanticCustomError("invalid_time", "must lie between the years 2 and 9998")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _not_boolean(value: Any) -> Any:
@@ -72,8 +72,8 @@ Text = Annotated[
     AfterValidator(lambda text: _passing(text, None if text.strip() else "must not be blank")),
     Field(json_schema_extra={"minLength": 1}),
 ]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
-"""A time without an offset is taken as UTC."""
+Moment = Annotated[datetime, AfterValidator(_with_zone)]
+"""A time keeps its offset. One without is taken as UTC."""
 
 _WHOLE = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=0, le=limits.LARGEST_NUMBER), _WHOLE]

@@ -98,7 +98,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.__dict__
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, Decimal):
         # The encoder cannot be handed raw digits, so they travel as a marked string.
         return f"{_DIGITS_MARK}{value}{_DIGITS_MARK}"
@@ -107,16 +107,23 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} is not JSON")
 
 
+def _canonical(value: Any) -> Any:
+    return _plain(value.astimezone(UTC) if isinstance(value, datetime) else value)
+
+
 _encoders = {
     sort_keys: json.JSONEncoder(
-        ensure_ascii=False, separators=(",", ":"), default=_plain, check_circular=False, sort_keys=sort_keys
+        ensure_ascii=False, separators=(",", ":"), default=default, check_circular=False, sort_keys=sort_keys
     )
-    for sort_keys in (False, True)
+    for sort_keys, default in ((False, _plain), (True, _canonical))
 }
 
 
 def encode(value: Any, *, sort_keys: bool = False) -> bytes:
-    """Compact JSON in UTF-8. Models, dataclasses and times are written as their fields."""
+    """Compact JSON in UTF-8. Models, dataclasses and times are written as their fields.
+
+    `sort_keys` gives the form that is hashed, in which times are in UTC.
+    """
     return b"".join(_in_slices(value, sort_keys)) if _is_large(value) else _at_once(value, sort_keys)
 
 

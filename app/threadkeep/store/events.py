@@ -9,7 +9,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from threadkeep.domain import jsontext
+from threadkeep.domain import jsontext, zones
 from threadkeep.domain.events import PROTECTED, VERSIONS, Draft, Event, upcast
 from threadkeep.domain.fields import JsonObject
 from threadkeep.scheduling import offload
@@ -78,7 +78,8 @@ class NewEvent(NamedTuple):
 
 
 def body_of(event: Draft | Event) -> str:
-    body = {"data": event.data, "summary": event.summary, "metadata": event.metadata}
+    body: JsonObject = {"data": event.data, "summary": event.summary, "metadata": event.metadata}
+    body[zones.BODY_KEY] = zones.offset_of(event.occurred_at)
     return jsontext.dumps({key: value for key, value in body.items() if value is not None})
 
 
@@ -307,6 +308,8 @@ def _event(row: Row) -> Event:
     seq, recorded_at, occurred_at, turn, first, last, tokens, version, importance, erased = row[:10]
     id_, type_, facet, run_id, actor, text = row[10:16]
     body = jsontext.loads(text)
+    if zones.BODY_KEY in body:
+        occurred_at = zones.at_offset(occurred_at, body[zones.BODY_KEY])
     return Event(
         seq, id_, type_, facet, upcast(type_, version, body["data"], erased), recorded_at, occurred_at,
         importance, tokens, turn, run_id, actor, body.get("summary"), body.get("metadata"),

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from threadkeep.domain import jsontext, texts
+from threadkeep.domain import jsontext, texts, zones
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.errors import MALFORMED
 from threadkeep.domain.event_types.declaration import FIRST_VERSION
@@ -99,6 +99,7 @@ class EventRecord(Strict):
         fields = event._asdict()
         source = fields.pop("source_from"), fields.pop("source_through")
         fields |= jsontext.loads(fields.pop("body"))
+        fields["occurred_at"] = zones.at_offset(event.occurred_at, fields.pop(zones.BODY_KEY, None))
         fields |= {"hash": event.hash and event.hash.hex(), "source": None if source[0] is None else source}
         return cls.model_construct(**fields)
 
@@ -128,7 +129,8 @@ class EventRecord(Strict):
         else:
             shared = {name: value for name, value in vars(self).items() if name in Event.__dataclass_fields__}
             event_check.check(Event(**shared))
-        body = {"data": self.data, "summary": self.summary, "metadata": self.metadata}
+        body: JsonObject = {"data": self.data, "summary": self.summary, "metadata": self.metadata}
+        body[zones.BODY_KEY] = zones.offset_of(self.occurred_at)
         first, last = self.source or (None, None)
         return RawEvent(
             **{name: value for name, value in vars(self).items() if name in RawEvent._fields and name != "hash"},
