@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.api import Agent, activity, cell, refused, user
 from tests.support.embedders import Embedder
-from tests.support.leaks import GITHUB, PASSWORD
+from tests.support.leaks import GITHUB, LOOK_ALIKES, PASSWORD
 from tests.support.servers import Server, threadkeep
 
 TEXT = f"Push with {GITHUB} today."
@@ -95,6 +95,12 @@ def test_there_is_no_warning_when_nothing_is_replaced(thread):
     for method, path, body, _ in WRITES:
         if path not in ("/import", "/document") and "events" not in body:
             assert twice(thread, method, path, body) is None
+
+
+def test_a_call_keeps_its_links_handles_and_paths(thread):
+    sent = {"texts": LOOK_ALIKES, "pwd": "/Users/ann", "password": "Passwort", "form": "password=" * 28_000}
+    task = thread.post("/tasks", tool="fetch", input=sent)
+    assert (task["input"], task.get("warnings")) == (sent, None)
 
 
 def test_warnings_are_bounded_and_a_pending_call_comes_first(thread):

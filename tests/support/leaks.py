@@ -77,6 +77,25 @@ _SETTINGS = [
     ("- name: API_TOKEN\n  value: <>\n", noise(32)),
     ("api_key: '<>'", noise(24)),
     ('password: str = "<>"', PASSWORD),
+    ("psql --password <> app", PASSWORD),
+    ("deploy --token <> --prod", noise(32)),
+    ("mysql -u root -p<> app", PASSWORD),
+    ("CREATE ROLE app WITH PASSWORD '<>';", "sword" + "fish"),
+    ("<password><></password>", PASSWORD),
+    ("**Password:** <>", PASSWORD),
+    ("my password is <>", PASSWORD),
+    ("the wifi password is <>", "Blue" + "Heron"),
+    ("password=<>", "YourMove" + "#4471"),
+    ("My password is <>.", "sword" + "fish"),
+    ("DB_PASSWORD_PROD=<>", "sword" + "fish"),
+    ("API_KEY_EU=<>", noise(32, HEX)),
+    ("ENV DB_PASSWORD <>", "sword" + "fish"),
+    ("Cookie: lang=en; session=<>", noise(32)),
+    ("machine db.internal login ann password <>", "sword" + "fish"),
+    ("    client-key-data: <>", noise(400, ALNUM + "+/")),
+    ("https://<>:x-oauth-basic@git.internal/repo.git", GITHUB),
+    ("GET /me?access_token=<>", JWT),
+    ("GET /file?token=<>", GITHUB),
     ("\x1b[32m<>\x1b[0m", GITHUB),
 ]
 
@@ -106,8 +125,23 @@ LOOK_ALIKES = [
     f"-----BEGIN PUBLIC KEY-----\n{noise(64)}\n-----END PUBLIC KEY-----",
     "The file starts with -----BEGIN RSA PRIVATE" + " KEY----- and a line break.",
     "gh" + "p_" + "x" * 36,
-    *"""123e4567-e89b-12d3-a456-426614174000
+    f"https://b.s3.amazonaws.com/a?X-Amz-Credential={'AS' + 'IA' + noise(16, UPPER)}%2F20260101%2Fus-east-1%2Fs3"
+    f"%2Faws4_request&X-Amz-Security-Token={noise(300)}&X-Amz-Signature={noise(64, HEX)}",
+    f"https://firebasestorage.googleapis.com/v0/b/a/o/b.png?alt=media&token={noise(8, HEX)}-{noise(27, HEX)}",
+    f"https://app.test/verify/{JWT}",
+    f"https://graph.test/users?$skiptoken={noise(40)}",
+    f'{{"token": "0x{noise(40, HEX)}"}}',
+    *(f'{{"{name}": "{noise(32)}"}}' for name in ("file_token", "booking_token", "ClientToken", "DEDUP_KEY")),
+    f'{{"next_cursor": "{JWT}"}}',
+    *"""{"pwd": "/Users/ann"}
+{"password": "Passwort"}
+password: "#login-pw"
+"FAIL_TO_PASS": "tests/test_a.py::test_b2"
+The --password option is optional.
+docker run --name mysql -p3306:3306 mysql
+123e4567-e89b-12d3-a456-426614174000
 password: str
+password: LoginFlow | None = None
 token = r"[0-9a-zA-Z]{16,}"
 auth: *(optional)* How to sign in.
 get_api(token=token).assign_group(item)

@@ -1,13 +1,15 @@
 import json
 import re
+from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import typed
 from tests.support.leaks import GITHUB, JWT, LOOK_ALIKES, PASSWORD, SECRETS
 from threadkeep.domain.artifacts import Artifact
-from threadkeep.domain.redaction import Redactor
+from threadkeep.domain.redaction import Redactor, scanner
 from threadkeep.domain.redaction.custom import Pattern
 
 redactor = Redactor(b"key")
@@ -43,6 +45,51 @@ def test_no_look_alike_is_touched():
     texts = [*LOOK_ALIKES, *map(in_arguments, LOOK_ALIKES)]
     assert len(LOOK_ALIKES) >= 50
     assert [text for text in texts if redactor.text(text) is not text] == []
+
+
+def as_sent(entry):
+    """An entry of the corpus by itself, and as JSON text."""
+    return [entry, json.dumps({"input": entry}, ensure_ascii=False)]
+
+
+def test_what_an_agent_must_send_back_is_left_alone():
+    assert [sent for entry in typed.ORDINARY for sent in as_sent(entry) if redactor.value(sent) is not sent] == []
+
+
+def test_a_secret_is_replaced_as_people_type_it():
+    for entry, secret in typed.SECRETS:
+        plain, in_json = map(redactor.value, as_sent(entry))
+        for stored in (json.dumps(plain), json.dumps(json.loads(in_json))):
+            assert secret[:6] not in stored
+            assert secret[-5:] not in stored
+
+
+def test_a_field_is_judged_with_its_name_and_neighbours():
+    handles = [{"cursor": JWT}, {"token": GITHUB[4:], "has_more": True}, {"pwd": "/Users/ann"}, {"pass": 1234}]
+    assert redactor.value(handles) is handles
+    sent = {"token": GITHUB[4:], "Cookie": f"lang=en; sid={GITHUB[4:]}"}
+    assert shape(json.dumps(redactor.value(sent))) == '{"token": "<token>", "Cookie": "lang=en; sid=<cookie>"}'
+
+
+@given(
+    st.lists(st.sampled_from([text for text, _ in SECRETS] + LOOK_ALIKES), min_size=1, max_size=4), st.integers(0, 99)
+)
+@settings(max_examples=25)
+def test_lines_that_repeat_are_redacted_like_the_first_and_hide_no_other(lines, position):
+    gap = "\n" + "~" * 200 + "\n"
+    entries = [gap.join(lines) + gap] * 100
+    entries[position] = f"DB_PASSWORD={PASSWORD}{gap}"
+    stored = {entry: redactor.text(entry) for entry in set(entries)}
+    assert redactor.text("".join(entries)) == "".join(stored[entry] for entry in entries)
+
+
+def test_more_of_a_repeated_name_needs_no_more_judging():
+    def leads_judged(text):
+        with mock.patch.object(scanner, "_read", wraps=scanner._read) as read:
+            assert redactor.text(text) is text
+        return read.call_count
+
+    assert leads_judged("password=" * 28_000) < 2 * leads_judged("password=" * 1_000)
 
 
 def test_all_but_the_secret_stays_byte_for_byte():
@@ -91,6 +138,7 @@ def test_a_text_artifact_keeps_its_encoding(encoding):
 
 
 _PIECES = ["password", "TOKEN", "=", ": ", '"', "'", "\\", "\n", " ", ",", "://a:", "@", "\0", "\ud800", "é", "BADGE-"]
+_PIECES += ["`", "--password ", "mysql -p", " is ", "<password>", "</", "Cookie: sid=", "**", "with password "]
 texts = st.lists(st.sampled_from([*_PIECES, 'password="', "password='", "1234567", PASSWORD, GITHUB])).map("".join)
 
 

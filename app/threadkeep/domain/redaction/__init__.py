@@ -1,8 +1,10 @@
 """Replaces secrets with placeholders. Whatever holds none comes back as the same object, so `is` tells."""
 
 import hmac
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from threadkeep.domain import encoding
@@ -12,19 +14,19 @@ from threadkeep.domain.event_types.records import STRUCTURAL_KEYS
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import content
-from threadkeep.domain.redaction import assignments, scanner
+from threadkeep.domain.redaction import assignments, headers, messages, names, report, scanner, shapes, values
 from threadkeep.domain.redaction.custom import Pattern
-from threadkeep.domain.redaction.scanner import Span
+from threadkeep.domain.redaction.messages import unless_same
+from threadkeep.domain.redaction.rules import PASSWORD, Span
 
 _STRUCTURE = frozenset(
     ("scope", "cell", "replaces", "kind", "format", "context_id", "artifact", "compactor", "origin", "id", "status")
 )
 _BY_CALL_ID = ("tool_calls", "reasons")
-_MESSAGE_STRUCTURE = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "approval_request_id"))
-_MEDIA_PAYLOADS = frozenset(("source", "data", "url", "image_url", "file", "file_data", "file_url", "input_audio"))
 _MEDIA_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf")
 _SHORTEST_TOKEN = 16
-_TELLING = (*assignments.ENDINGS, "authorization")
+_MAY_LEAD = re.compile(r"[:=][^:=]{4}| -p|[^\x00-\x7f].*\d")
+"""A text that is shorter than any token holds no secret unless it has this."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,10 @@ class Redactor:
             name: self._data(type_, part) if name == "data" and isinstance(part, dict) else self.value(part)
             for name, part in body.items()
         }
-        return _unless_same(body, changed)
+        return unless_same(body, changed)
 
     def draft(self, draft: Draft) -> Draft:
-        body = {"data": draft.data, "summary": draft.summary, "metadata": draft.metadata}
+        body = report.body_of(draft)
         redacted = self.body(draft.type, body)
         return draft if redacted is body else replace(draft, **redacted)
 
@@ -62,22 +64,24 @@ class Redactor:
         return artifact if redacted is raw else Artifact(redacted, artifact.media_type)
 
     def text(self, text: str) -> str:
-        if len(text) < _SHORTEST_TOKEN and not self.patterns and ":" not in text and "=" not in text:
+        if len(text) < _SHORTEST_TOKEN and not self.patterns and not _MAY_LEAD.search(text):
             return text
         raw = text.encode(errors="surrogatepass")
         redacted = self._bytes(raw)
         return text if redacted is raw else redacted.decode(errors="surrogatepass")
 
-    def value(self, value: Any, name: str = "", *, in_message: bool = False) -> Any:
-        """Any JSON. `name` is the key that it stands under."""
+    def message(self, message: Any) -> Any:
+        return messages.redacted(message, partial(self.value, keep_sealed=False))
+
+    def value(self, value: Any, name: str = "", *, keep_sealed: bool = True) -> Any:
+        """Any JSON, which stands under the key `name`. Saved state may hold messages, so their seals are kept."""
         if isinstance(value, str):
-            return (name.lower().endswith(_TELLING) and self._named(name, value)) or self.text(value)
+            return (name and names.may_tell(name) and self._named(name, value)) or self.text(value)
         if isinstance(value, dict):
-            return self._object(value, in_message)
+            return self._object(value, keep_sealed)
         if isinstance(value, list | tuple):
-            items = [self.value(item, name, in_message=in_message) for item in value]
-            return value if all(new is old for new, old in zip(items, value, strict=True)) else items
-        if type(value) is int and assignments.kind_of(name) == "password":
+            return unless_same(value, [self.value(item, name, keep_sealed=keep_sealed) for item in value])
+        if type(value) is int and names.may_tell(name) and names.meaning(name) == PASSWORD:
             return self._named(name, str(value)) or value
         return value
 
@@ -88,37 +92,45 @@ class Redactor:
             if name in (STRUCTURAL_KEYS if of_checkpoint else _STRUCTURE):
                 continue
             if of_checkpoint and name in _BY_CALL_ID and isinstance(value, dict):
-                changed[name] = _unless_same(value, {id_: self.value(item) for id_, item in value.items()})
+                changed[name] = unless_same(value, {id_: self.value(item) for id_, item in value.items()})
+            elif type_ == MESSAGE_ADDED.name and name == "message":
+                changed[name] = self.message(value)
             else:
-                changed[name] = self.value(value, in_message=type_ == MESSAGE_ADDED.name)
-        return _unless_same(data, changed)
+                changed[name] = self.value(value)
+        return unless_same(data, changed)
 
-    def _object(self, node: JsonObject, in_message: bool) -> JsonObject:
+    def _object(self, node: JsonObject, keep_sealed: bool) -> JsonObject:
         changed = {}
         for key, item in node.items():
-            if not _untouchable(node, key, in_message):
+            if not (isinstance(item, str) and _is_opaque(node, key, keep_sealed)):
                 # As in a list of headers or of a container's variables.
                 name = content.string(node.get("name")) if key == "value" else key
-                item = self.value(item, name, in_message=in_message and key not in content.ARGUMENT_KEYS)
-            changed[key if in_message else self.text(key)] = item
-        return _unless_same(node, changed)
+                if name == "token" and assignments.is_paging(node):
+                    name = "page_token"
+                item = self.value(item, name, keep_sealed=keep_sealed)
+            changed[self.text(key)] = item
+        return unless_same(node, changed)
 
     def _named(self, name: str, value: str) -> str | None:
-        """The redacted value, if its name is what gives it away."""
-        if name.lower().endswith("authorization"):
-            raw = value.encode(errors="surrogatepass")
-            span = scanner.credentials(raw, 0)
-        elif (kind := assignments.kind_of(name)) and assignments.is_secret(
-            kind, value, assignments.Form.LITERAL, variable=name.isupper()
-        ):
-            raw = value.encode(errors="surrogatepass")
-            span = Span(0, len(raw), kind)
+        """The value as it is to be kept, if its name decides that."""
+        raw, lowered = value.encode(errors="surrogatepass"), name.lower()
+        if lowered.endswith("cookie"):
+            spans = headers.logins(raw)
+        elif lowered.endswith("authorization"):
+            spans = [span] if (span := headers.credentials(raw, 0)) else []
+        elif kind := assignments.of_field(name, value):
+            spans = [Span(0, len(raw), kind)]
+        elif shapes.is_handed_out(name, raw):
+            return value if (kept := self._custom(raw)) is raw else kept.decode(errors="surrogatepass")
         else:
             return None
-        return span and self._bytes(self._replace(raw, [scanner.named(raw, span)])).decode(errors="surrogatepass")
+        named = [scanner.named(raw, span) for span in spans]
+        return self._bytes(self._replace(raw, named)).decode(errors="surrogatepass") if named else None
 
     def _bytes(self, raw: bytes) -> bytes:
-        raw = self._replace(raw, scanner.scan(raw))
+        return self._custom(scanner.redact(raw, self._replace))
+
+    def _custom(self, raw: bytes) -> bytes:
         for pattern in self.patterns:
             raw = self._replace(raw, pattern.scan(raw))
         return raw
@@ -127,18 +139,12 @@ class Redactor:
         pieces, position = [], 0
         for start, end, kind, quote in spans:
             digest = hmac.digest(self.key, raw[start:end], "sha256")[:6].hex()
-            pieces += [raw[position:start], quote, f"{assignments.MARK}{kind}:{digest}]".encode(), quote]
+            pieces += [raw[position:start], quote, f"{values.MARK}{kind}:{digest}]".encode(), quote]
             position = end
         return b"".join([*pieces, raw[position:]]) if pieces else raw
 
 
-def _untouchable(node: JsonObject, key: str, in_message: bool) -> bool:
-    if isinstance(node[key], str) and (content.is_sealed(node, key) or (in_message and key in _MESSAGE_STRUCTURE)):
+def _is_opaque(node: JsonObject, key: str, keep_sealed: bool) -> bool:
+    if key in ("data", "result") and content.is_media(node):
         return True
-    if key == "result":
-        return content.kind(node) == "image_generation_call"
-    return in_message and key in _MEDIA_PAYLOADS and content.is_media(node)
-
-
-def _unless_same(old: JsonObject, new: JsonObject) -> JsonObject:
-    return old if all(key in old and old[key] is item for key, item in new.items()) else new
+    return keep_sealed and content.is_sealed(node, key)

@@ -1,132 +1,127 @@
-"""Judges a value by the name it is given. Code and docs give such names to much that is no secret."""
+"""Secrets that are given a telling name: in env files, JSON, YAML, XML, Markdown, query strings and code."""
 
 import re
-from enum import Enum, auto
+from collections.abc import Iterable
 
-MARK = "[REDACTED:"
-ENDINGS = ("password", "passwd", "passphrase", "pass", "pwd", "secret", "token", "key", "key_base", "auth")
-"""Every name that `kind_of` accepts ends in one of these."""
-
-
-class Form(Enum):
-    LITERAL = auto()
-    """Certainly text: it is quoted, or stands in a URL, a flag or an environment variable."""
-    LINE = auto()
-    """Unquoted and alone on its line, as in YAML."""
-    BARE = auto()
-    """Unquoted, and so as likely to be code or prose."""
-
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_SECRET_KEYS = _set(
-    "api access secret private signing encryption master account auth license app subscription admin service shared"
-    " client consumer hmac jwt role"
+from threadkeep.domain.redaction import names, values
+from threadkeep.domain.redaction.names import Meaning
+from threadkeep.domain.redaction.rules import (
+    A_VALUE,
+    BREAK,
+    QUOTE,
+    Rule,
+    Span,
+    Value,
+    judged,
+    preceding,
+    text_of,
+    value_at,
 )
-_PLAIN_KEYS = _set("public pub publishable cache primary foreign partition sort idempotency gpg object s3 site storage")
-_PLAIN_TOKENS = _set(
-    "page next prev continuation pagination cursor sync resume idempotency cancel cancellation request change lock"
-    " eos bos pad unk sep cls mask start end stop special last first current"
+from threadkeep.domain.redaction.values import Form
+
+_SUFFIX = rf"(?:(?:_[A-Z0-9]+){{1,2}}|[_.-]?(?i:{'|'.join(sorted(names.VARIANTS))})|[_-]?\d\d?)?"
+_PASSWORD_NAME = rf"(?:(?i:{'|'.join(names.PASSWORDS)}){_SUFFIX}|password_[a-z]+)"
+_QUALIFIED = "(?:{})[ _-]?key|(?:{})[ _-]?token".format(
+    *("|".join(sorted(qualifiers)) for qualifiers in (names.SECRET_KEYS, names.SECRET_TOKENS))
 )
-_LOGINS = _set("db database mysql pg postgres redis mongo smtp mail email ftp ssh admin root user proxy auth login")
-_STOCK = _set(
-    "password passwords passwd passphrase pass pwd pw secret token key api apikey access auth credentials user username"
-    " my the a an new old current raw plain hashed hash encoded encrypted some other test testing fake mock bad wrong"
-    " invalid valid incorrect correct default value here db admin client foo bar baz abc str string bytes int uint"
-    " bool boolean text char varchar utf base sha md any object none null nil undefined true false yes no empty unset"
-    " not set required optional hidden masked redacted removed missing unknown prompt input field change me reset"
-    " confirm forgot enter type name id env file is be must of to for and or in your unchanged disabled enabled"
-    " tiger"  # The password in the manuals of many databases.
+_OTHER_NAME = rf"(?:(?i:secret(?:_key_base)?|auth|{_QUALIFIED}|(?:\b|\\[nrt])token)|_TOKEN){_SUFFIX}"
+A_KEY = rf"[bru]?(?:{QUOTE}|`)?[^\s\"'`\\()<>\[\],;]{{8}}"
+
+_IS = "|".join(
+    (
+        r": ?(?:str|string) ?= ?",
+        rf"{QUOTE}?\]?[ \t]*(?:=>|:=|[:=]|：)[ \t]*",
+        r"(?::\*\*|\*\*:|\*\* ?[=|]|`:| +\|)[ \t]*",  # Markdown.
+        rf"{QUOTE}?,?{BREAK}{{0,40}}{QUOTE}?(?i:value){QUOTE}?[:=][ \t]*",  # A list of names and values.
+        rf"{QUOTE}, ?",  # Two arguments of a call.
+        rf"{QUOTE}?>(?:<!\[CDATA\[)?",  # An element.
+    )
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
-_STAND_IN = re.compile(
-    r"^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*(?:$|/)|\$env:|[<\[{(].*[>\]})]$|\{\{|#\{|%[(s]|%\w+%$|!\w+$|\w+://)"
-    r"|^(?:~|\.{1,2})?/[a-z_.-]+(?:/|$)|^[A-Z]+(?:_[A-Z]+\d*)+$|^\W+$|\$\{|\{\w*\}|\*\*\*|\.\.\.|…|^arn:"
-    r"|^<\w+>|^\+[\w.()]+\+$|^[*(]+[a-z]+[*)]+$|(?:a-z|A-Z|0-9|a-f|A-F)[^\]]{0,20}\][{+*]"
-    r"|(?i:xxxx|^xxx$|^your|(?:^|[ _-])(?:your|example|placeholder|dummy|todo|insert|replace)(?:$|[ _-])|^changeme$)"
-)
-_GLUED = re.compile(r"(?:my|test|new|old|fake|wrong|bad|some|db|user)(?:pass|password|pwd|secret|token|key|apikey)")
-_CODE = re.compile(r"[*&@:!-]{0,2}[A-Za-z_$][\w$]*(?:(?:\.|\?\.|->|::)[A-Za-z_$]\w*)*[?!:]?")
-_CALL = re.compile(r"[*&@!]?[A-Za-z_$][\w$.:>?-]*[(\[<]")
-_NAME = re.compile(r"[\W_]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[A-Za-z](?![A-Za-z]))\d{0,3}+[_.:/?>!-]{0,2}+)++\d*")
-_DIGIT, _SYMBOL = re.compile(r"\d"), re.compile(r"[!@#$%^&*+~]")
+_NAME = re.compile(f"(?:{_PASSWORD_NAME}|{_OTHER_NAME})(?![\\w-])".encode())
+_NAME_BEFORE = re.compile(rb"[\w-]*")
+_QUOTED_NAME = re.compile(rb"""\\*["']""")
+_NUMBER = re.compile(rb"\d{4,40}(?![\w.])")
+_IN_QUERY = (b"?", b"&", b"&amp;", b"\\u0026", b"?$", b"&$", b"#")
+_SETTER = re.compile(rb"""(?i)(?:define|set\w*|put\w*|fill|type|add\w*)\( ?\\*["'][^\s"']*$""")
+_PAGING = re.compile(rb"(?i)pagina|paging|cursor|has_?more|next_?page|continuation")
+_LOOKUP = re.compile(rb"[A-Za-z_.]+[(\[]|(?:self|settings|config|os|process)\.")
+_LINE_END = re.compile(rb"[ \t]*(?:$|[\r\n#\"|]|\\+[nr])")
+_LINE_START = re.compile(rb"(?:^|[\n\"]|\\n)[ \t*|-]*(?:\w+\.)*$")
+_TABLE_ROW = re.compile(rb'(?:^|[\n"]|\\n) *\|[^\n]*$')
+_ELEMENT_TEXT = re.compile(rb"""([^\s<>"\\]+?)(?:\]\]>)?<\\*/""")
 
 
-def kind_of(name: str) -> str | None:
-    """What kind of secret a variable, key or header of this name holds, if any."""
-    if not name.lower().endswith(ENDINGS):
+def _name_around(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """The whole name, from the lead that starts at its telling word."""
+    before, after = _NAME_BEFORE.match(preceding(text, start, 64)[::-1]), _NAME.match(text, start, end)
+    if after and text.startswith(b"\\", start):
+        return start + 2, after.end()
+    begin = start - (before.end() if before else 0)
+    if begin < start and text[begin - 1 : begin] == b"\\":
+        begin += 5 if text.startswith(b"u00", begin) else text[begin] in b"nrt"
+    return min(begin, start), after.end() if after else start
+
+
+def of_field(name: str, value: str) -> str | None:
+    """The kind of secret that a string in parsed JSON is, if its key gives it away."""
+    if not (meaning := names.meaning(name)):
         return None
-    words = ["", ""] + [word.lower() for word in _WORD.findall(name[-64:])]
-    qualifier, last = words[-2:]
-    if last.endswith(("password", "passwd", "passphrase")) or (last == "pwd" and name != "PWD"):
-        return "password"
-    if last == "pass":
-        return "password" if qualifier in _LOGINS or (qualifier and name.isupper()) else "token"
-    if last.endswith("secret") or (qualifier, last) == ("key", "base"):
-        return "secret"
-    if last.endswith("token"):
-        return None if qualifier in _PLAIN_TOKENS or "public" in words else "token"
-    if last.endswith("key") and (last[:-3] or qualifier) in _SECRET_KEYS:
-        return "key"
-    if last == "key" and qualifier and name.isupper() and _PLAIN_KEYS.isdisjoint(words):
-        return "token"
-    return "token" if last == "auth" else None
+    return meaning.kind if values.is_secret(meaning, value, Form.SETTING if name.isupper() else Form.QUOTED) else None
 
 
-def stands_in(value: str) -> bool:
-    """A reference, a template, a mask or a word such as `required`, where a secret could be."""
-    if MARK in value or _STAND_IN.search(value) or _GLUED.fullmatch(value):
-        return True
-    if _SYMBOL.search(value) or len(_DIGIT.findall(value)) > 1:
-        return value.rstrip("0123456789") in ("bytes", "uint", "int", "base", "sha")
-    words = _WORD.findall(value)
-    return bool(words) and all(word.lower().rstrip("0123456789") in _STOCK for word in words)
+def is_paging(keys: Iterable[str]) -> bool:
+    """Whether a `token` beside these keys is a cursor."""
+    return any(_PAGING.search(key[:64].encode(errors="replace")) for key in keys)
 
 
-def is_secret(kind: str, value: str, form: Form, *, variable: bool = False) -> bool:
-    """`variable` says that the name is that of an environment variable."""
-    value = value[:256]
-    if len(value) < {"password": 4, "token": 12}.get(kind, 8) or stands_in(value):
-        return False
-    if form is not Form.LITERAL and _CALL.match(value):
-        return False
-    if kind == "password":
-        return _is_password(value, form)
-    if not value.isascii() or len(value.split()) > 1:
-        return False
-    if looks_random(value):
-        return True
-    if form is Form.BARE or (form is Form.LINE and _CODE.fullmatch(value)):
-        return False
-    return kind != "token" and (variable or len(_DIGIT.findall(value)) > 1)
+def _assignment(text: bytes, start: int, end: int) -> Span | None:
+    begin, name_end = _name_around(text, start, end)
+    name, separator, before = text_of(text[begin:name_end]), text[name_end:end], preceding(text, begin, 48)
+    if separator.startswith(b":") and (name == "PASS" or (separator == b":" and before.endswith(b":"))):
+        return None  # The outcome of a test, or a part of an id such as an ARN.
+    if not (meaning := names.meaning(name)):
+        return None
+    if before.endswith(_IN_QUERY) and not name.isupper() and (not meaning.certain or name == "pwd"):
+        return None  # It opens one file or meeting, and the link is useless without it.
+    if separator.lstrip().startswith(b"|") and not _TABLE_ROW.search(before):
+        return None  # A union of types, and no table.
+    if meaning == ("token", False) and _PAGING.search(text, max(begin - 64, 0), end + 160):
+        return None
+    if separator.endswith((b">", b"CDATA[")) and not separator.endswith(b"=>"):
+        element = _ELEMENT_TEXT.match(text, end, end + 512)
+        return element and judged(text, Value(*element.span(1), True), meaning, Form.QUOTED)
+    if not (value := value_at(text, end)):
+        return None
+    if separator.rstrip().endswith(b","):
+        is_set = value.quoted and _SETTER.search(before)
+        return judged(text, value, meaning._replace(certain=name.isupper()), Form.QUOTED) if is_set else None
+    if not value.quoted and (quote := _QUOTED_NAME.match(separator)) and b"alue" not in separator:
+        return _number(text, end, meaning, quote[0])
+    return judged(text, value, meaning, _form(text, name, before, separator, value))
 
 
-def looks_random(value: str) -> bool:
-    """Not made of words, as the names in code are."""
-    if not _NAME.fullmatch(value):
-        return any(map(str.isalpha, value))
-    words = _WORD.findall(value)
-    choppy = len(words) > 3 and sum(map(len, words)) < 3.2 * len(words) and not value.islower()
-    return choppy or sum(w[-1].isdigit() for w in words) > 2
+def _number(text: bytes, start: int, meaning: Meaning, quote: bytes) -> Span | None:
+    """After a quoted name, only a number is a literal."""
+    digits = _NUMBER.match(text, start)
+    return Span(*digits.span(), "password", quote) if digits and meaning == ("password", True) else None
 
 
-def _is_password(value: str, form: Form) -> bool:
-    digits = bool(_DIGIT.search(value))
-    if len(words := value.lower().split()) > 1:
-        # A passphrase, unless it reads as a label or a message.
-        return (digits or (len(words) > 2 and value.islower() and value.isascii())) and not (
-            "password" in value.lower() or value.endswith((".", ":")) or sum(word in _STOCK for word in words) > 1
-        )
-    if form is Form.LITERAL:
-        return digits or value.isascii()
-    if len(value) < 6:
-        return False
-    if not _CODE.fullmatch(value):
-        return digits or bool(_SYMBOL.search(value)) or (form is Form.LINE and value.isascii() and "-" in value)
-    if looks_random(value):
-        return True
-    if re.search(r"[._>:]", value):
-        return form is Form.LINE and len(_DIGIT.findall(value)) > 1
-    return digits or (form is Form.LINE and len(value) > 7 and value.islower() and "pass" not in value)
+def _form(text: bytes, name: str, before: bytes, separator: bytes, value: Value) -> Form:
+    is_variable = name.isupper() and b" = " not in separator
+    if value.quoted:
+        return Form.SETTING if is_variable or name.startswith("-") else Form.QUOTED
+    in_code = text[value.end : value.end + 1] in (b",", b")") or _LOOKUP.match(text, value.start, value.end)
+    is_option = name.startswith("-") or before.endswith((*_IN_QUERY, b";", b"-literal="))
+    if separator == b"=" and not in_code and (is_variable or is_option):
+        return Form.SETTING
+    if _LINE_END.match(text, value.end, value.end + 64) and _LINE_START.search(before) and b"|" not in separator:
+        # `password = name`, or an indented `password=name`, is as likely a line of code as a setting.
+        is_code = separator.strip() == b"=" and (separator != b"=" or before.endswith((b" ", b"\t")))
+        return Form.BARE if is_code else Form.LINE
+    return Form.BARE
+
+
+RULES = [
+    Rule(f"{_PASSWORD_NAME}(?:{_IS})", _assignment, A_VALUE),
+    Rule(f"{_OTHER_NAME}(?:{_IS})", _assignment, A_KEY),
+]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import re2
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.redaction.scanner import PLACEHOLDER, Span
+from threadkeep.domain.redaction.rules import PLACEHOLDER, Span
 
 _PLACEHOLDERS = re.compile(PLACEHOLDER.encode())
 _JSON_PIECE = re.compile(rb'(")|\\+(?:u[0-9a-fA-F]{4}|[^"\\])|(?:\\\\)+|\\"|([^"\\]+)')

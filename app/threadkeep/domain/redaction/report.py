@@ -9,7 +9,7 @@ from threadkeep.domain import encoding
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.redaction.scanner import PLACEHOLDER
+from threadkeep.domain.redaction.rules import PLACEHOLDER
 from threadkeep.domain.warnings import LISTED, WarningCode, WriteWarning
 
 _Path = tuple[str | int, ...]

@@ -29,11 +29,17 @@ TOKENS = {
     "docker_token": rf"dckr_[po]at_{_URLSAFE}{{20,}}",
     "slack_token": r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}",
     "slack_webhook": r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}",
+    "discord_webhook": rf"discord(?:app)?\.com/api/webhooks/\d+/{_URLSAFE}{{40,}}",
+    "telegram_token": rf"\d{{8,10}}:AA{_URLSAFE}{{32,}}",
     "stripe_key": rf"[sr]k_(?:live|test)_{_ALNUM}{{16,}}|whsec_[A-Za-z0-9+/]{{24,}}=*",
     "sendgrid_key": rf"SG\.{_URLSAFE}{{20,}}\.{_URLSAFE}{{20,}}",
     "shopify_token": r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32,}",
     "linear_key": rf"lin_api_{_ALNUM}{{40,}}",
+    "notion_token": rf"ntn_{_ALNUM}{{40,}}",
+    "supabase_key": rf"sbp_[0-9a-f]{{40,}}|sb_secret_{_URLSAFE}{{20,}}",
+    "tavily_key": rf"tvly-(?:dev-|prod-)?{_ALNUM}{{24,}}",
     "threadkeep_key": r"tk_[0-9a-f]{12}_[0-9a-f]{64,}",
     "age_key": r"AGE-SECRET-KEY-1[A-Z0-9]{58,}",
-    "jwt": rf"eyJ{_URLSAFE}{{8,}}\.e[wy3]{_URLSAFE}+\.{_URLSAFE}*(?:\.{_URLSAFE}{{16,}})*",
+    # With a hyphen in its first part, each `-eyJ` of a long word would start a search to that word's end.
+    "jwt": rf"eyJ{_ALNUM}{{8,}}\.e[wy3]{_URLSAFE}+\.{_URLSAFE}*(?:\.{_URLSAFE}{{16,}})*",
 }
