@@ -56,6 +56,11 @@ def test_it_keeps_the_session_protocol_from_one_event_loop_to_the_next(session):
     assert asyncio.run(session.get_items()) == []
 
 
+def test_it_logs_what_was_redacted(session, caplog):
+    asyncio.run(session.add_items([{"role": "user", "content": "DB_PASSWORD=" + "Heron-4417"}]))
+    assert "A secret (password) in data.message.content" in caplog.text
+
+
 def test_the_settings_limit_is_the_default(agent, thread):
     thread.add(*({"role": "user", "content": str(n)} for n in range(3)))
     session = ThreadkeepSession(thread.name, agent=agent, session_settings={"limit": 1})

@@ -43,7 +43,9 @@ _STAND_IN = _any_of(
     r"[<\[{(].*[>\]})]$|\{\{|#\{|<\w+>|\+[\w.()]+\+$|[*(]+[a-z]+[*)]+$|[A-Z]+(?:_[A-Z]+\d*)+$|\W+$",  # A template.
     r"(?i:xxx$|your[a-z_-]*\d{0,3}$|changeme$)",
     r"(?i:(?:my|test|new|old|fake|wrong|bad|some|db|user)(?:pass(?:word)?|pwd?|secret|token|(?:api)?key)$)",
-    r"/(?:[a-z_.-]+\d?|[A-Z][a-z]{2,}|[A-Z]{1,4})(?:/|$)|[a-z]+(?:/[a-z_.-]+\d?)+/?$|(?:~|\.\.?)/|[A-Z]:[\\/]|\\\\+\w+\\",  # A path.
+    # Paths.
+    r"/(?:[a-z_.-]+\d?|[A-Z][a-z]{2,}|[A-Z]{1,4})(?:/|$)|[a-z]+(?:/[a-z_.-]+\d?)+/?$",
+    r"(?:~|\.\.?)/|[A-Z]:[\\/]|\\\\+\w+\\",
     r"[\w.-]+(?:/[\w.-]+)*(?:\.(?:py|js|ts|go|rs|txt|json|ya?ml|pem|key|env|html)$|\.\w{1,4}::|/[\w-]+\.[a-z]{2,4}$)",
     # Selectors, and the rules and labels of a form.
     r"[#.](?:[a-z][a-zA-Z_-]*\d?(?:$|[ >.:\[_-])|[A-Za-z_-]+$|[a-z]\d+$|[a-z]+\d+_\w+$)",

@@ -1,6 +1,7 @@
 """Memory for the OpenAI Agents SDK. It needs the `openai-agents` extra."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -26,6 +27,8 @@ from threadkeep_client.client import Threadkeep
 from threadkeep_client.streams import Thread
 
 __all__ = ["ThreadkeepSession"]
+
+_log = logging.getLogger(__name__)
 
 # Parallel tool results may be stored in another order than the runner's.
 _REORDERED_ITEMS = 200
@@ -65,7 +68,10 @@ class ThreadkeepSession:
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         if items:
-            await await_session_mutation(asyncio.to_thread(self.thread.add, *items, format="openai-responses"))
+            added = await await_session_mutation(asyncio.to_thread(self.thread.add, *items, format="openai-responses"))
+            # The SDK's protocol returns nothing, so the log is the only place for these.
+            for warning in added.warnings or ():
+                _log.warning("Thread %r: %s", self.session_id, warning.detail)
 
     async def pop_item(self) -> TResponseInputItem | None:
         item: TResponseInputItem | None = await await_session_mutation(asyncio.to_thread(self.thread.pop))
