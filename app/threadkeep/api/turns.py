@@ -1,8 +1,10 @@
 """A turn: one call that appends what happened and answers with the next context."""
 
-from typing import Annotated
+from dataclasses import replace
+from itertools import takewhile
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from threadkeep.api import contexts
 from threadkeep.api.contexts import Context, ContextRequest
@@ -10,12 +12,13 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import EventRef, Json, Write, event_refs, example
 from threadkeep.api.messages import message_drafts
-from threadkeep.domain import limits
+from threadkeep.domain import formats, limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
 from threadkeep.domain.formats import FormatName
 from threadkeep.services.contexts import builder
+from threadkeep.services.contexts.resending import Resent
 
 routes = Routes("contexts")
 
@@ -29,8 +32,11 @@ class TurnRequest(ContextRequest, Write):
 
     messages: Annotated[list[JsonObject], Field(max_length=limits.BATCH_EVENTS, fail_fast=True)] | None = None
     """What happened since the last turn, as the provider takes or gives it. Without any, only a context is built."""
+    history: Annotated[list[JsonObject], Field(max_length=limits.HISTORY_MESSAGES, fail_fast=True)] | None = None
+    """In place of `messages`: the conversation as you hold it. What is new is appended, and what you have edited or
+    regenerated is hidden. Leading system messages are added to `system`, and are not stored."""
     messages_format: FormatName | None = None
-    """The format of `messages`. Left out, it is told from their shape. `format` is that of the answer."""
+    """The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer."""
     resource: Name | None = None
     """The resource that the thread belongs to. It is set once."""
     context_id: Label | None = None
@@ -39,6 +45,12 @@ class TurnRequest(ContextRequest, Write):
     occurred_at: Moment | None = None
     metadata: JsonObject | None = None
     """Stored with each of the messages, as `importance`, `occurred_at` and `run_id` are."""
+
+    @model_validator(mode="after")
+    def _not_both(self) -> Self:
+        if self.messages and self.history is not None:
+            raise ValueError("give `messages` or `history`, not both")
+        return self
 
 
 class TurnResult(Context):
@@ -65,6 +77,19 @@ async def take_turn(call: Call, body: TurnRequest) -> Json:
     """
     drafts = message_drafts(body, body.messages or [], body.messages_format)
     resource = call.grant.narrowed(body.resource)
-    turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(body), body.options(), drafts, resource)
+    options, resent = body.options(), None
+    if body.history:
+        system, resent = _split(body, body.history)
+        options = replace(options, system=system)
+    turn = await builder.take_turn(call.rt, call.grant, call.ref, call.attempt(body), options, drafts, resource, resent)
     appended = event_refs(turn.written) if turn.written else []
-    return contexts.answer(turn.context, 201, appended=appended, hidden=[])
+    return contexts.answer(turn.context, 201, appended=appended, hidden=turn.hidden)
+
+
+def _split(body: TurnRequest, history: list[JsonObject]) -> tuple[str | None, Resent | None]:
+    """The call's system text, and the rest of the history."""
+    leading = list(takewhile(formats.is_system, history))
+    texts = [body.system, *(formats.decode({"message": message}).text for message in leading)]
+    drafts = message_drafts(body, history[len(leading) :], body.messages_format)
+    system = "\n\n".join(dict.fromkeys(filter(None, texts))) or None
+    return system, Resent(drafts, len(leading)) if drafts else None

@@ -49,6 +49,8 @@ class Draft:
     """The first and last seq of this stream that the event was derived from."""
     sent_data: JsonObject | None = None
     """The data as a caller sent it, before any upcast. It is hashed, and never stored."""
+    fingerprint: bytes | None = None
+    """Of a message from a `history`. It is stored as the event's hash, and tells the message once that is erased."""
 
     @property
     def facet(self) -> Facet:

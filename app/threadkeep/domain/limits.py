@@ -4,6 +4,7 @@ BODY_BYTES = 32 * 1024 * 1024
 SMALL_BYTES = 256 * 1024
 """Work on a text up to this size takes too little memory to count."""
 BATCH_EVENTS = 5_000
+HISTORY_MESSAGES = 50_000
 JSON_DEPTH = 100
 NAME_CHARACTERS = 200
 PAGE_ITEMS = 1_000

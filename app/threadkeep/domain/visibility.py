@@ -105,6 +105,8 @@ def _in_force(controls: Sequence[Control]) -> list[Change]:
             continue
         elif event.type == "message.retracted":
             changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
+        elif event.type == "messages.truncated":
+            changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.seq))
         elif event.type == "messages.cleared":
             changes.append(Change(event.seq, HiddenReason.CLEARED, 1, event.seq))
         elif event.type == "thread.rolled_back":

@@ -9,6 +9,7 @@ LISTED = 20
 
 class WarningCode(StrEnum):
     REDACTED = "redacted"
+    NOT_STORED = "not_stored"
 
 
 @dataclass(frozen=True)

@@ -69,10 +69,16 @@ class PreparedAppend:
     size: int = 0
     message_field: str = "messages[{}]"
     """How a refusal names the message at an index of the request."""
+    notices: Sequence[WriteWarning] = ()
+    """Warnings that concern none of its events."""
 
     @property
     def for_store(self) -> Append:
         return Append(self.ref.id, self.conditions, self.batch.rows)
+
+    @property
+    def changes_visibility(self) -> bool:
+        return any(draft.facet == Facet.CONTROL for draft in self.as_sent)
 
     @property
     def stands_alone(self) -> bool:
@@ -84,6 +90,7 @@ class PreparedAppend:
         asked = self.conditions
         return (
             self.stands_alone
+            and not self.changes_visibility
             and stream.exists
             and (policy.redact or not self.batch.redacted)
             and (asked.expected_seq is None or stream.caller_seq <= asked.expected_seq <= stream.head)
@@ -97,6 +104,7 @@ class PreparedAppend:
         )
 
     def warnings(self, written: Written) -> Iterator[WriteWarning]:
+        yield from self.notices
         for index, found in self.batch.redacted.items():
             yield from (replace(warning, seq=written.events[index][0]) for warning in found)
 
@@ -170,6 +178,13 @@ async def prepare(
         return PreparedAppend(ref, drafts, conditions, batch, attempt.size, message_field)
 
     return await offload.by_size(attempt.size, work)
+
+
+def with_drafts(rt: Runtime, prepared: PreparedAppend, drafts: Sequence[Draft]) -> PreparedAppend:
+    """The same append with other events, for a write that learns from its stream what is new."""
+    conditions = replace(prepared.conditions, work=_work(rt, drafts))
+    batch = _batch(rt, prepared.ref, drafts, rt.redactor(prepared.ref.tenant))
+    return replace(prepared, as_sent=drafts, conditions=conditions, batch=batch)
 
 
 async def repeated(connection: Connection, attempt: Attempt, prepared: PreparedAppend) -> Written | None:
@@ -303,7 +318,7 @@ def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redac
             batch.redacted[index] = report.between(report.body_of(draft), report.body_of(kept[index]))
         # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
         id_ = draft.id or (str(uuid5(NAMESPACE_OID, f"{index} {anchor}")) if anchor else _new_id())
-        sent = rt.fingerprint(draft.as_sent) if anchor else None
+        sent = rt.fingerprint(draft.as_sent) if anchor else draft.fingerprint
         draft, artifact = set_aside(kept[index], ref)
         batch.rows.append(NewEvent.of(draft, id=id_, hash=sent, tokens=texts.tokens_of(draft)))
         batch.drafts.append(draft)

@@ -54,7 +54,7 @@ class NewEvent(NamedTuple):
 
     id: str
     hash: bytes | None
-    """Of what the caller sent. Only an event with an id of the caller's has one."""
+    """Of what the caller sent. Only an event with an id of the caller's, or from a `history`, has one."""
     type: str
     facet: str
     importance: int
@@ -151,6 +151,15 @@ _BODIES_AT = Query(
 _WITH_IDS = Query(
     sa.select(table.c.id, table.c.seq, table.c.hash, table.c.erased).where(
         _of_stream, table.c.id == sa.any_(array("ids", sa.Text))
+    )
+)
+_FINGERPRINTS = Query(
+    sa.select(table.c.seq, table.c.hash).where(
+        _of_stream,
+        table.c.facet == sa.literal_column("'messages'"),
+        _between,
+        table.c.erased,
+        table.c.hash.is_not(None),
     )
 )
 _IDS = Query(sa.select(table.c.seq, table.c.id).where(_of_stream, _between).order_by(table.c.seq))
@@ -273,6 +282,12 @@ async def at_each(connection: Connection, places: Sequence[tuple[UUID, int]]) ->
 async def with_ids(connection: Connection, stream_id: UUID, ids: Sequence[str]) -> dict[str, Row]:
     """The `seq`, `hash` and `erased` of those ids that are stored."""
     return {row["id"]: row for row in await _WITH_IDS.rows(connection, stream=stream_id, ids=ids)}
+
+
+async def fingerprints(connection: Connection, stream_id: UUID, *, after: int, through: int) -> dict[int, bytes]:
+    """What erased messages have left, by seq."""
+    rows = await _FINGERPRINTS.rows(connection, stream=stream_id, after=after, through=through)
+    return {row["seq"]: row["hash"] for row in rows}
 
 
 async def ids(connection: Connection, stream_id: UUID, *, after: int, through: int) -> list[tuple[int, str]]:

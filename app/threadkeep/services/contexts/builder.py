@@ -28,9 +28,10 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.warnings import WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
-from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, saver
+from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, resending, saver
 from threadkeep.services.contexts.honcho_insight import HonchoAnswer
 from threadkeep.services.contexts.recall_search import Search
+from threadkeep.services.contexts.resending import Resent
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
 from threadkeep.services.search.searcher import SearchQuery
@@ -52,6 +53,8 @@ class Outcome:
     """What a child could be planned from. Empty for a resume and for a repeat."""
     streams: Sequence[Stream] = ()
     """As they stand after the turn."""
+    hidden: Sequence[int] = ()
+    """The messages that the turn's history no longer had."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class _Request:
     honcho: HonchoAnswer | None = None
     replaced: Sequence[WriteWarning] = ()
     """What redaction replaced in the options."""
+    resent: Resent | None = None
+    """A history. `append` then has no events until the history is lined up with the thread."""
 
 
 async def take_turn(
@@ -78,10 +83,11 @@ async def take_turn(
     options: ContextOptions,
     messages: Sequence[Draft] = (),
     resource: str | None = None,
+    resent: Resent | None = None,
 ) -> Outcome:
-    """Appends the messages, if there are any, and builds the next context. It does both or neither."""
+    """Appends the messages or what is new in the history, and builds the next context. It does both or neither."""
     append = None
-    if messages or resource is not None or attempt.expected_seq is not None:
+    if messages or resent or resource is not None or attempt.expected_seq is not None:
         batch = {f"messages[{index}]": draft.data for index, draft in enumerate(messages)}
         format_ = formats.of_batch(batch)
         formats.check_usable(batch)
@@ -99,7 +105,7 @@ async def take_turn(
         query = await searcher.prepared(rt, SearchQuery(thread.tenant, thread.agent, options.query))
     honcho = await honcho_insight.consult(rt, thread) if options.honcho else None
     return await _run(
-        rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho, replaced)
+        rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho, replaced, resent)
     )
 
 
@@ -137,24 +143,31 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
     if append and rt.distributed and rt.contexts.stream(request.thread):
         return None
 
-    def is_ordinary(thread: Stream) -> bool:
-        return append is None or append.is_ordinary(thread, rt.policy(thread))
-
     async with rt.db.connection() as connection:
         seen = rt.contexts.stream(request.thread) if append else None
-        if seen and request.grant.reaches(seen.stream) and is_ordinary(seen.stream):
-            options, settings = _settings(rt, request, seen.stream)
+        if seen and request.grant.reaches(seen.stream):
             with suppress(saver.Conflict), _doubting_refusals():
-                if heads := await loader.guess_heads(rt, connection, seen.stream, settings):
-                    return await _context(rt, connection, request, heads, options, settings, search, locked=False)
+                if ready := await _if_ordinary(rt, connection, request, seen.stream):
+                    options, settings = _settings(rt, ready, seen.stream)
+                    if heads := await loader.guess_heads(rt, connection, seen.stream, settings):
+                        return await _context(rt, connection, ready, heads, options, settings, search, locked=False)
         thread, newest, key_is_used = await turns.head(connection, request.thread, request.attempt.key)
         _check_access(request, thread)
         if key_is_used:
             return None
-        if not is_ordinary(thread) or (append and rt.distributed):
+        if (append and rt.distributed) or not (ready := await _if_ordinary(rt, connection, request, thread)):
             await loader.fold_ahead(connection, thread)
             return None
-        return await _from_head(rt, connection, request, thread, newest, search, locked=False)
+        return await _from_head(rt, connection, ready, thread, newest, search, locked=False)
+
+
+async def _if_ordinary(rt: Runtime, connection: Connection, request: _Request, thread: Stream) -> _Request | None:
+    """The request with its history lined up, if its append needs no lock."""
+    if request.append and request.resent and request.append.is_ordinary(thread, rt.policy(thread)):
+        request = replace(
+            request, append=await resending.line_up(rt, connection, thread, request.resent, request.append)
+        )
+    return request if request.append is None or request.append.is_ordinary(thread, rt.policy(thread)) else None
 
 
 @contextmanager
@@ -175,10 +188,27 @@ async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> 
         if key_is_used and (earlier := await _repeat(connection, request)):
             request.attempt.replayed = True
             _warn_of_options(rt, request, thread)
-            return earlier
-        if request.append:
-            request = replace(request, append=await writer.admit(rt, connection, thread, request.append))
-        return await _from_head(rt, connection, request, thread, newest, search, locked=True)
+            return await _with_hidden(connection, thread, earlier) if request.resent else earlier
+        if (append := request.append) and request.resent:
+            append = await resending.line_up(rt, connection, thread, request.resent, append)
+        append = append and await writer.admit(rt, connection, thread, append)
+        if not (append and append.changes_visibility):
+            return await _from_head(
+                rt, connection, replace(request, append=append), thread, newest, search, locked=True
+            )
+        # What is hidden changes every fold, so the context is planned from the log as this transaction has it.
+        written = await writer.insert(connection, thread, append)
+        thread = await streams.get(connection, request.thread)
+        outcome = await _from_head(rt, connection, replace(request, append=None), thread, newest, search, locked=True)
+        request.attempt.warnings.add(append.warnings(written))
+        return await _with_hidden(connection, thread, replace(outcome, written=written))
+
+
+async def _with_hidden(connection: Connection, thread: Stream, outcome: Outcome) -> Outcome:
+    if outcome.written is None:
+        return outcome
+    hidden, written = await resending.hidden_by(connection, thread, outcome.written)
+    return replace(outcome, written=written, hidden=hidden)
 
 
 def _check_access(request: _Request, thread: Stream) -> None:

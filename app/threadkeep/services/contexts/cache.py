@@ -13,6 +13,7 @@ from uuid import UUID
 
 from cachetools import TLRUCache
 
+from threadkeep.domain.alignment import Transcript
 from threadkeep.domain.context.chain import Context
 from threadkeep.domain.context.memory import StreamMemory
 from threadkeep.domain.events import Event, Facet
@@ -26,6 +27,8 @@ _ENTRIES_AT_LEAST = 4
 """No entry may take more than this share of the cache."""
 _STREAM_BYTES, _RECEIPT_BYTES, _TAIL_BYTES = 2_000, 2_000, 256 * 1024
 _TAIL_EVENTS = 64
+_TRANSCRIPT = b"transcript"
+_MESSAGE_BYTES, _BYTES_A_CHARACTER = 1_000, 4
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,23 @@ class CachedStream:
     expires: float
 
 
+@dataclass(frozen=True)
+class CachedTranscript:
+    """A thread's newest messages up to `seq`, for a caller that resends its history."""
+
+    transcript: Transcript
+    epoch: int
+    seq: int
+    size: int
+    expires: float
+
+
+_Entry = CachedContext | CachedStream | CachedTranscript
+
+
 class ContextCache:
     def __init__(self, most_bytes: int, lifetime_seconds: float = LIFETIME_SECONDS) -> None:
-        self._entries: TLRUCache[UUID | tuple[UUID, bytes], CachedContext | CachedStream] = TLRUCache(
+        self._entries: TLRUCache[UUID | tuple[UUID, bytes], _Entry] = TLRUCache(
             most_bytes, lambda _key, entry, _now: entry.expires, getsizeof=attrgetter("size")
         )
         self._largest = min(most_bytes // _ENTRIES_AT_LEAST, ENOUGH)
@@ -68,6 +85,18 @@ class ContextCache:
     def stream(self, ref: StreamRef) -> CachedStream | None:
         entry = self._entries.get(ref.id)
         return entry if isinstance(entry, CachedStream) else None
+
+    def transcript(self, thread: Stream) -> CachedTranscript | None:
+        entry = self._entries.get((thread.ref.id, _TRANSCRIPT))
+        if isinstance(entry, CachedTranscript) and entry.epoch == thread.epoch and entry.seq <= thread.head:
+            return entry
+        return None
+
+    def put_transcript(self, thread: Stream, transcript: Transcript) -> None:
+        size = _STREAM_BYTES + _MESSAGE_BYTES * (len(transcript.messages) + len(transcript.erased))
+        size += _BYTES_A_CHARACTER * sum(message.size for message in transcript.messages)
+        entry = CachedTranscript(transcript, thread.epoch, thread.head, size, time.monotonic() + self._lifetime)
+        self._keep((thread.ref.id, _TRANSCRIPT), entry)
 
     def put(self, context: Context, memory: Sequence[StreamMemory], streams: Sequence[Stream]) -> None:
         """Call it once the receipt is committed, with the streams as they then stand."""
@@ -101,7 +130,7 @@ class ContextCache:
         """For a stream that has moved. The next turn then asks the database first, and loses no time on a guess."""
         self._entries.pop(ref.id, None)
 
-    def _keep(self, key: UUID | tuple[UUID, bytes], entry: CachedContext | CachedStream) -> None:
+    def _keep(self, key: UUID | tuple[UUID, bytes], entry: _Entry) -> None:
         if entry.size >= self._largest:
             self._entries.pop(key, None)
             return
