@@ -12,6 +12,7 @@ USUAL = {
     "throughput": appends.concurrent,
     "batches": appends.batches,
     "turn": turns.beside_langgraph,
+    "resend": turns.with_a_resent_history,
     "memory": turns.with_memory,
     "undo": turns.after_going_back,
     "bulk": turns.after_a_bulk_load,

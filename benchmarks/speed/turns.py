@@ -68,6 +68,21 @@ def beside_langgraph(rig):
         _report(f"{name}, and LangGraph's best mode", took[name], best, target, faster=True)
 
 
+def with_a_resent_history(rig):
+    """The caller holds the newest 1,000 messages, and sends them all. Encoding them is timed too."""
+    plain, resent, view = rig.thread(1_000), rig.agent.thread(), conversation(1_001)
+    exchanges = itertools.cycle([conversation(2)[::-1] for _ in range(100)])
+
+    def resend():
+        view[:] = [*view, *next(exchanges)][-1_001:]
+        resent.post("/turns", history=view, max_tokens=BUDGET)
+
+    resend()
+    settle(resent)
+    took = timings(100, plain=(_nothing, _turn(plain)), resent=(_nothing, resend))
+    _report("A turn that resends 1,000 messages, and a plain one", took["resent"], took["plain"], "at most 3")
+
+
 def with_memory(rig):
     """Threads of 1,000 messages that also hold 100 or 1,000 of something."""
     fillings = {

@@ -30,6 +30,7 @@ Honcho = Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for
 TokenScale = Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")]
 KeepThinking = Annotated[bool, typer.Option("--keep-thinking", help="Keep earlier turns' thinking.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Do not extend the last context.")]
+AsHistory = Annotated[bool, typer.Option("--history", help="The messages are the whole conversation: add what is new.")]
 MessagesFormat = Annotated[
     FormatName | None, typer.Option(metavar="NAME", help="The format of the messages.", show_default="by their shape")
 ]
@@ -43,6 +44,7 @@ def turn(
     text: append.Text = None,
     text_file: append.TextFile = None,
     role: append.TextRole = None,
+    history: AsHistory = False,
     messages_format: MessagesFormat = None,
     resource: append.ThreadResource = None,
     context_id: append.ContextId = None,
@@ -73,7 +75,7 @@ def turn(
             remote.path_of(agent, thread) + "/turns",
             idempotency_key,
             **_system_and_tools(system, system_file, tools),
-            messages=append.messages_of(file, text, text_file, role),
+            **{"history" if history else "messages": append.messages_of(file, text, text_file, role)},
             messages_format=messages_format,
             resource=resource,
             context_id=context_id,
@@ -89,7 +91,8 @@ def turn(
             run_id=run_id,
         )
         if not as_json:
-            note(f"Added {some(len(result['appended']), 'message')}, up to seq {result['appended'][-1]['seq']}.")
+            hid = f" and hid {len(result['hidden'])}" if result["hidden"] else ""
+            note(f"Added {some(len(result['appended']), 'message')}{hid}, up to seq {result['seq']}.")
         _show_context(result, as_json=as_json)
 
 

@@ -26,6 +26,9 @@ from threadkeep.store.events import Append, Conditions, NewEvent
 from threadkeep.store.query import Connection
 from threadkeep.telemetry import metrics
 
+_REDACTION_WEIGHT = 8
+"""Text that is dense with secrets takes many times the work of other text, so a write leaves the event loop sooner."""
+
 
 @dataclass
 class Attempt:
@@ -177,7 +180,7 @@ async def prepare(
         batch = _batch(rt, ref, drafts, redactor)
         return PreparedAppend(ref, drafts, conditions, batch, attempt.size, message_field)
 
-    return await offload.by_size(attempt.size, work)
+    return await offload.by_size(attempt.size * _REDACTION_WEIGHT, work)
 
 
 def with_drafts(rt: Runtime, prepared: PreparedAppend, drafts: Sequence[Draft]) -> PreparedAppend:

@@ -202,3 +202,16 @@ def test_a_write_says_what_was_redacted(thread):
     assert not thread.add(user("Hello")).warnings
     [warning] = thread.turn(user("DB_PASSWORD=" + "Heron-4417"), max_tokens=1000).warnings
     assert (warning.code, warning.seq) == ("redacted", 2)
+
+
+def test_of_a_long_history_only_the_end_is_sent_until_someone_else_writes(memory):
+    sizes, history = [], [{"role": "system", "content": "Be brief."}, *(user(f"Number {n}.") for n in range(60))]
+    memory.api.get_httpx_client().event_hooks["request"].append(
+        lambda request: sizes.append(len(json.loads(request.content or "{}").get("history", ())))
+    )
+    memory.thread("t").turn(history=history, max_tokens=4000)
+    history[-1:] = [user("Edited."), user("New.")]
+    turn = memory.thread("t").turn(history=history, max_tokens=4000)
+    assert (sizes, turn.hidden, turn.messages) == ([61, 7], [60], history)
+    memory.thread("t").clear()
+    assert memory.thread("t").turn(history=history, max_tokens=4000).messages == history

@@ -2,6 +2,7 @@ import createClient from "openapi-fetch";
 
 import { answer, paged, settings } from "./calls.js";
 import type { paths } from "./generated/schema.js";
+import { Histories } from "./histories.js";
 import { checkName, fillPath } from "./names.js";
 import { Resource } from "./resource.js";
 import { Thread } from "./thread.js";
@@ -24,6 +25,7 @@ export class Threadkeep {
   readonly agent: string;
   /** Every route, typed from the spec, with this client's key, retries and errors. */
   readonly api: Api;
+  readonly #histories = new Histories();
 
   constructor({ agent, baseUrl, apiKey, ...options }: ThreadkeepOptions) {
     const env = (globalThis as { process?: { env: Record<string, string | undefined> } }).process?.env;
@@ -44,7 +46,7 @@ export class Threadkeep {
     name: string,
     { resource }: { resource?: string | undefined } = {},
   ): Thread<Message> {
-    return new Thread(this, name, resource);
+    return new Thread(this, name, resource, this.#histories);
   }
 
   /** Sends nothing: the first write creates the resource. */

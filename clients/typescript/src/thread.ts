@@ -1,6 +1,7 @@
 import { answer, paged, settings } from "./calls.js";
 import type { SearchFields, Threadkeep } from "./client.js";
 import { compact, type CompactFields, type Model } from "./compaction.js";
+import { Histories } from "./histories.js";
 import { checkName } from "./names.js";
 import type { NoteFields } from "./resource.js";
 import type { CallOptions, JsonObject, Query, Schemas, WriteOptions } from "./types.js";
@@ -10,7 +11,7 @@ const ROUTE = "/v1/agents/{agent}/threads/{thread}";
 export type TurnFields = Omit<Schemas["Turn"], "messages" | "resource">;
 export type ContextFields = Omit<Schemas["ContextRequest"], "tools"> & { tools?: readonly object[] | null };
 export type Context<Message = JsonObject> = Omit<Schemas["Context"], "messages"> & { messages: Message[] };
-export type TurnRequestFields = Omit<Schemas["TurnRequest"], "messages" | "resource" | "tools"> & ContextFields;
+export type TurnRequestFields = Omit<Schemas["TurnRequest"], "messages" | "history" | "resource" | "tools"> & ContextFields;
 export type TurnResult<Message = JsonObject> = Omit<Schemas["TurnResult"], "messages"> & { messages: Message[] };
 export type StoredMessage<Message = JsonObject> = Omit<Schemas["StoredMessage"], "message"> & { message: Message };
 
@@ -24,12 +25,15 @@ export class Thread<Message extends object = JsonObject> {
   /** The path parameters of this thread's routes in `Threadkeep.api`. */
   readonly path: { agent: string; thread: string };
   readonly #client: Threadkeep;
+  readonly #histories: Histories;
 
   constructor(
     client: Threadkeep,
     readonly name: string,
     readonly resource?: string | undefined,
+    histories = new Histories(),
   ) {
+    this.#histories = histories;
     this.#client = client;
     this.path = { agent: client.agent, thread: checkName("thread", name) };
     if (resource !== undefined) checkName("resource", resource);
@@ -41,7 +45,23 @@ export class Thread<Message extends object = JsonObject> {
     fields: TurnRequestFields,
     options?: WriteOptions,
   ): Promise<TurnResult<Message>> {
-    const body = { ...fields, resource: this.resource, messages: [messages].flat() } as Schemas["TurnRequest"];
+    return this.#turn({ ...fields, messages: [messages].flat() }, options);
+  }
+
+  /** A turn for a caller that holds the conversation: what is new is appended, and what it has edited away is hidden. */
+  async resend(
+    history: readonly Message[],
+    fields: TurnRequestFields,
+    options?: WriteOptions,
+  ): Promise<TurnResult<Message>> {
+    const turn = (sent: object) => this.#turn({ ...fields, ...sent }, options);
+    // A repeat under the caller's own key, from another process too, has to ask the same.
+    const whole = options?.idempotencyKey !== undefined || fields.expected_seq != null;
+    return whole ? turn({ history }) : this.#histories.send(this.name, history, turn);
+  }
+
+  async #turn(fields: object, options?: WriteOptions): Promise<TurnResult<Message>> {
+    const body = { ...fields, resource: this.resource } as Schemas["TurnRequest"];
     const request = { params: { path: this.path }, body, ...settings(options) };
     return (await answer(this.#client.api.POST(`${ROUTE}/turns`, request))) as TurnResult<Message>;
   }

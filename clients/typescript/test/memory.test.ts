@@ -6,7 +6,7 @@ import type { ChatCompletionMessageParam } from "openai/resources/chat/completio
 import type { ResponseInputItem } from "openai/resources/responses/responses";
 import { ApiError } from "threadkeep-client";
 
-import { all, connect, user } from "./support.js";
+import { all, connect, proxy, user } from "./support.js";
 
 test("a message comes back as sent, in the provider's own type", async () => {
   const thread = connect().thread<ChatCompletionMessageParam>("t");
@@ -154,4 +154,18 @@ test("the typed client reaches the other routes, streamed ones included", async 
 test("a write says what was redacted", async () => {
   const { warnings } = await connect().thread("t").add(user("DB_PASSWORD=" + "Heron-4417"));
   assert.equal(warnings?.[0]?.code, "redacted");
+});
+
+test("of a long history only the end is sent, until someone else writes", async (t) => {
+  const { baseUrl, requests } = await proxy(t);
+  const memory = connect({ baseUrl });
+  const history = Array.from({ length: 60 }, (_, n) => user(`Number ${n}.`));
+  await memory.thread("t").resend(history, { max_tokens: 4000 });
+  history.splice(-1, 1, user("Edited."), user("New."));
+  const turn = await memory.thread("t").resend(history, { max_tokens: 4000 });
+  assert.deepEqual([turn.hidden, turn.messages], [[60], history]);
+  const [whole, end] = requests.map((request) => Number(request.headers["content-length"]));
+  assert.ok(end! < whole! / 5);
+  await memory.thread("t").add(user("From elsewhere."));
+  assert.deepEqual((await memory.thread("t").resend(history, { max_tokens: 4000 })).messages, history);
 });

@@ -164,9 +164,8 @@ async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -
 async def _if_ordinary(rt: Runtime, connection: Connection, request: _Request, thread: Stream) -> _Request | None:
     """The request with its history lined up, if its append needs no lock."""
     if request.append and request.resent and request.append.is_ordinary(thread, rt.policy(thread)):
-        request = replace(
-            request, append=await resending.line_up(rt, connection, thread, request.resent, request.append)
-        )
+        append = await resending.line_up(rt, connection, thread, request.resent, request.append)
+        request = replace(request, append=append)
     return request if request.append is None or request.append.is_ordinary(thread, rt.policy(thread)) else None
 
 
@@ -193,9 +192,8 @@ async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> 
             append = await resending.line_up(rt, connection, thread, request.resent, append)
         append = append and await writer.admit(rt, connection, thread, append)
         if not (append and append.changes_visibility):
-            return await _from_head(
-                rt, connection, replace(request, append=append), thread, newest, search, locked=True
-            )
+            request = replace(request, append=append)
+            return await _from_head(rt, connection, request, thread, newest, search, locked=True)
         # What is hidden changes every fold, so the context is planned from the log as this transaction has it.
         written = await writer.insert(connection, thread, append)
         thread = await streams.get(connection, request.thread)

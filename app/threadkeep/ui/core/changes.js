@@ -12,7 +12,7 @@ const REWRITTEN = 3;
 /** The view is about something else now, such as another point in time. */
 export const MOVED = 4;
 
-const REWRITING = ["message.retracted", "messages.cleared", "thread.rolled_back", "events.erased"];
+const REWRITING = ["message.retracted", "messages.truncated", "messages.cleared", "thread.rolled_back", "events.erased"];
 const RETRY_SECONDS = 2;
 const CALM_SECONDS = 0.25;
 

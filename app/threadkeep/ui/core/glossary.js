@@ -69,7 +69,7 @@ export const FAMILIES = {
   compactions: ["compaction.queued", "compaction.accepted", "compaction.rejected"],
   observations: ["observation.added", "observation.moved", "observation.skipped", "reflection.added"],
   approvals: ["checkpoint.created", "checkpoint.moved", "task.created", "task.moved"],
-  removals: ["message.retracted", "messages.cleared", "thread.rolled_back", "events.erased"],
+  removals: ["message.retracted", "messages.truncated", "messages.cleared", "thread.rolled_back", "events.erased"],
 };
 
 export const familyOf = (type) => Object.keys(FAMILIES).find((family) => FAMILIES[family].includes(type)) ?? "other";

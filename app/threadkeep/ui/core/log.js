@@ -32,6 +32,7 @@ const range = (first, last) => (first === last ? `#${first}` : `#${first} to #${
 const GISTS = {
   "message.added": (data) => gistOf(read(data.message).parts),
   "message.retracted": (data) => `Message #${data.seq} was retracted`,
+  "messages.truncated": (data) => `The messages from #${data.seq} on were edited away`,
   "messages.cleared": () => "The conversation was started anew",
   "thread.rolled_back": (data) => `Rolled back to #${data.to_seq}`,
   "events.erased": (data) => `Erased ${(data.ranges ?? []).map((pair) => range(...pair)).join(", ")}`,

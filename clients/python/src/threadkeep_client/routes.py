@@ -1,6 +1,6 @@
 """Calls to the routes under one path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
@@ -8,6 +8,7 @@ import httpx
 from threadkeep_client.encoding import given, segment
 from threadkeep_client.errors import error_of
 from threadkeep_client.flows import Flow
+from threadkeep_client.histories import Histories
 
 _PAGE_ITEMS = 1000
 
@@ -16,9 +17,10 @@ _PAGE_ITEMS = 1000
 class Routes:
     http: httpx.Client | httpx.AsyncClient
     path: str
+    histories: Histories = field(default_factory=Histories)
 
     def below(self, collection: str, name: str) -> "Routes":
-        return Routes(self.http, f"{self.path}/{collection}/{segment(name)}")
+        return Routes(self.http, f"{self.path}/{collection}/{segment(name)}", self.histories)
 
     def get(self, route: str, **query: Any) -> Flow[dict[str, Any]]:
         return _answer((yield self.http.request("GET", self.path + route, params=given(**query) or None)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from threadkeep_client import compaction
@@ -125,15 +126,15 @@ class _Thread(_Stream):
         """Adds the messages and returns the input of the next model call. A refused turn stores nothing.
 
         It takes what `add` and `context` take. `format` is that of the answer, and `messages_format` that of the
-        messages.
+        messages. A caller that holds the conversation gives it as `history` instead, and the thread follows it.
         """
         _check_messages("turn", messages)
-        answer = yield from self._routes.send(
+        send = partial(
+            self._routes.send,
             "POST",
             "/turns",
             idempotency_key,
             messages=messages,
-            history=None if history is None else list(history),
             max_tokens=max_tokens,
             system=system,
             tools=None if tools is None else list(tools),
@@ -153,6 +154,12 @@ class _Thread(_Stream):
             metadata=metadata,
             expected_seq=expected_seq,
         )
+        held = None if history is None else list(history)
+        # A repeat under the caller's own key, from another process too, has to ask the same.
+        if held is None or idempotency_key is not None or expected_seq is not None:
+            answer = yield from send(history=held)
+        else:
+            answer = yield from self._routes.histories.send(self._routes.path, held, send)
         return models.TurnResult.from_dict(answer)
 
     @Operation

@@ -3357,7 +3357,14 @@ export interface components {
             fresh?: boolean;
             /** @description What happened since the last turn, as the provider takes or gives it. Without any, only a context is built. */
             messages?: components["schemas"]["Message"][] | null;
-            /** @description The format of `messages`. Left out, it is told from their shape. `format` is that of the answer. */
+            /**
+             * @description In place of `messages`: the conversation as you hold it. What is new is appended, and what you have edited or
+             *     regenerated is hidden. Leading system messages are added to `system`, and are not stored.
+             */
+            history?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** @description The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer. */
             messages_format?: components["schemas"]["FormatName"] | null;
             /** @description The resource that the thread belongs to. It is set once. */
             resource?: string | null;
@@ -3421,7 +3428,7 @@ export interface components {
          * @description The write succeeded, but some of it was not kept or understood as it was sent.
          */
         WriteWarning: {
-            /** @description One of `redacted`. A later release may add more. */
+            /** @description One of `redacted`, `not_stored`. A later release may add more. */
             code: string;
             /**
              * Format: int64

@@ -34,8 +34,11 @@ class TurnRequest:
         fresh (bool | Unset): Reset, even if the last context could be extended. Default: False.
         messages (list[Any] | None | Unset): What happened since the last turn, as the provider takes or gives it.
             Without any, only a context is built.
-        messages_format (FormatName | None | Unset): The format of `messages`. Left out, it is told from their shape.
-            `format` is that of the answer.
+        history (list[Any] | None | Unset): In place of `messages`: the conversation as you hold it. What is new is
+            appended, and what you have edited or
+            regenerated is hidden. Leading system messages are added to `system`, and are not stored.
+        messages_format (FormatName | None | Unset): The format of `messages` or `history`. Left out, it is told from
+            their shape. `format` is that of the answer.
         resource (None | str | Unset): The resource that the thread belongs to. It is set once.
         context_id (None | str | Unset): The context that the model's reply answers. It decides whether the reply's
             thinking can be sent again.
@@ -58,6 +61,7 @@ class TurnRequest:
     correlation: Any | None | Unset = UNSET
     fresh: bool | Unset = False
     messages: list[Any] | None | Unset = UNSET
+    history: list[Any] | None | Unset = UNSET
     messages_format: FormatName | None | Unset = UNSET
     resource: None | str | Unset = UNSET
     context_id: None | str | Unset = UNSET
@@ -132,6 +136,15 @@ class TurnRequest:
         else:
             messages = self.messages
 
+        history: list[Any] | None | Unset
+        if isinstance(self.history, Unset):
+            history = UNSET
+        elif isinstance(self.history, list):
+            history = self.history
+
+        else:
+            history = self.history
+
         messages_format: None | str | Unset
         if isinstance(self.messages_format, Unset):
             messages_format = UNSET
@@ -203,6 +216,8 @@ class TurnRequest:
             field_dict["fresh"] = fresh
         if messages is not UNSET:
             field_dict["messages"] = messages
+        if history is not UNSET:
+            field_dict["history"] = history
         if messages_format is not UNSET:
             field_dict["messages_format"] = messages_format
         if resource is not UNSET:
@@ -327,6 +342,23 @@ class TurnRequest:
 
         messages = _parse_messages(d.pop("messages", UNSET))
 
+        def _parse_history(data: object) -> list[Any] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                history_type_0 = cast(list[Any], data)
+
+                return history_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[Any] | None | Unset, data)
+
+        history = _parse_history(d.pop("history", UNSET))
+
         def _parse_messages_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
@@ -411,6 +443,7 @@ class TurnRequest:
             correlation=correlation,
             fresh=fresh,
             messages=messages,
+            history=history,
             messages_format=messages_format,
             resource=resource,
             context_id=context_id,

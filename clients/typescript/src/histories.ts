@@ -1,0 +1,61 @@
+import { ApiError } from "./errors.js";
+
+const THREADS = 64;
+/** The messages before the new ones by which the service lines the end up. */
+const OVERLAP = 4;
+const WORTH_LEAVING_OUT = 20;
+
+/** Sends only the end of a long history, when the thread is known to have the rest. */
+export class Histories {
+  /** What was last sent to each thread, as a hash of each message, and the seq that the thread then had. */
+  readonly #sent = new Map<string, { hashes: number[]; seq: number }>();
+
+  /** If anyone else has written to the thread since, the whole is sent after all. */
+  async send<Answer extends { seq: number }>(
+    thread: string,
+    history: readonly object[],
+    turn: (fields: { history: readonly object[]; expected_seq?: number }) => Promise<Answer>,
+  ): Promise<Answer> {
+    const spoken = history.findIndex((message) => !isSystem(message));
+    const system = history.slice(0, spoken < 0 ? history.length : spoken);
+    const messages = history.slice(system.length);
+    const hashes = messages.map((message) => hash(JSON.stringify(message)));
+    const before = this.#sent.get(thread);
+    this.#sent.delete(thread);
+    const start = before ? startOfEnd(messages, hashes, before.hashes) : 0;
+    const answer = await (before && start
+      ? turn({ history: [...system, ...messages.slice(start)], expected_seq: before.seq }).catch((error: unknown) => {
+          if (error instanceof ApiError && error.code === "seq_conflict") return turn({ history });
+          throw error;
+        })
+      : turn({ history }));
+    this.#sent.set(thread, { hashes, seq: answer.seq });
+    if (this.#sent.size > THREADS) this.#sent.delete(this.#sent.keys().next().value as string);
+    return answer;
+  }
+}
+
+/** It starts at a message that occurs once, so that it lines up in one place only. 0 sends the whole. */
+function startOfEnd(messages: readonly object[], hashes: number[], before: number[]): number {
+  const differs = hashes.findIndex((value, at) => value !== before[at]);
+  for (let at = (differs < 0 ? hashes.length : differs) - OVERLAP; at > WORTH_LEAVING_OUT; at--) {
+    const value = hashes[at] as number;
+    if (before.indexOf(value) === before.lastIndexOf(value) && !isSystem(messages[at] as object)) return at;
+  }
+  return 0;
+}
+
+function isSystem(message: object): boolean {
+  return "role" in message && (message.role === "system" || message.role === "developer");
+}
+
+/** 53 bits from two polynomials. Web Crypto would cost a promise for each message. */
+function hash(text: string): number {
+  let low = 1;
+  let high = 1;
+  for (let at = 0; at < text.length; at++) {
+    low = (low * 65_599 + text.charCodeAt(at)) % 67_108_859;
+    high = (high * 92_821 + text.charCodeAt(at)) % 134_217_689;
+  }
+  return high * 2 ** 26 + low;
+}
