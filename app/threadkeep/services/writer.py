@@ -26,8 +26,8 @@ from threadkeep.store.events import Append, Conditions, NewEvent
 from threadkeep.store.query import Connection
 from threadkeep.telemetry import metrics
 
-_REDACTION_WEIGHT = 8
-"""Text that is dense with secrets takes many times the work of other text, so a write leaves the event loop sooner."""
+_SCANNED_ON_LOOP = 8 * 1024
+"""Text that is dense with secrets takes many times the work of other text, so a write leaves the event loop early."""
 
 
 @dataclass
@@ -180,7 +180,7 @@ async def prepare(
         batch = _batch(rt, ref, drafts, redactor)
         return PreparedAppend(ref, drafts, conditions, batch, attempt.size, message_field)
 
-    return await offload.by_size(attempt.size * _REDACTION_WEIGHT, work)
+    return await offload.by_size(max(attempt.size, offload.MUCH) if attempt.size > _SCANNED_ON_LOOP else 0, work)
 
 
 def with_drafts(rt: Runtime, prepared: PreparedAppend, drafts: Sequence[Draft]) -> PreparedAppend:
