@@ -35,6 +35,8 @@ class TurnRequest(ContextRequest, Write):
     history: Annotated[list[JsonObject], Field(max_length=limits.HISTORY_MESSAGES, fail_fast=True)] | None = None
     """In place of `messages`: the conversation as you hold it. What is new is appended, and what you have edited or
     regenerated is hidden. Leading system messages are added to `system`, and are not stored."""
+    may_hide: bool = True
+    """With false, `history` is lined up only with the thread's end, so a question that is asked again is new."""
     messages_format: FormatName | None = None
     """The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer."""
     resource: Name | None = None
@@ -92,4 +94,4 @@ def _split(body: TurnRequest, history: list[JsonObject]) -> tuple[str | None, Re
     texts = [body.system, *(formats.decode({"message": message}).text for message in leading)]
     drafts = message_drafts(body, history[len(leading) :], body.messages_format)
     system = "\n\n".join(dict.fromkeys(filter(None, texts))) or None
-    return system, Resent(drafts, len(leading)) if drafts else None
+    return system, Resent(drafts, len(leading), body.may_hide) if drafts else None

@@ -118,6 +118,20 @@ def align(transcript: Transcript, history: History) -> Alignment:
     return Alignment(new, hide_from, erased, run.misplaced, run.common)
 
 
+def overlap(transcript: Transcript, history: History) -> Alignment:
+    """For a history that may hide nothing: it shares with the thread only the messages that the thread ends with."""
+    stored, steps = transcript.messages, 0
+    for start in range(max(len(stored) - len(history), 0), len(stored)):
+        common = 0
+        while start + common < len(stored) and history.matches(common, stored[start + common]):
+            common += 1
+        if start + common == len(stored):
+            return Alignment(range(common, len(history)), common=common)
+        if (steps := steps + common) > _MOST_STEPS:
+            break
+    return Alignment(range(len(history)))
+
+
 @dataclass
 class _Run:
     """A stretch over which the thread and the history agree."""

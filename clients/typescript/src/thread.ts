@@ -56,7 +56,7 @@ export class Thread<Message extends object = JsonObject> {
   ): Promise<TurnResult<Message>> {
     const turn = (sent: object) => this.#turn({ ...fields, ...sent }, options);
     // A repeat under the caller's own key, from another process too, has to ask the same.
-    const whole = options?.idempotencyKey !== undefined || fields.expected_seq != null;
+    const whole = options?.idempotencyKey !== undefined || fields.expected_seq != null || fields.may_hide === false;
     return whole ? turn({ history }) : this.#histories.send(this.name, history, turn);
   }
 

@@ -72,6 +72,15 @@ def test_a_word_said_long_ago_hides_nothing_when_it_is_said_again(thread):
     assert resend(thread, user("yes"))["messages"] == [*messages, user("yes")]
 
 
+def test_a_history_that_may_not_hide_shares_only_the_end_of_the_thread(thread):
+    yes, done = user("yes"), assistant("Done.")
+    resend(thread, yes, done)
+    again, retried, answered = (resend(thread, *sent, may_hide=False) for sent in ([yes], [yes], [yes, done]))
+    assert [seqs(turn) for turn in (again, retried, answered)] == [[3], [], [4]]
+    erase(thread, 1)
+    assert resend(thread, yes, may_hide=False)["messages"][-3:] == [yes, done, yes]
+
+
 def test_an_edit_of_the_opening_that_keeps_the_rest_doubles_nothing(thread):
     resend(thread, *chat(4))
     edited = [user("Another start."), *chat(5)[1:]]

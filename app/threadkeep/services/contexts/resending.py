@@ -35,6 +35,7 @@ class Resent:
     drafts: Sequence[Draft]
     offset: int
     """How many those were. Refusals and warnings name a message by its index in the request."""
+    may_hide: bool = True
 
     def field(self, index: int) -> str:
         return f"history[{index + self.offset}]"
@@ -45,7 +46,7 @@ async def line_up(
 ) -> PreparedAppend:
     """`empty` has the request's conditions. The result holds only while the thread stays at this head and epoch."""
     history = _history(rt, thread.ref, resent)
-    found = await _align(rt, connection, thread, history, empty.size)
+    found = await _align(rt, connection, thread, history, empty.size, resent.may_hide)
     if len(found.new) > limits.BATCH_EVENTS:
         detail = f"A turn may add {limits.BATCH_EVENTS} messages. Send the start of the history first, or import it."
         raise Refusal(Code.LIMIT_EXCEEDED, detail, field="history", limit="batch_events")
@@ -83,15 +84,17 @@ def _history(rt: Runtime, thread: StreamRef, resent: Resent) -> History:
     return History([draft.data for draft in resent.drafts], redact, partial(hmac.digest, secret, digest="sha256"))
 
 
-async def _align(rt: Runtime, connection: Connection, thread: Stream, history: History, size: int) -> Alignment:
+async def _align(
+    rt: Runtime, connection: Connection, thread: Stream, history: History, size: int, may_hide: bool
+) -> Alignment:
     async def against(transcript: Transcript) -> Alignment:
         work = size + sum(entry.size + offload.ITEM for entry in transcript.messages)
-        return await offload.by_size(work, alignment.align, transcript, history)
+        return await offload.by_size(work, alignment.align if may_hide else alignment.overlap, transcript, history)
 
     for further in (_NEAR, _FAR):
         transcript = await _newest(rt, connection, thread, len(history) + further)
         found = await against(transcript)
-        if transcript.complete or (found.common > 1 and not found.misplaced):
+        if transcript.complete or not may_hide or (found.common > 1 and not found.misplaced):
             return found
     # An edit near the beginning of a very long thread.
     oldest = await against(await _read(await View.of(connection, thread), len(history) + _NEAR, newest=False))

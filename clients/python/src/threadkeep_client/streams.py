@@ -105,6 +105,7 @@ class _Thread(_Stream):
         *messages: object,
         max_tokens: int,
         history: Iterable[object] | None = None,
+        may_hide: bool | None = None,
         system: str | None = None,
         tools: Iterable[object] | None = None,
         format: models.FormatName | None = None,
@@ -146,6 +147,7 @@ class _Thread(_Stream):
             correlation=correlation,
             fresh=fresh,
             messages_format=messages_format,
+            may_hide=may_hide,
             resource=self._resource,
             context_id=context_id,
             run_id=run_id,
@@ -156,7 +158,7 @@ class _Thread(_Stream):
         )
         held = None if history is None else list(history)
         # A repeat under the caller's own key, from another process too, has to ask the same.
-        if held is None or idempotency_key is not None or expected_seq is not None:
+        if held is None or may_hide is False or idempotency_key is not None or expected_seq is not None:
             answer = yield from send(history=held)
         else:
             answer = yield from self._routes.histories.send(self._routes.path, held, send)

@@ -3364,6 +3364,11 @@ export interface components {
             history?: {
                 [key: string]: unknown;
             }[] | null;
+            /**
+             * @description With false, `history` is lined up only with the thread's end, so a question that is asked again is new.
+             * @default true
+             */
+            may_hide?: boolean;
             /** @description The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer. */
             messages_format?: components["schemas"]["FormatName"] | null;
             /** @description The resource that the thread belongs to. It is set once. */

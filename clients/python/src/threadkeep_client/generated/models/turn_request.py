@@ -37,6 +37,8 @@ class TurnRequest:
         history (list[Any] | None | Unset): In place of `messages`: the conversation as you hold it. What is new is
             appended, and what you have edited or
             regenerated is hidden. Leading system messages are added to `system`, and are not stored.
+        may_hide (bool | Unset): With false, `history` is lined up only with the thread's end, so a question that is
+            asked again is new. Default: True.
         messages_format (FormatName | None | Unset): The format of `messages` or `history`. Left out, it is told from
             their shape. `format` is that of the answer.
         resource (None | str | Unset): The resource that the thread belongs to. It is set once.
@@ -62,6 +64,7 @@ class TurnRequest:
     fresh: bool | Unset = False
     messages: list[Any] | None | Unset = UNSET
     history: list[Any] | None | Unset = UNSET
+    may_hide: bool | Unset = True
     messages_format: FormatName | None | Unset = UNSET
     resource: None | str | Unset = UNSET
     context_id: None | str | Unset = UNSET
@@ -145,6 +148,8 @@ class TurnRequest:
         else:
             history = self.history
 
+        may_hide = self.may_hide
+
         messages_format: None | str | Unset
         if isinstance(self.messages_format, Unset):
             messages_format = UNSET
@@ -218,6 +223,8 @@ class TurnRequest:
             field_dict["messages"] = messages
         if history is not UNSET:
             field_dict["history"] = history
+        if may_hide is not UNSET:
+            field_dict["may_hide"] = may_hide
         if messages_format is not UNSET:
             field_dict["messages_format"] = messages_format
         if resource is not UNSET:
@@ -359,6 +366,8 @@ class TurnRequest:
 
         history = _parse_history(d.pop("history", UNSET))
 
+        may_hide = d.pop("may_hide", UNSET)
+
         def _parse_messages_format(data: object) -> FormatName | None | Unset:
             if data is None:
                 return data
@@ -444,6 +453,7 @@ class TurnRequest:
             fresh=fresh,
             messages=messages,
             history=history,
+            may_hide=may_hide,
             messages_format=messages_format,
             resource=resource,
             context_id=context_id,
