@@ -36,7 +36,7 @@ _CAUSED_BY: dict[JobKind, Collection[str]] = {
     JobKind.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
     JobKind.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
     JobKind.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
-    JobKind.INDEX: (*HISTORY, *SUPERSEDING, Facet.CONTROL),
+    JobKind.INDEX: (*HISTORY, *SUPERSEDING, Facet.MEMORIES, Facet.MEMORY_MARKS, Facet.CONTROL),
     JobKind.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
 }
 

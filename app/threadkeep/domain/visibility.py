@@ -11,7 +11,9 @@ from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.ranges import SeqSet
 
-NEVER_REWOUND = frozenset({Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.CONTROL})
+NEVER_REWOUND = frozenset(
+    {Facet.CHECKPOINTS, Facet.TASKS, Facet.ARTIFACTS, Facet.SETTINGS, Facet.MEMORY_MARKS, Facet.CONTROL}
+)
 
 
 class HiddenReason(StrEnum):

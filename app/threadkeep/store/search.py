@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql
 from threadkeep.domain.search.index import BUCKETS, INDEX_VERSION, NONE, IndexAddition
 from threadkeep.domain.streams import StreamRef
 from threadkeep.store import vectors
-from threadkeep.store.query import Connection, Query, Row, arg, args, array, metadata
+from threadkeep.store.query import Connection, Query, Row, Time, arg, args, array, metadata
 
 indexes = sa.Table(
     "search_indexes",
@@ -21,6 +21,7 @@ indexes = sa.Table(
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("chunks", sa.Integer, nullable=False, server_default="0"),
     sa.Column("slots", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("memories_revision", sa.Uuid),
     sa.Index("search_indexes_by_agent", "tenant", "agent"),
 )
 members = sa.Table(
@@ -50,6 +51,21 @@ postings = sa.Table(
     sa.Column("bucket", sa.SmallInteger, primary_key=True),
     sa.Column("block", sa.Integer, primary_key=True),
     sa.Column("postings", sa.LargeBinary, nullable=False),
+)
+memories = sa.Table(
+    "memories",
+    metadata,
+    sa.Column("stream_id", sa.Uuid, primary_key=True),
+    sa.Column("member_id", sa.Uuid, primary_key=True),
+    sa.Column("seq", sa.BigInteger, primary_key=True),
+    sa.Column("facet", sa.Text, nullable=False),
+    sa.Column("source_from", sa.BigInteger),
+    sa.Column("source_through", sa.BigInteger),
+    sa.Column("recorded_at", Time, nullable=False),
+    sa.Column("live", sa.Boolean, nullable=False),
+    sa.Column("terms", postgresql.ARRAY(sa.BigInteger), nullable=False),
+    sa.Column("statements", sa.Text, nullable=False),
+    sa.Column("mark", sa.Text),
 )
 
 
@@ -131,7 +147,8 @@ _in_buckets = _in_block & (postings.c.bucket == sa.any_(array("buckets", sa.Smal
 _BLOCK_POSTINGS = Query(sa.select(postings.c.bucket, postings.c.postings).where(_in_buckets))
 _DROP_POSTINGS = Query(postings.delete().where(_in_buckets))
 _DROP = Query(indexes.delete().where(_own(indexes)))
-_EMPTY = [Query(table.delete().where(_own(table))) for table in (blocks, postings)]
+_EMPTY = [Query(table.delete().where(_own(table))) for table in (blocks, postings, memories)]
+_UNREVISED = Query(indexes.update().where(_own(indexes)).values(memories_revision=sa.null()))
 _DROP_MEMBERS = Query(members.delete().where(_own(members)).returning(members.c.member_id, members.c.seq))
 
 
@@ -233,6 +250,6 @@ async def empty(connection: Connection, index: Index) -> list[tuple[UUID, int]]:
     index.version, index.chunks, index.slots = INDEX_VERSION, 0, 0
     await _SAVE.run(connection, **vars(index))
     await vectors.empty(connection, index.stream_id)
-    for query in _EMPTY:
+    for query in (*_EMPTY, _UNREVISED):
         await query.run(connection, stream_id=index.stream_id)
     return [(id_, seq) for id_, seq in await _DROP_MEMBERS.rows(connection, stream_id=index.stream_id)]

@@ -26,11 +26,13 @@ def walk(spec, owner):
         stream.append(cell("c", WORD))
         stream.put("/document", text=WORD)
         observation = stream.post("/observations", text=WORD)
+        memory = stream.post("/memories", text=WORD)
         artifact = owner.http.post(f"{stream.path}/artifacts", content=WORD, headers=owner.headers).json()
     ids = {
         "checkpoints": thread.post("/checkpoints", state=WORD, pending=[{"id": "call_1", "tool_call": WORD}])["id"],
         "tasks": thread.post("/tasks", tool=WORD)["id"],
         "contexts": thread.context(2000, run_id=WORD)["id"],
+        "memories": memory["id"],
         "observations": observation["seq"],
         "artifacts": artifact["sha256"],
         "agents": owner.name,

@@ -4,6 +4,7 @@ from threadkeep.domain.event_types import (
     cells,
     compactions,
     documents,
+    memories,
     messages,
     observations,
     records,
@@ -13,7 +14,7 @@ from threadkeep.domain.event_types import (
 from threadkeep.domain.event_types.declaration import EventType
 
 # The OpenAPI spec lists the types that callers may append in this order.
-_MODULES = (cells, state, messages, documents, compactions, observations, records, streams)
+_MODULES = (cells, state, messages, documents, compactions, observations, memories, records, streams)
 
 TYPES = {found.name: found for module in _MODULES for found in vars(module).values() if isinstance(found, EventType)}
 """By name."""

@@ -21,6 +21,9 @@ class Facet(StrEnum):
     STATE = auto()
     COMPACTIONS = auto()
     OBSERVATIONS = auto()
+    MEMORIES = auto()
+    MEMORY_MARKS = auto()
+    """Changes of a memory's status. They are apart because no rollback may bring back what was forgotten."""
     CHECKPOINTS = auto()
     TASKS = auto()
     ARTIFACTS = auto()

@@ -21,7 +21,7 @@ from threadkeep.domain.ranges import Range
 from threadkeep.domain.search import chunks, terms
 from threadkeep.domain.search.chunks import HitKind
 
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 """An index of another version is built anew when it is next written or searched."""
 BLOCK = 512
 BUCKETS = 64

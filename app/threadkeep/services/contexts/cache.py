@@ -18,6 +18,7 @@ from threadkeep.domain.context.chain import Context
 from threadkeep.domain.context.memory import StreamMemory
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.footprint import ENOUGH, footprint
+from threadkeep.domain.memories.ledger import Ledger
 from threadkeep.domain.streams import Stream, StreamRef
 
 LIFETIME_SECONDS = 120
@@ -27,6 +28,7 @@ _ENTRIES_AT_LEAST = 4
 """No entry may take more than this share of the cache."""
 _STREAM_BYTES, _RECEIPT_BYTES, _TAIL_BYTES = 2_000, 2_000, 256 * 1024
 _TAIL_EVENTS = 64
+_LEDGER = b"ledger"
 _TRANSCRIPT = b"transcript"
 _MESSAGE_BYTES, _BYTES_A_CHARACTER = 1_000, 4
 
@@ -42,6 +44,14 @@ class CachedContext:
     def leads_to(self, context: Context) -> bool:
         """Whether the other context is this one, or extends it."""
         return max(self.context.lineage) in context.lineage
+
+
+@dataclass(frozen=True)
+class CachedLedger:
+    ledger: Ledger
+    revision: UUID
+    size: int
+    expires: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class CachedTranscript:
     expires: float
 
 
-_Entry = CachedContext | CachedStream | CachedTranscript
+_Entry = CachedContext | CachedLedger | CachedStream | CachedTranscript
 
 
 class ContextCache:
@@ -97,6 +107,14 @@ class ContextCache:
         size += _BYTES_A_CHARACTER * sum(message.size for message in transcript.messages)
         entry = CachedTranscript(transcript, thread.epoch, thread.head, size, time.monotonic() + self._lifetime)
         self._keep((thread.ref.id, _TRANSCRIPT), entry)
+
+    def ledger(self, owner: StreamRef, revision: UUID) -> Ledger | None:
+        entry = self._entries.get((owner.id, _LEDGER))
+        return entry.ledger if isinstance(entry, CachedLedger) and entry.revision == revision else None
+
+    def put_ledger(self, owner: StreamRef, revision: UUID, ledger: Ledger) -> None:
+        size = _STREAM_BYTES * (1 + len(ledger.streams)) + ledger.footprint
+        self._keep((owner.id, _LEDGER), CachedLedger(ledger, revision, size, time.monotonic() + self._lifetime))
 
     def put(self, context: Context, memory: Sequence[StreamMemory], streams: Sequence[Stream]) -> None:
         """Call it once the receipt is committed, with the streams as they then stand."""

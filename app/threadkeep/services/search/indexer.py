@@ -12,6 +12,7 @@ from threadkeep.domain.document import Document
 from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.jobs import Job, JobKind
+from threadkeep.domain.memories import entries
 from threadkeep.domain.observations import Observations
 from threadkeep.domain.search import chunks, directory, index
 from threadkeep.domain.search.chunks import HitKind
@@ -20,7 +21,7 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.store import artifacts, events, jobs, search, streams
+from threadkeep.store import artifacts, events, jobs, memories, search, streams
 from threadkeep.store.events import Selection
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Index, Member
@@ -66,6 +67,9 @@ async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False
         member = await member_of(connection, held, ref) or await _join(view, held)
         page, more = await events.page(connection, ref.id, Selection(), after=member.seq, through=view.seq, limit=_PAGE)
         had, epoch_moved = held.chunks, view.stream.epoch != member.epoch
+        if epoch_moved:
+            await _mark_live_memories(view, held)
+        await _add_memories(view, held, page)
         await _add(view, held, member, page)
         if embed and held.chunks > had:
             await jobs.request(connection, owner.id, JobKind.EMBED, held.chunks)
@@ -137,6 +141,21 @@ async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -
     member.directory = directory.extended(member.directory, growth.chunks, first=growth.first, slot=member.slot)
     member.seq = member.directory_seq = page[-1].seq if page else member.seq
     await search.add(view.connection, held, member, growth)
+
+
+async def _add_memories(view: View, held: Index, page: Sequence[Event]) -> None:
+    def found() -> list[tuple[entries.Entry, bool]]:
+        return [(entry, view.visibility.shows(event)) for event in page if (entry := entries.of_event(event))]
+
+    if new := await offload.by_size(_WORK_A_CHARACTER * offload.size_of(page), found):
+        await memories.add(view.connection, held.stream_id, view.ref.id, new)
+
+
+async def _mark_live_memories(view: View, held: Index) -> None:
+    places = await memories.places(view.connection, held.stream_id, view.ref.id)
+    why_hidden = view.visibility.why_hidden
+    changed = [seq for seq, facet, source, live in places if live != (why_hidden(seq, facet, source) is None)]
+    await memories.flip(view.connection, held.stream_id, view.ref.id, changed)
 
 
 def _changes_life(view: View, event: Event) -> bool:

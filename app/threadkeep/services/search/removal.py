@@ -12,7 +12,7 @@ from threadkeep.domain.search import directory, index
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION, Removal
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.services.search import indexer
-from threadkeep.store import search, vectors
+from threadkeep.store import memories, search, vectors
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Member
 
@@ -21,6 +21,7 @@ async def remove_events(connection: Connection, stream: Stream, ranges: Sequence
     if member := await _locked_member(connection, stream):
         owner = indexer.owner_of(stream)
         await _remove(connection, owner, member, ranges)
+        await memories.erase(connection, owner.id, member.member_id, ranges)
         await search.save_member(connection, owner.id, member)
 
 
@@ -30,6 +31,7 @@ async def remove_stream(connection: Connection, stream: Stream) -> None:
         await search.drop(connection, stream.ref)
     elif member := await _locked_member(connection, stream):
         await _remove(connection, owner, member, [(1, stream.head)])
+        await memories.drop_member(connection, owner.id, member.member_id)
         await search.drop_member(connection, owner.id, member)
 
 

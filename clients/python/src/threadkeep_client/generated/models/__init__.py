@@ -85,6 +85,14 @@ if TYPE_CHECKING:
     from .list_agent_checkpoints_status import ListAgentCheckpointsStatus
     from .list_checkpoints_status import ListCheckpointsStatus
     from .list_tasks_status import ListTasksStatus
+    from .memory import Memory
+    from .memory_change import MemoryChange
+    from .memory_kind import MemoryKind
+    from .memory_origin import MemoryOrigin
+    from .memory_page import MemoryPage
+    from .memory_request import MemoryRequest
+    from .memory_source import MemorySource
+    from .memory_status import MemoryStatus
     from .message_added import MessageAdded
     from .message_data import MessageData
     from .message_page import MessagePage
@@ -236,6 +244,14 @@ else:
         "ListAgentCheckpointsStatus": ".list_agent_checkpoints_status",
         "ListCheckpointsStatus": ".list_checkpoints_status",
         "ListTasksStatus": ".list_tasks_status",
+        "Memory": ".memory",
+        "MemoryChange": ".memory_change",
+        "MemoryKind": ".memory_kind",
+        "MemoryOrigin": ".memory_origin",
+        "MemoryPage": ".memory_page",
+        "MemoryRequest": ".memory_request",
+        "MemorySource": ".memory_source",
+        "MemoryStatus": ".memory_status",
         "MessageAdded": ".message_added",
         "MessageData": ".message_data",
         "MessagePage": ".message_page",
@@ -395,6 +411,14 @@ __all__ = (
     "ListAgentCheckpointsStatus",
     "ListCheckpointsStatus",
     "ListTasksStatus",
+    "Memory",
+    "MemoryChange",
+    "MemoryKind",
+    "MemoryOrigin",
+    "MemoryPage",
+    "MemoryRequest",
+    "MemorySource",
+    "MemoryStatus",
     "MessageAdded",
     "MessageData",
     "MessagePage",

@@ -1,0 +1,173 @@
+"""How English gives a standing rule, or says something lasting. The patterns read one sentence, in lower case."""
+
+import re
+
+
+def _any(words: str) -> str:
+    """One of these words, or of these phrases written with underscores."""
+    return "(?:" + "|".join(words.split()).replace("_", " ") + ")"
+
+
+HANDS_OVER = re.compile(
+    r"\b"
+    + _any(
+        r"""
+        translate rewrite rephrase reword paraphrase proofread summari[sz]e correct classify edit improve polish
+        reply_to respond_to wrote writes says said sent_me the_following
+        """
+    )
+    + r"\b(?:[^.!?:\n]{0,80}:(?:\s|$)|,? i\b)|\b"
+    + _any("pretend role-?play act_as imagine_(?:you|that|i) you_are_now let'?s_play")
+    + r"\b"
+)
+"""What follows these is another's text, or make-believe."""
+
+ASKS = re.compile(
+    r"(?:^|[,;:]\s*|\s[-–—]\s|—|\s(?=so |(?:can|could) (?:you|u) ))(?:(?:so|and|but) )?"
+    + _any(
+        r"""
+        (?:can|could|would|will|do|does|did|should|is|are)_(?:you|u|i|we|it|there|that|this)
+        (?:what|how|where|when|why|who|which)(?:'?s|_(?:\w+_)?(?:is|are|do|does|can|could|should|would|about))
+        any_(?:\w+_)?(?:ideas?|tips|advice|suggestions?|recommendations?|thoughts) help_me
+        i(?:'m|_am|_was)_(?:wondering|not_sure|unsure) i_wonder i_(?:want|need)_(?:to_know|to_make_sure|help)
+        """
+    )
+    + r"\b"
+)
+"""Where a sentence stops stating and starts asking."""
+
+_ADVERBS = (
+    r"(?:(?:\w+ly|also|just|still|now|always|never|often|sometimes|only|much|very|quite|so|do|already|both|all) ){0,3}"
+)
+_NOT = r"(?:(?:don'?t|do not|can'?t|cannot|can not|won'?t|will not|no longer) )"
+_I = rf"(?:i|we) {_ADVERBS}"
+_I_AM = rf"(?:i'?m|i am|we're|we are) {_ADVERBS}(?:not |no longer )?{_ADVERBS}"
+_I_HAVE = rf"(?:(?:i'?ve|we've) |{_I}(?:have )?){_ADVERBS}"
+_SOMETHING = (
+    "(?!"
+    + _any(
+        r"""
+        (?:\w+ing_|to_\w+_|to_)?(?:it|that|this|these|those|them|you|your|u|him|her|how|what) when where
+        the_(?:idea|way|sound|look|\w+_one) to_(?:know|see|hear|ask|think) there here too (?:so|very)_much
+        """
+    )
+    + r"\b)[\w$€£\"]"
+)
+"""An object that makes sense without the conversation around it."""
+
+_LIKES = _any(
+    r"""
+    prefer like love adore enjoy hate dislike detest despise loathe avoid refuse favou?r value prioriti[sz]e
+    """
+)
+_HABITS = _any(
+    r"""
+    live work_(?:at|as|for|in|from|with|remotely|nights|part|full|best) study teach own drive ride speak eat drink
+    smoke cook wear use play practi[sc]e commute volunteer collect follow observe adhere suffer struggle_with rely_on
+    manage run_(?:a|an|my|our|every) rent earn weigh learn go_by belong_to believe_in stick_(?:to|with) travel tend_to
+    oppose boycott insist_on require steer_clear stay_away keep_(?:kosher|halal) take_\w+_(?:for_my|daily|every)
+    (?:get|feel)_(?:\w+_){0,2}\w*(?:sick|sickness|migraines|headaches|anxious|dizzy|nauseous|overwhelmed|bored)
+    """
+)
+_OF_THE_MOMENT = _any(
+    r"""
+    know think understand see get remember recall mind believe wait find seem figure tell say imagine help thank want
+    need have feel mean agree decide make be blame care let even \w+ly quite do_(?:much|anything) stop give forget
+    access open log connect reproduce run
+    """
+)
+"""After "I don't" or "I can't", any other verb tells of a habit."""
+_CHANGES = _any(
+    r"""
+    moved_(?:to|from|back|house|in) relocated switched quit retired graduated married divorced adopted bought
+    joined_(?:an?|the) enrolled gave_up given_up stopped_\w+ing started_(?:a|an|at|my|\w+ing) became become
+    went_(?:vegan|vegetarian) turned_\d+ grew_up was_(?:born|raised|diagnosed)
+    been_(?:diagnosed|living|working_(?:at|as|for)|married|vegan|vegetarian|sober)
+    got_(?:married|engaged|divorced|promoted|diagnosed|a_(?:new|job|dog|cat|puppy|kitten))
+    """
+)
+_TRAITS = _any(
+    r"""
+    allergic vegetarian vegan pescatarian diabetic c[o]?eliac asthmatic autistic dyslexic deaf disabled pregnant
+    married single divorced engaged widowed retired unemployed self-employed sober muslim jewish christian catholic
+    hindu buddhist \w*[-_]?(?:intolerant|blind|handed|phobic) \w+[-_]free hard_of_hearing from based living located
+    moving_to studying majoring training_for working_(?:at|as|for) fluent new_to afraid_of scared_of terrified_of
+    sensitive_to prone_to averse opposed against into passionate_about fond_of keen_on big_on committed_to
+    (?:un)?comfortable_(?:with|in|around|\w+ing) (?:(?<=not_)|(?<=only_)|un)interested_in unable_to_(?:eat|drink|walk)
+    on_(?:an?_(?:[\w-]+_){1,3}(?:diet|budget)|\w+_medication|keto) in_my_(?:\w+_)?\d0s \d\d(?:_years?|_yo|[,.]|$|_and)
+    """
+)
+_PASSING = _any("bit little lot tad few fan_too (?:\\w+_)?fan_of_(?:this|that|it|them|those)")
+_KIN = _any(
+    r"""
+    wife husband partner spouse boyfriend girlfriend fianc[eé]e? sons? daughters? kids? child children baby toddler
+    twins mum mom mother dad father parents sisters? brothers? grand\w+ niece nephew aunt uncle roommate boss manager
+    doctor dogs? cats? puppy kitten pets?
+    """
+)
+_PARTICULARS = _any(
+    r"""
+    name nickname birthday anniversary age address email number pronouns time_?zone hometown home city job role title
+    employer company salary budget rent diet allerg(?:y|ies) medication surgery wedding language size height weight
+    blood_type car laptop phone hobby hobbies major stack deadline skin hair preference
+    (?:favou?rite|preferred)(?:_\w+){1,3}
+    """
+)
+_CONDITIONS = _any(
+    r"""
+    allerg(?:y|ies) intolerance aversion preference \w*phobia fear dislike distaste disdain objection bias stance
+    policy commitment interest_in passion sensitivit(?:y|ies) disease disorder disability impairment condition syndrome
+    injury diabetes asthma adhd arthritis epilepsy dyslexia anxiety migraines blood_pressure cholesterol sickness skin
+    hair knees? mobility budget degree phd family
+    """
+)
+_CLAUSE = r"(?:^\W*|[,;:(–—-] ?|\b(?:and|but|so|since|because|as|though|although|now|actually|btw|fyi|know|that) )"
+_STATEMENTS = (
+    rf"{_I}{_NOT}?{_ADVERBS}(?:{_LIKES}|{_HABITS}) {_SOMETHING}",
+    rf"i {_ADVERBS}{_NOT}{_ADVERBS}(?!{_OF_THE_MOMENT}\b)\w+ {_SOMETHING}",
+    rf"i {_ADVERBS}{_NOT}(?:ever )?"
+    r"(?:have (?:an?|any) (?!idea|clue|\w*time)|care (?:for|about)|want (?:any|to ever)) ?\w",
+    rf"i (?:can )?(?:always|never|usually|only|rarely|exclusively|strictly) (?!\w+ed|had|thought|knew)\w+ {_SOMETHING}",
+    rf"i(?:'d| would| will|'ll) (?:\w+ )?(?:rather|never|only) \w+ {_SOMETHING}",
+    rf"i find (?:{_SOMETHING}.* (?:too|\w+(?:ing|ive|ful|able|ous))\b|it (?:\w+ )?(?:hard|difficult|easier) to)",
+    rf"{_I_AM}(?:{_TRAITS}(?!\w)(?! (?:it|that|this|you)\b)|an? (?!{_PASSING}\b)\w)",
+    rf"(?:i'?ve got |{_I}have )(?:[\w-]+,? ){{0,4}}(?:{_CONDITIONS}|{_KIN})\b",
+    rf"{_I_HAVE}{_CHANGES}\b(?! (?:it|that|this|them)\b)",
+    rf"(?:my|our) (?:[\w-]+ )?{_KIN}(?:'s \w+|,? \w+,?)? {_ADVERBS}"
+    r"(?:is|are|has|can'?t|cannot|doesn'?t|lives?|works?|loves?|hates?|likes?|needs|goes|turns)\b",
+    rf"(?:my|our) (?:[\w-]+ ){{0,2}}{_PARTICULARS}(?:'s| is| are) ",
+    r"(?:(?:please|you can|just) )?call me \w",
+)
+FACT = re.compile(
+    rf"{_CLAUSE}(?:{'|'.join(_STATEMENTS)})"
+    r"|^(?:please )?(?:remember|keep in mind)(?::| that (?:i|my|we|our|the)\b| i | my )"
+    r"|^(?:(?:just|btw|fyi|also),? )?(?:moved to|allergic to|not a fan of|can'?t (?:eat|stand)|vegetarian here)\b"
+)
+
+_ANSWERS = _any("answers replies responses explanations messages")
+_LEAD = r"^\W*(?:(?:and|also|but|so|oh|ok|okay|btw|please|pls|you should|you must|i want you to|remember to),? )*"
+_ORDERS = (
+    r"(?:always|never|don'?t ever|do not ever) (?!"
+    + _any(
+        r"""
+        mind been had have an? the so too good great nice happy here there fun thought heard seen knew up in on give_up
+        say_never stop lose forget remember \w+(?:ed|ing|[^s]s)
+        """
+    )
+    + r"\b)\w+ \w",
+    r"(?:whenever|every time|any ?time|when) (?:i ask|you (?!need|want|have|get|feel|are|can|meet|go)\w+)\b[^,]*, "
+    r"(?!i\b|it\b|you\b|the\b)\w",
+    rf"(?:keep|make) (?:your |the |all |all your )?{_ANSWERS} \w",
+    r"(?:only )?(?:answer|reply|respond|talk|speak|write) (?:to me |only )+in \w",
+    r"(?:stop (?:using|calling|saying|adding|suggesting|recommending|apologi\w+)|don'?t call me)\b",
+    r"no (?:more )?(?:emojis?|bullet points|markdown|small talk|jargon)\b",
+)
+RULE = re.compile(
+    rf"{_LEAD}(?:{'|'.join(_ORDERS)})|\bplease (?:always|never) \w"
+    rf"|\b(?:from now on|from here on|in (?:all )?future {_ANSWERS})\b|^(?:going forward|in (?:the )?future), (?!i\b)"
+)
+
+SUPPOSES = re.compile(r"\b" + _any("if unless whether suppose assume assuming imagine wish say") + r"\b[^,;]*$")
+"""A clause that ends here is not claimed to be true."""
+POINTS_BACK = re.compile(r"(?:it|that|they|those|these)\b")
+"""A sentence that starts so means little without the one before it."""
