@@ -1,4 +1,4 @@
-"""Every type of event, declared once. docs/architecture.md says how to add one, or give one a version."""
+"""Every type of event, declared once. docs/contributing.md says how to add one, or give one a version."""
 
 from threadkeep.domain.event_types import (
     cells,
