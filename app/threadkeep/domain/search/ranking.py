@@ -78,7 +78,7 @@ def rank(scope: SearchScope, query: str, terms: Sequence[int], own: Scores, sema
         scores[linked] += distance * _FROM_PREVIOUS * own[before]
         scores[before] += distance * _FROM_NEXT * own[linked]
 
-    dated = _dated(scope, query)
+    dated = in_named_period(scope, query)
     related = np.flatnonzero(((scores > 0) | dated) & scope.members)
     slots, matching = chunks["slot"], np.flatnonzero(own)
     best = np.zeros(int(slots.max(initial=0)) + 1, np.float32)
@@ -122,7 +122,7 @@ def _speakers(scope: SearchScope, terms: Sequence[int]) -> list[int]:
     return [key for key in map(key_of, terms) if (speakers == key).any()]
 
 
-def _dated(scope: SearchScope, query: str) -> Mask:
+def in_named_period(scope: SearchScope, query: str) -> Mask:
     dated = np.zeros(len(scope.chunks), np.bool_)
     if not dates.may_name_one(query):
         return dated

@@ -12,7 +12,6 @@ from threadkeep.domain.search.index import BLOCK, CHUNK, NONE, POSTING
 from threadkeep.domain.search.ranking import Numbers, SearchScope
 from threadkeep.store import search
 from threadkeep.store.query import Connection
-from threadkeep.store.search import Index
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,9 @@ class LoadedScope:
         return next(part for part in self.parts.values() if number < part.first + part.size)
 
 
-async def load(connection: Connection, indexes: Sequence[Index], only: UUID | None) -> LoadedScope:
+async def load(connection: Connection, owners: Sequence[UUID], only: UUID | None) -> LoadedScope:
     """With `only`, there is one index, and just that stream of it is searched."""
-    blocks = await search.chunks_of(connection, [found.stream_id for found in indexes])
+    blocks = await search.chunks_of(connection, owners)
     chunks = index.unpack(block for owned in blocks.values() for block in owned)
     parts, first, first_slot = {}, 0, 0
     for owner_id, owned in blocks.items():
@@ -47,8 +46,8 @@ async def load(connection: Connection, indexes: Sequence[Index], only: UUID | No
             own["previous"] += first * (own["previous"] != NONE)
         first, first_slot = first + part.size, int(own["slot"].max()) + 1
     members = chunks["live"].copy()
-    if only and indexes:
-        member = await search.member(connection, indexes[0].stream_id, only)
+    if only and owners:
+        member = await search.member(connection, owners[0], only)
         members &= chunks["slot"] == (member.slot if member else NONE)
     return LoadedScope(SearchScope(chunks, members), parts)
 

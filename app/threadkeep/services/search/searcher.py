@@ -12,7 +12,7 @@ import numpy as np
 
 from threadkeep.domain.events import Event
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.search import chunks, index, ranking, terms
+from threadkeep.domain.search import chunks, index, ranking, relevance, terms
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
 from threadkeep.domain.search.ranking import Mask, Scores, SearchScope
@@ -44,6 +44,10 @@ class SearchQuery:
     limit: int = 10
     meaning: QueryVector | None = None
     """Set by `prepared`. Without it, only keywords count."""
+    relevant_only: bool = False
+    """Leaves out what is merely the best of a bad lot."""
+    characters: int | None = None
+    """No more hits are read once their texts are this long together."""
 
     def ref(self, kind: Kind, name: str) -> StreamRef:
         return StreamRef(self.tenant, self.agent, kind, name)
@@ -96,20 +100,33 @@ async def find_on(connection: Connection, question: SearchQuery) -> SearchResult
 
     await _renew_outdated(connection, await _indexes(connection, question, owner))
     pending = await _catch_up(connection, question, thread.ref if thread else owner)
-    loaded = await scopes.load(
-        connection, await _indexes(connection, question, owner), thread.ref.id if thread else None
-    )
+    owners = [found.stream_id for found in await _indexes(connection, question, owner)]
+    return replace(await find_in(connection, question, owners, thread.ref.id if thread else None), pending=pending)
+
+
+async def find_in(
+    connection: Connection, question: SearchQuery, owners: Sequence[UUID], only: UUID | None = None
+) -> SearchResults:
+    """Searches these indexes as they are, or only one stream of one. It indexes nothing."""
+    loaded = await scopes.load(connection, owners, only)
     query = question.query[:_QUERY_CHARACTERS]
     wanted = terms.of_query(query)[:_QUERY_TERMS]
-    own = ranking.lexical(loaded.scope, await scopes.postings(connection, loaded, wanted))
-    meaning, semantic = question.meaning, None
+    postings = await scopes.postings(connection, loaded, wanted)
+    own = ranking.lexical(loaded.scope, postings)
+    meaning, cosines, semantic = question.meaning, None, None
     unembedded = await query_vectors.backlog(connection, loaded, meaning) if meaning else 0
     if meaning and meaning.vector:
-        semantic = ranking.semantic(loaded.scope, await query_vectors.cosines(connection, loaded, meaning), own)
+        cosines = await query_vectors.cosines(connection, loaded, meaning)
+        semantic = ranking.semantic(loaded.scope, cosines, own)
     scores = ranking.rank(loaded.scope, query, wanted, own, semantic)
-    best = ranking.best_first(loaded.scope, scores, _filter(loaded.scope, question), question.limit)
+    allowed = _filter(loaded.scope, question)
+    if question.relevant_only:
+        allowed &= relevance.bearing(loaded.scope, postings, cosines) | ranking.in_named_period(loaded.scope, query)
+    best = ranking.best_first(loaded.scope, scores, allowed, question.limit)
+    if question.characters is not None:
+        best = best[: 1 + np.searchsorted(np.cumsum(loaded.scope.chunks["characters"][best]), question.characters)]
     hits = await _hits(connection, loaded, scores, best)
-    return SearchResults(hits, pending, unembedded, semantic is not None, meaning.failure if meaning else None)
+    return SearchResults(hits, 0, unembedded, semantic is not None, meaning.failure if meaning else None)
 
 
 async def _indexes(connection: Connection, question: SearchQuery, owner: StreamRef | None) -> list[Index]:
