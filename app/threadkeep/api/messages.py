@@ -13,7 +13,7 @@ from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
-from threadkeep.domain.events import NORMAL, Draft
+from threadkeep.domain.events import NORMAL, Draft, Event
 from threadkeep.domain.fields import Importance, JsonObject, Label, Moment, Name
 from threadkeep.domain.formats import FormatName
 from threadkeep.services import log
@@ -66,9 +66,27 @@ def message_drafts(body: MessageFields, messages: list[JsonObject], format_: For
 
 class StoredMessage(Answer):
     seq: int
+    id: str
+    """That of its event."""
     turn: int
     """Messages that were written together share it."""
     message: JsonObject
+    occurred_at: datetime | None
+    """When it was said, if its writer told."""
+    recorded_at: datetime
+    metadata: JsonObject | None
+
+    @classmethod
+    def of(cls, event: Event) -> "StoredMessage":
+        return cls(
+            seq=event.seq,
+            id=event.id,
+            turn=event.turn or 0,
+            message=event.data["message"],
+            occurred_at=event.occurred_at,
+            recorded_at=event.recorded_at,
+            metadata=event.metadata,
+        )
 
 
 class MessagePage(Answer):
@@ -104,5 +122,5 @@ async def list_messages(
     if last and before is None:
         before = limits.LARGEST_NUMBER
     page = await log.list_messages(call.rt, call.ref, Window(last or limit, after, before, as_of))
-    items = [StoredMessage(seq=e.seq, turn=e.turn or 0, message=e.data["message"]) for e in page.events]
+    items = [StoredMessage.of(event) for event in page.events]
     return MessagePage(items=items, next=None if len(items) == last else page.next, seq=page.seq)

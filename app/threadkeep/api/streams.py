@@ -5,6 +5,8 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import Query
+from pydantic import AfterValidator
+from pydantic_core import PydanticCustomError
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
@@ -13,12 +15,35 @@ from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.fields import Count, JsonObject, Label, Name, Positive, Strict
 from threadkeep.domain.policy import Days, Policy, Template
+from threadkeep.domain.stream_lists import ListedStream, ListOrder, StreamFilter
 from threadkeep.domain.streams import Kind, Stream
-from threadkeep.services import listings, streams
+from threadkeep.domain.titles import folded
+from threadkeep.services import listings, stream_lists, streams, titles
 
 routes = Routes("streams")
 
 AfterName = Annotated[Label | None, Query(description="Start after this name: the `next` of the page before.")]
+
+
+def _pair(text: str) -> str:
+    if ":" not in text:
+        raise PydanticCustomError("invalid_text", "must be KEY:VALUE, such as channel:email")
+    return text
+
+
+After = Annotated[Label | None, Query(description="The `next` of the page before. In the order `name`, any name.")]
+Order = Annotated[ListOrder, Query(description="By name, or the last active first.")]
+Pairs = Annotated[
+    list[Annotated[str, AfterValidator(_pair)]],
+    Query(
+        default_factory=list,
+        max_length=10,
+        description="`KEY:VALUE`, a top-level text, number or boolean of the metadata. Repeat it, and all must match.",
+    ),
+]
+Words = Annotated[
+    str, Query(max_length=200, description="Each word must be part of the name or title, whatever its case or accents.")
+]
 
 
 class PolicyChange(Strict):
@@ -51,6 +76,8 @@ class StreamInfo(Answer):
     kind: Kind
     agent: str
     seq: int
+    title: str | None
+    """`metadata.title`, or else a thread's first real request, shortened."""
     resource: str | None
     format: str | None
     """The format of the thread's messages, once anything has told."""
@@ -59,6 +86,8 @@ class StreamInfo(Answer):
     """The stream's own settings over the server's defaults."""
     created_at: datetime | None
     updated_at: datetime | None
+    active_at: datetime | None
+    """Set in lists with `order=recent`: the newest `updated_at` of the stream and, for a resource, of its threads."""
 
 
 class StreamPage(Answer):
@@ -75,8 +104,14 @@ class AgentPage(Answer):
     next: str | None
 
 
-def describe(call: Call, stream: Stream) -> StreamInfo:
+async def describe(call: Call, stream: Stream) -> StreamInfo:
+    title = await titles.of_stream(call.rt, stream) if Scope.READ in call.grant.scopes else None
+    return _info(call, ListedStream(stream, title))
+
+
+def _info(call: Call, listed: ListedStream) -> StreamInfo:
     """Leaves out the stored texts if the key cannot read."""
+    stream = listed.stream
     metadata, policy = stream.metadata, call.rt.policy(stream)
     if Scope.READ not in call.grant.scopes:
         metadata, policy = {}, policy.overlaid({"document_template": None})
@@ -85,12 +120,14 @@ def describe(call: Call, stream: Stream) -> StreamInfo:
         kind=stream.ref.kind,
         agent=stream.ref.agent,
         seq=stream.head,
+        title=listed.title,
         resource=stream.resource,
         format=stream.format,
         metadata=metadata,
         policy=policy,
         created_at=stream.created_at,
         updated_at=stream.updated_at,
+        active_at=listed.active_at,
     )
 
 
@@ -114,39 +151,52 @@ async def find_threads(
     """
     start = UUID(after) if after else UUID(int=0)
     found = await listings.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
-    items, next_ = paged(found, limit, lambda thread: thread.ref.id.hex)
-    return StreamPage(items=[describe(call, thread) for thread in items], next=next_)
+    items, next_ = paged(found, limit, lambda thread: thread.stream.ref.id.hex)
+    return StreamPage(items=[_info(call, thread) for thread in items], next=next_)
 
 
 @routes.agent("GET", "/threads", id="list_threads", confines=True)
 async def list_threads(
     call: Call,
+    metadata: Pairs,
     resource: Annotated[Name | None, Query(description="Only this resource's threads.")] = None,
-    after: AfterName = None,
+    order: Order = ListOrder.NAME,
+    query: Words = "",
+    after: After = None,
     limit: Limit = DEFAULT_PAGE,
 ) -> StreamPage:
-    """List threads by name."""
-    return await _page(call, Kind.THREAD, resource, after, limit)
+    """List threads, by name or by last activity."""
+    wanted = StreamFilter(call.tenant, call.agent, Kind.THREAD, resource, metadata, folded(query).split())
+    return await _page(call, wanted, order, after, limit)
 
 
 @routes.agent("GET", "/resources", id="list_resources", confines=True)
-async def list_resources(call: Call, after: AfterName = None, limit: Limit = DEFAULT_PAGE) -> StreamPage:
-    """List resources by name."""
-    return await _page(call, Kind.RESOURCE, None, after, limit)
+async def list_resources(
+    call: Call,
+    metadata: Pairs,
+    order: Order = ListOrder.NAME,
+    query: Words = "",
+    after: After = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> StreamPage:
+    """List resources, by name or by last activity.
+
+    A write to one of its threads counts as activity of the resource.
+    """
+    wanted = StreamFilter(call.tenant, call.agent, Kind.RESOURCE, None, metadata, folded(query).split())
+    return await _page(call, wanted, order, after, limit)
 
 
-async def _page(call: Call, kind: Kind, resource: str | None, after: str | None, limit: int) -> StreamPage:
-    found = await listings.stream_page(
-        call.rt, call.grant, call.agent, kind, resource=resource, after=after or "", limit=limit + 1
-    )
-    items, next_ = paged(found, limit, lambda stream: stream.ref.name)
-    return StreamPage(items=[describe(call, stream) for stream in items], next=next_)
+async def _page(call: Call, wanted: StreamFilter, order: ListOrder, after: str | None, limit: int) -> StreamPage:
+    found = await stream_lists.page(call.rt, call.grant, wanted, order, after=after, limit=limit + 1)
+    items, next_ = paged(found, limit, lambda listed: listed.cursor)
+    return StreamPage(items=[_info(call, listed) for listed in items], next=next_)
 
 
 @routes.stream("GET", "", id="get_{kind}")
 async def get_stream(call: Call, as_of: AsOf = None) -> StreamInfo:
     """Get its seq, metadata and policy."""
-    return describe(call, await streams.get(call.rt, call.ref, as_of))
+    return await describe(call, await streams.get(call.rt, call.ref, as_of))
 
 
 async def _guard_policy(call: Call, body: StreamChange) -> None:
@@ -163,4 +213,4 @@ async def put_stream(call: Call, body: StreamChange) -> StreamInfo:
     stream = await streams.configure(
         call.rt, call.ref, call.attempt(body), resource=body.resource, metadata=body.metadata or {}, policy=policy
     )
-    return describe(call, stream)
+    return await describe(call, stream)

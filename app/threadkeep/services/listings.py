@@ -10,15 +10,16 @@ from threadkeep.domain.context import chain
 from threadkeep.domain.context.chain import Receipt
 from threadkeep.domain.erasure import Erasure
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.stream_lists import ListedStream, StreamFilter
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.transitions.checkpoint import Checkpoint
-from threadkeep.services import confinement, records, streams
+from threadkeep.services import confinement, records, streams, titles
 from threadkeep.services.contexts import receipts
 from threadkeep.services.erasure import eraser
 from threadkeep.services.records import RecordAtSeq, RecordFilter
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
-from threadkeep.store import events, runs
+from threadkeep.store import events, runs, stream_lists
 from threadkeep.store import receipts as receipt_rows
 from threadkeep.store import streams as stream_rows
 
@@ -27,29 +28,23 @@ async def agents(rt: Runtime, grant: Grant, *, after: str, limit: int) -> list[s
     if grant.agent is None:
         return await streams.agents(rt, grant.tenant, after=after, limit=limit)
     for kind in Kind:
-        if grant.agent > after and await stream_page(rt, grant, grant.agent, kind, resource=None, after="", limit=1):
+        if grant.agent > after and await _reached(rt, grant, grant.agent, kind, after="", limit=1):
             return [grant.agent]
     return []
 
 
-async def stream_page(
-    rt: Runtime, grant: Grant, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
-) -> list[Stream]:
-    grant.check_agent(agent)
-    if kind is Kind.RESOURCE and grant.resource is not None:
-        async with rt.db.connection() as connection:
-            own = await stream_rows.get(connection, StreamRef(grant.tenant, agent, kind, grant.resource))
-        return [own] if own.exists and grant.resource > after else []
-    return await streams.page(
-        rt, grant.tenant, agent, kind, resource=grant.narrowed(resource), after=after, limit=limit
-    )
-
-
-async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID, limit: int) -> list[Stream]:
+async def _reached(rt: Runtime, grant: Grant, agent: str, kind: Kind, *, after: str, limit: int) -> list[Stream]:
+    wanted = StreamFilter(grant.tenant, agent, kind, grant.resource)
     async with rt.db.connection() as connection:
-        return await runs.threads(
+        return await stream_lists.by_name(connection, wanted, after=after, limit=limit)
+
+
+async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID, limit: int) -> list[ListedStream]:
+    async with rt.db.connection() as connection:
+        found = await runs.threads(
             connection, grant.tenant, run_id, agent=grant.agent, resource=grant.resource, after=after, limit=limit
         )
+        return list(map(ListedStream, found, await titles.of_streams(connection, found)))
 
 
 async def search(rt: Runtime, grant: Grant, question: searcher.SearchQuery) -> searcher.SearchResults:
@@ -135,7 +130,7 @@ async def erasures(rt: Runtime, grant: Grant, agent: str, *, after: str | None, 
 
 async def _threads(rt: Runtime, grant: Grant, agent: str) -> AsyncIterator[StreamRef]:
     after = ""
-    while page := await stream_page(rt, grant, agent, Kind.THREAD, resource=None, after=after, limit=limits.PAGE_ITEMS):
+    while page := await _reached(rt, grant, agent, Kind.THREAD, after=after, limit=limits.PAGE_ITEMS):
         for thread in page:
             yield thread.ref
         after = page[-1].ref.name

@@ -8,7 +8,18 @@ import sqlalchemy as sa
 from threadkeep.domain.events import Event
 from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.ranges import Range
-from threadkeep.store import artifacts, dependencies, events, jobs, receipts, snapshots, streams, writes
+from threadkeep.store import (
+    artifacts,
+    captions,
+    dependencies,
+    events,
+    jobs,
+    metadata_pairs,
+    receipts,
+    snapshots,
+    streams,
+    writes,
+)
 from threadkeep.store.query import Connection, Query, Row, arg, array
 
 
@@ -60,6 +71,7 @@ _ARTIFACTS = Query(
 _EVERYTHING = [
     Query(artifacts.table.delete().where(_own(artifacts.table))),
     Query(dependencies.table.delete().where(_own(dependencies.table))),
+    Query(metadata_pairs.table.delete().where(_own(metadata_pairs.table))),
     Query(
         jobs.table.delete().where(
             _own(jobs.table), jobs.table.c.kind != JobKind.ERASE, jobs.table.c.kind != JobKind.HONCHO
@@ -114,7 +126,8 @@ async def mentions(connection: Connection, stream_id: UUID, hashes: Collection[s
 
 
 async def caches(connection: Connection, stream_id: UUID, ranges: Sequence[Range]) -> None:
-    """Drops what could hold or confirm the text of these events: later snapshots and receipts, and request hashes."""
+    """Drops what could hold or confirm these events: the caption, later snapshots and receipts, and request hashes."""
+    await captions.delete(connection, stream_id)
     await _SNAPSHOTS.run(connection, stream=stream_id, seq=ranges[0][0])
     await receipts.delete_from_seq(connection, stream_id, ranges[0][0])
     for first, last in ranges:

@@ -9,10 +9,14 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from threadkeep.domain import jsontext
+from threadkeep.domain.stream_lists import pair_hashes
 from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.scheduling import offload
+from threadkeep.store import captions, metadata_pairs
 from threadkeep.store.query import Connection, Query, Row, Time, arg, args, array, metadata
 
 _Name = sa.Text(collation="C")
+_in_resource = sa.text("resource IS NOT NULL")
 
 table = sa.Table(
     "streams",
@@ -34,14 +38,19 @@ table = sa.Table(
     sa.Column("updated_at", Time),
     sa.Column("erased_at", Time),
     sa.Column("closing", sa.Boolean, nullable=False, server_default="false"),
+    sa.Column("active_second", Time, sa.Computed("date_bin('1 second', updated_at, '2000-01-01 00:00:00+00')")),
     sa.Index("streams_by_name", "tenant", "agent", "kind", "name"),
+    sa.Index("streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=_in_resource),
+    sa.Index("streams_by_activity", "tenant", "agent", "kind", "active_second"),
     sa.Index(
-        "streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=sa.text("resource IS NOT NULL")
+        "streams_by_resource_activity",
+        *("tenant", "agent", "resource", "kind", "active_second"),
+        postgresql_where=_in_resource,
     ),
 )
 
 _this = table.c.id == arg("id")
-_exists = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
+EXISTS = table.c.created_at.is_not(None) & table.c.erased_at.is_(None)
 _GET = Query(sa.select(table).where(_this))
 _GET_ALL = Query(sa.select(table).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
 _HEADS = Query(sa.select(table.c.id, table.c.head).where(table.c.id == sa.any_(array("ids", sa.Uuid))))
@@ -61,7 +70,7 @@ _TOUCH = Query(
     )
 )
 # The row is always there. Citus allows no `now()` in a COALESCE, so the time comes by way of an insert.
-_SETTINGS = ("name", "resource", "format", "metadata", "policy")
+_SETTINGS = ("name", "resource", "format", "policy")
 _saved = postgresql.insert(table).values(
     **args("id", "tenant", "agent", "kind", *_SETTINGS), created_at=sa.func.now(), updated_at=sa.func.now()
 )
@@ -75,8 +84,9 @@ _SAVE = Query(
                 for name in ("created_at", "updated_at")
             },
         },
-    )
+    ).returning(table.c.metadata == arg("metadata"))
 )
+_SET_METADATA = Query(table.update().where(_this).values(args("metadata")))
 _ADVANCE = Query(
     table.update()
     .where(_this)
@@ -98,12 +108,12 @@ _IDLE = Query(
 )
 _NEXT_AGENT = Query(
     sa.select(table.c.agent)
-    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), _exists)
+    .where(table.c.tenant == arg("tenant"), table.c.agent > arg("after"), EXISTS)
     .order_by(table.c.agent)
     .limit(sa.literal_column("1"))
 )
 _chosen = sa.and_(
-    _exists, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
+    EXISTS, *(table.c[name] == sa.func.coalesce(arg(name, sa.Text), table.c[name]) for name in ("tenant", "agent"))
 )
 _EVENT_COUNT = Query(sa.select(sa.func.coalesce(sa.func.sum(table.c.head), 0)).where(_chosen))
 _TOP_LEVEL = Query(
@@ -114,15 +124,15 @@ _TOP_LEVEL = Query(
 )
 
 
-def insert_at_epoch(into: sa.Table, *, wait: bool = True) -> postgresql.Insert:
+def insert_at_epoch(into: sa.Table, *also: sa.ColumnElement[bool], wait: bool = True) -> postgresql.Insert:
     """Inserts a row only while its stream is at `epoch`, and keeps it there until the transaction ends.
 
     Whatever copies text out of a stream commits under this, so an erasure either sees the copy or stops it.
     The stream id is selected from the locked row, or Citus would lock and insert in two transactions.
-    Without `wait`, nothing is inserted while another transaction is writing the stream.
+    `also` are further conditions on the stream. Without `wait`, nothing is inserted while it is being written.
     """
     row = sa.select(*(table.c.id if c.name == "stream_id" else arg(c.name, c.type) for c in into.c))
-    held = row.where(table.c.id == arg("stream_id"), table.c.epoch == arg("epoch", sa.BigInteger))
+    held = row.where(table.c.id == arg("stream_id"), table.c.epoch == arg("epoch", sa.BigInteger), *also)
     return postgresql.insert(into).from_select(list(into.c), held.with_for_update(read=True, skip_locked=not wait))
 
 
@@ -191,7 +201,9 @@ async def touch(connection: Connection, ref: StreamRef) -> None:
 
 
 async def save(connection: Connection, stream: Stream) -> None:
-    await _SAVE.run(
+    """Call it under the stream's lock. What lists know of its metadata changes with it."""
+    text = jsontext.dumps(stream.metadata)
+    has_this_metadata = await _SAVE.value(
         connection,
         id=stream.ref.id,
         tenant=stream.ref.tenant,
@@ -200,9 +212,14 @@ async def save(connection: Connection, stream: Stream) -> None:
         name=stream.ref.name,
         resource=stream.resource,
         format=stream.format,
-        metadata=jsontext.dumps(stream.metadata),
+        metadata=text,
         policy=jsontext.dumps(stream.policy),
     )
+    if not has_this_metadata:
+        await _SET_METADATA.run(connection, id=stream.ref.id, metadata=text)
+        hashes = await offload.by_size(len(text), pair_hashes, stream.ref, stream.metadata)
+        await metadata_pairs.replace(connection, stream.ref.id, hashes)
+        await captions.delete(connection, stream.ref.id)
 
 
 async def advance(
@@ -217,7 +234,7 @@ def _page(by_resource: bool) -> Query:
     owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
     if by_resource:
         owner.append(table.c.resource == arg("resource"))
-    found = sa.select(table).where(*owner, _exists, table.c.name > arg("after"))
+    found = sa.select(table).where(*owner, EXISTS, table.c.name > arg("after"))
     return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
 
 

@@ -1,5 +1,6 @@
 """Housekeeping that any number of processes may do at once."""
 
+from threadkeep.services import titles
 from threadkeep.services.contexts import receipts
 from threadkeep.services.erasure import eraser
 from threadkeep.services.runtime import Runtime
@@ -13,6 +14,7 @@ async def do_round(rt: Runtime) -> None:
             await backfill.request(connection, rt.embedder.identity)
     await receipts.expire(rt)
     await eraser.erase_idle(rt)
+    await titles.catch_up_all(rt)
 
 
 def pause_seconds(rt: Runtime) -> float:

@@ -11,6 +11,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.jobs import ATTEMPTS, Job, JobFailure, JobKind
 from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import shares
+from threadkeep.services import titles
 from threadkeep.services.background import honcho_mirror, upkeep
 from threadkeep.services.compaction import background, document_updater, observer_job
 from threadkeep.services.erasure import eraser
@@ -21,12 +22,18 @@ from threadkeep.telemetry import logs
 
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
 
+
+async def _index(rt: Runtime, ref: StreamRef, job: Job) -> None:
+    await titles.catch_up(rt, ref)
+    await indexer.run(rt, ref, job)
+
+
 HANDLERS: dict[JobKind, Handler] = {
     JobKind.COMPACT: background.run_queued,
     JobKind.AUTO_COMPACT: background.run_automatic,
     JobKind.OBSERVE: observer_job.run,
     JobKind.UPDATE_DOCUMENT: document_updater.run,
-    JobKind.INDEX: indexer.run,
+    JobKind.INDEX: _index,
     JobKind.EMBED: embedding.run,
 }
 _PATIENCE = {JobKind.INDEX: timedelta(seconds=2), JobKind.ERASE: timedelta(seconds=3)}

@@ -1401,8 +1401,8 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * List threads by name
-         * @description List threads by name.
+         * List threads, by name or by last activity
+         * @description List threads, by name or by last activity.
          */
         get: operations["list_threads"];
         put?: never;
@@ -1421,8 +1421,8 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * List resources by name
-         * @description List resources by name.
+         * List resources, by name or by last activity
+         * @description A write to one of its threads counts as activity of the resource.
          */
         get: operations["list_resources"];
         put?: never;
@@ -2335,6 +2335,8 @@ export interface components {
             agent: string;
             /** Format: int64 */
             seq: number;
+            /** @description `metadata.title`, or else a thread's first real request, shortened. */
+            title: string | null;
             resource: string | null;
             /** @description The format of the thread's messages, once anything has told. */
             format: string | null;
@@ -2345,6 +2347,8 @@ export interface components {
             policy: components["schemas"]["Policy"];
             created_at: string | null;
             updated_at: string | null;
+            /** @description Set in lists with `order=recent`: the newest `updated_at` of the stream and, for a resource, of its threads. */
+            active_at: string | null;
             /** @description The name of the new thread. */
             thread: string;
             forked_from: string;
@@ -2485,6 +2489,11 @@ export interface components {
          * @enum {string}
          */
         KeyScope: "read" | "write" | "erase";
+        /**
+         * ListOrder
+         * @enum {string}
+         */
+        ListOrder: "name" | "recent";
         /** Memory */
         Memory: {
             id: string;
@@ -3267,12 +3276,21 @@ export interface components {
         StoredMessage: {
             /** Format: int64 */
             seq: number;
+            /** @description That of its event. */
+            id: string;
             /**
              * Format: int64
              * @description Messages that were written together share it.
              */
             turn: number;
             message: components["schemas"]["Message"];
+            /** @description When it was said, if its writer told. */
+            occurred_at: string | null;
+            /** Format: date-time */
+            recorded_at: string;
+            metadata: {
+                [key: string]: unknown;
+            } | null;
         };
         /**
          * StreamChange
@@ -3303,6 +3321,8 @@ export interface components {
             agent: string;
             /** Format: int64 */
             seq: number;
+            /** @description `metadata.title`, or else a thread's first real request, shortened. */
+            title: string | null;
             resource: string | null;
             /** @description The format of the thread's messages, once anything has told. */
             format: string | null;
@@ -3313,6 +3333,8 @@ export interface components {
             policy: components["schemas"]["Policy"];
             created_at: string | null;
             updated_at: string | null;
+            /** @description Set in lists with `order=recent`: the newest `updated_at` of the stream and, for a resource, of its threads. */
+            active_at: string | null;
             /** @description Only on the answer to a write, and left out when there are none. */
             warnings?: components["schemas"]["WriteWarning"][];
         };
@@ -13640,9 +13662,15 @@ export interface operations {
     list_threads: {
         parameters: {
             query?: {
+                /** @description `KEY:VALUE`, a top-level text, number or boolean of the metadata. Repeat it, and all must match. */
+                metadata?: string[];
                 /** @description Only this resource's threads. */
                 resource?: string;
-                /** @description Start after this name: the `next` of the page before. */
+                /** @description By name, or the last active first. */
+                order?: components["schemas"]["ListOrder"];
+                /** @description Each word must be part of the name or title, whatever its case or accents. */
+                query?: string;
+                /** @description The `next` of the page before. In the order `name`, any name. */
                 after?: string;
                 /** @description The size of the page. */
                 limit?: number;
@@ -13731,7 +13759,13 @@ export interface operations {
     list_resources: {
         parameters: {
             query?: {
-                /** @description Start after this name: the `next` of the page before. */
+                /** @description `KEY:VALUE`, a top-level text, number or boolean of the metadata. Repeat it, and all must match. */
+                metadata?: string[];
+                /** @description By name, or the last active first. */
+                order?: components["schemas"]["ListOrder"];
+                /** @description Each word must be part of the name or title, whatever its case or accents. */
+                query?: string;
+                /** @description The `next` of the page before. In the order `name`, any name. */
                 after?: string;
                 /** @description The size of the page. */
                 limit?: number;

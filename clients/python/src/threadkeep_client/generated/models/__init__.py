@@ -84,6 +84,7 @@ if TYPE_CHECKING:
     from .key_scope import KeyScope
     from .list_agent_checkpoints_status import ListAgentCheckpointsStatus
     from .list_checkpoints_status import ListCheckpointsStatus
+    from .list_order import ListOrder
     from .list_tasks_status import ListTasksStatus
     from .memory import Memory
     from .memory_change import MemoryChange
@@ -243,6 +244,7 @@ else:
         "KeyScope": ".key_scope",
         "ListAgentCheckpointsStatus": ".list_agent_checkpoints_status",
         "ListCheckpointsStatus": ".list_checkpoints_status",
+        "ListOrder": ".list_order",
         "ListTasksStatus": ".list_tasks_status",
         "Memory": ".memory",
         "MemoryChange": ".memory_change",
@@ -410,6 +412,7 @@ __all__ = (
     "KeyScope",
     "ListAgentCheckpointsStatus",
     "ListCheckpointsStatus",
+    "ListOrder",
     "ListTasksStatus",
     "Memory",
     "MemoryChange",

@@ -27,12 +27,15 @@ class Fork:
         kind (StreamKind):
         agent (str):
         seq (int):
+        title (None | str): `metadata.title`, or else a thread's first real request, shortened.
         resource (None | str):
         format (None | str): The format of the thread's messages, once anything has told.
         metadata (Any):
         policy (Policy):
         created_at (datetime.datetime | None):
         updated_at (datetime.datetime | None):
+        active_at (datetime.datetime | None): Set in lists with `order=recent`: the newest `updated_at` of the stream
+            and, for a resource, of its threads.
         thread (str): The name of the new thread.
         forked_from (str):
         at_seq (int): The last event copied.
@@ -43,12 +46,14 @@ class Fork:
     kind: StreamKind
     agent: str
     seq: int
+    title: None | str
     resource: None | str
     format: None | str
     metadata: Any
     policy: Policy
     created_at: datetime.datetime | None
     updated_at: datetime.datetime | None
+    active_at: datetime.datetime | None
     thread: str
     forked_from: str
     at_seq: int
@@ -63,6 +68,9 @@ class Fork:
         agent = self.agent
 
         seq = self.seq
+
+        title: None | str
+        title = self.title
 
         resource: None | str
         resource = self.resource
@@ -86,6 +94,12 @@ class Fork:
         else:
             updated_at = self.updated_at
 
+        active_at: None | str
+        if isinstance(self.active_at, datetime.datetime):
+            active_at = self.active_at.isoformat()
+        else:
+            active_at = self.active_at
+
         thread = self.thread
 
         forked_from = self.forked_from
@@ -107,12 +121,14 @@ class Fork:
                 "kind": kind,
                 "agent": agent,
                 "seq": seq,
+                "title": title,
                 "resource": resource,
                 "format": format,
                 "metadata": metadata,
                 "policy": policy,
                 "created_at": created_at,
                 "updated_at": updated_at,
+                "active_at": active_at,
                 "thread": thread,
                 "forked_from": forked_from,
                 "at_seq": at_seq,
@@ -136,6 +152,13 @@ class Fork:
         agent = d.pop("agent")
 
         seq = d.pop("seq")
+
+        def _parse_title(data: object) -> None | str:
+            if data is None:
+                return data
+            return cast(None | str, data)
+
+        title = _parse_title(d.pop("title"))
 
         def _parse_resource(data: object) -> None | str:
             if data is None:
@@ -185,6 +208,21 @@ class Fork:
 
         updated_at = _parse_updated_at(d.pop("updated_at"))
 
+        def _parse_active_at(data: object) -> datetime.datetime | None:
+            if data is None:
+                return data
+            try:
+                if not isinstance(data, str):
+                    raise TypeError()
+                active_at_type_0 = datetime.datetime.fromisoformat(data)
+
+                return active_at_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(datetime.datetime | None, data)
+
+        active_at = _parse_active_at(d.pop("active_at"))
+
         thread = d.pop("thread")
 
         forked_from = d.pop("forked_from")
@@ -205,12 +243,14 @@ class Fork:
             kind=kind,
             agent=agent,
             seq=seq,
+            title=title,
             resource=resource,
             format=format,
             metadata=metadata,
             policy=policy,
             created_at=created_at,
             updated_at=updated_at,
+            active_at=active_at,
             thread=thread,
             forked_from=forked_from,
             at_seq=at_seq,

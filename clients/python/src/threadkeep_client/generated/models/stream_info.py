@@ -27,12 +27,15 @@ class StreamInfo:
         kind (StreamKind):
         agent (str):
         seq (int):
+        title (None | str): `metadata.title`, or else a thread's first real request, shortened.
         resource (None | str):
         format (None | str): The format of the thread's messages, once anything has told.
         metadata (Any):
         policy (Policy):
         created_at (datetime.datetime | None):
         updated_at (datetime.datetime | None):
+        active_at (datetime.datetime | None): Set in lists with `order=recent`: the newest `updated_at` of the stream
+            and, for a resource, of its threads.
         warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
@@ -40,12 +43,14 @@ class StreamInfo:
     kind: StreamKind
     agent: str
     seq: int
+    title: None | str
     resource: None | str
     format: None | str
     metadata: Any
     policy: Policy
     created_at: datetime.datetime | None
     updated_at: datetime.datetime | None
+    active_at: datetime.datetime | None
     warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -57,6 +62,9 @@ class StreamInfo:
         agent = self.agent
 
         seq = self.seq
+
+        title: None | str
+        title = self.title
 
         resource: None | str
         resource = self.resource
@@ -80,6 +88,12 @@ class StreamInfo:
         else:
             updated_at = self.updated_at
 
+        active_at: None | str
+        if isinstance(self.active_at, datetime.datetime):
+            active_at = self.active_at.isoformat()
+        else:
+            active_at = self.active_at
+
         warnings: list[dict[str, Any]] | Unset = UNSET
         if not isinstance(self.warnings, Unset):
             warnings = []
@@ -95,12 +109,14 @@ class StreamInfo:
                 "kind": kind,
                 "agent": agent,
                 "seq": seq,
+                "title": title,
                 "resource": resource,
                 "format": format,
                 "metadata": metadata,
                 "policy": policy,
                 "created_at": created_at,
                 "updated_at": updated_at,
+                "active_at": active_at,
             }
         )
         if warnings is not UNSET:
@@ -121,6 +137,13 @@ class StreamInfo:
         agent = d.pop("agent")
 
         seq = d.pop("seq")
+
+        def _parse_title(data: object) -> None | str:
+            if data is None:
+                return data
+            return cast(None | str, data)
+
+        title = _parse_title(d.pop("title"))
 
         def _parse_resource(data: object) -> None | str:
             if data is None:
@@ -170,6 +193,21 @@ class StreamInfo:
 
         updated_at = _parse_updated_at(d.pop("updated_at"))
 
+        def _parse_active_at(data: object) -> datetime.datetime | None:
+            if data is None:
+                return data
+            try:
+                if not isinstance(data, str):
+                    raise TypeError()
+                active_at_type_0 = datetime.datetime.fromisoformat(data)
+
+                return active_at_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(datetime.datetime | None, data)
+
+        active_at = _parse_active_at(d.pop("active_at"))
+
         _warnings = d.pop("warnings", UNSET)
         warnings: list[WriteWarning] | Unset = UNSET
         if _warnings is not UNSET:
@@ -184,12 +222,14 @@ class StreamInfo:
             kind=kind,
             agent=agent,
             seq=seq,
+            title=title,
             resource=resource,
             format=format,
             metadata=metadata,
             policy=policy,
             created_at=created_at,
             updated_at=updated_at,
+            active_at=active_at,
             warnings=warnings,
         )
 

@@ -7,6 +7,7 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
+from ...models.list_order import ListOrder
 from ...models.stream_page import StreamPage
 from ...types import UNSET, Response, Unset
 
@@ -14,11 +15,28 @@ from ...types import UNSET, Response, Unset
 def _get_kwargs(
     agent: str,
     *,
+    metadata: list[str] | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
+
+    json_metadata: list[str] | Unset = UNSET
+    if not isinstance(metadata, Unset):
+        json_metadata = metadata
+
+    params["metadata"] = json_metadata
+
+    json_order: str | Unset = UNSET
+    if not isinstance(order, Unset):
+        json_order = order
+
+    params["order"] = json_order
+
+    params["query"] = query
 
     params["after"] = after
 
@@ -62,15 +80,21 @@ def sync_detailed(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> Response[StreamPage]:
-    """List resources by name
+    """List resources, by name or by last activity
 
-     List resources by name.
+     A write to one of its threads counts as activity of the resource.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -84,6 +108,9 @@ def sync_detailed(
 
     kwargs = _get_kwargs(
         agent=agent,
+        metadata=metadata,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     )
@@ -99,15 +126,21 @@ def sync(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> StreamPage | None:
-    """List resources by name
+    """List resources, by name or by last activity
 
-     List resources by name.
+     A write to one of its threads counts as activity of the resource.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -122,6 +155,9 @@ def sync(
     return sync_detailed(
         agent=agent,
         client=client,
+        metadata=metadata,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     ).parsed
@@ -131,15 +167,21 @@ async def asyncio_detailed(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> Response[StreamPage]:
-    """List resources by name
+    """List resources, by name or by last activity
 
-     List resources by name.
+     A write to one of its threads counts as activity of the resource.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -153,6 +195,9 @@ async def asyncio_detailed(
 
     kwargs = _get_kwargs(
         agent=agent,
+        metadata=metadata,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     )
@@ -166,15 +211,21 @@ async def asyncio(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> StreamPage | None:
-    """List resources by name
+    """List resources, by name or by last activity
 
-     List resources by name.
+     A write to one of its threads counts as activity of the resource.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -190,6 +241,9 @@ async def asyncio(
         await asyncio_detailed(
             agent=agent,
             client=client,
+            metadata=metadata,
+            order=order,
+            query=query,
             after=after,
             limit=limit,
         )

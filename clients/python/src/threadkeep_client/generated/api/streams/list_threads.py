@@ -7,6 +7,7 @@ import httpx
 
 from ... import errors
 from ...client import AuthenticatedClient, Client
+from ...models.list_order import ListOrder
 from ...models.stream_page import StreamPage
 from ...types import UNSET, Response, Unset
 
@@ -14,14 +15,31 @@ from ...types import UNSET, Response, Unset
 def _get_kwargs(
     agent: str,
     *,
+    metadata: list[str] | Unset = UNSET,
     resource: str | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
 
+    json_metadata: list[str] | Unset = UNSET
+    if not isinstance(metadata, Unset):
+        json_metadata = metadata
+
+    params["metadata"] = json_metadata
+
     params["resource"] = resource
+
+    json_order: str | Unset = UNSET
+    if not isinstance(order, Unset):
+        json_order = order
+
+    params["order"] = json_order
+
+    params["query"] = query
 
     params["after"] = after
 
@@ -65,17 +83,23 @@ def sync_detailed(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
     resource: str | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> Response[StreamPage]:
-    """List threads by name
+    """List threads, by name or by last activity
 
-     List threads by name.
+     List threads, by name or by last activity.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
         resource (str | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -89,7 +113,10 @@ def sync_detailed(
 
     kwargs = _get_kwargs(
         agent=agent,
+        metadata=metadata,
         resource=resource,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     )
@@ -105,17 +132,23 @@ def sync(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
     resource: str | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> StreamPage | None:
-    """List threads by name
+    """List threads, by name or by last activity
 
-     List threads by name.
+     List threads, by name or by last activity.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
         resource (str | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -130,7 +163,10 @@ def sync(
     return sync_detailed(
         agent=agent,
         client=client,
+        metadata=metadata,
         resource=resource,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     ).parsed
@@ -140,17 +176,23 @@ async def asyncio_detailed(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
     resource: str | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> Response[StreamPage]:
-    """List threads by name
+    """List threads, by name or by last activity
 
-     List threads by name.
+     List threads, by name or by last activity.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
         resource (str | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -164,7 +206,10 @@ async def asyncio_detailed(
 
     kwargs = _get_kwargs(
         agent=agent,
+        metadata=metadata,
         resource=resource,
+        order=order,
+        query=query,
         after=after,
         limit=limit,
     )
@@ -178,17 +223,23 @@ async def asyncio(
     agent: str,
     *,
     client: AuthenticatedClient,
+    metadata: list[str] | Unset = UNSET,
     resource: str | Unset = UNSET,
+    order: ListOrder | Unset = UNSET,
+    query: str | Unset = "",
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
 ) -> StreamPage | None:
-    """List threads by name
+    """List threads, by name or by last activity
 
-     List threads by name.
+     List threads, by name or by last activity.
 
     Args:
         agent (str):
+        metadata (list[str] | Unset):
         resource (str | Unset):
+        order (ListOrder | Unset):
+        query (str | Unset):  Default: ''.
         after (str | Unset):
         limit (int | Unset):  Default: 100.
 
@@ -204,7 +255,10 @@ async def asyncio(
         await asyncio_detailed(
             agent=agent,
             client=client,
+            metadata=metadata,
             resource=resource,
+            order=order,
+            query=query,
             after=after,
             limit=limit,
         )
