@@ -23,4 +23,4 @@ class Access(Answer):
 async def get_access(call: Call) -> Access:
     """Get the scopes and the confinement of the key that you sent."""
     grant = call.grant
-    return Access(**{**vars(grant), "scopes": [scope for scope in Scope if scope in grant.scopes]})
+    return Access(**{**vars(grant), "scopes": grant.ordered_scopes})

@@ -20,6 +20,7 @@ from threadkeep.api import (
     events,
     health,
     jobs,
+    keys,
     memories,
     memory,
     messages,
@@ -66,6 +67,7 @@ _NOUNS = (
     transfers,
     streams,
     access,
+    keys,
     health,
     metrics,
 )

@@ -9,7 +9,7 @@ import typer
 
 from threadkeep.cli.options import DatabaseUrl, DataDir, run, settings_with
 from threadkeep.cli.output import fail, show_table
-from threadkeep.domain.access import Grant, Key, Scope
+from threadkeep.domain.access import USUAL_SCOPES, Grant, Key, Scope
 from threadkeep.domain.fields import label_fault, name_fault
 from threadkeep.services import keys
 
@@ -25,7 +25,9 @@ def create(
     ],
     scope: Annotated[
         list[str] | None,
-        typer.Option("--scope", help="read, write or erase. Repeat it, or use commas.", show_default="all"),
+        typer.Option(
+            "--scope", help="read, write, erase or keys. Repeat it, or use commas.", show_default="all but keys"
+        ),
     ] = None,
     agent: Annotated[str | None, typer.Option(help="Confine it to this agent.")] = None,
     resource: Annotated[str | None, typer.Option(help="Confine it to this resource of the agent.")] = None,
@@ -86,7 +88,7 @@ def revoke(
 
 def _scopes(given: list[str] | None) -> frozenset[Scope]:
     try:
-        return frozenset(Scope(name.strip()) for names in given or Scope for name in names.split(","))
+        return frozenset(Scope(name.strip()) for names in given or USUAL_SCOPES for name in names.split(","))
     except ValueError:
         fail(f"A scope is one of {', '.join(Scope)}.", 2)
 
@@ -112,7 +114,7 @@ def _row(key: Key) -> dict[str, str | None]:
         "id": key.grant.key_id,
         "tenant": key.grant.tenant,
         "status": key.status,
-        "scopes": ",".join(scope for scope in Scope if scope in key.grant.scopes),
+        "scopes": ",".join(key.grant.ordered_scopes),
         "agent": key.grant.agent,
         "resource": key.grant.resource,
         "created_at": key.created_at.isoformat(timespec="seconds"),

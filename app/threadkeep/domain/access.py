@@ -14,6 +14,17 @@ class Scope(StrEnum):
     READ = auto()
     WRITE = auto()
     ERASE = auto()
+    KEYS = auto()
+
+
+USUAL_SCOPES = frozenset({Scope.READ, Scope.WRITE, Scope.ERASE})
+"""Those of keyless mode, and of a key for which none were named."""
+
+
+class KeyStatus(StrEnum):
+    ACTIVE = auto()
+    EXPIRED = auto()
+    REVOKED = auto()
 
 
 @dataclass(frozen=True)
@@ -22,14 +33,20 @@ class Grant:
 
     tenant: str = DEFAULT_TENANT
     key_id: str | None = None
-    scopes: frozenset[Scope] = frozenset(Scope)
+    scopes: frozenset[Scope] = USUAL_SCOPES
     agent: str | None = None
     resource: str | None = None
     """A resource of `agent`, with its threads."""
 
+    @property
+    def ordered_scopes(self) -> list[Scope]:
+        return [scope for scope in Scope if scope in self.scopes]
+
     def require(self, scopes: Iterable[Scope], *, field: str | None = None) -> None:
         if missing := sorted(set(scopes) - self.scopes):
             detail = f"This needs a key with the scope {' and '.join(f'`{scope}`' for scope in missing)}."
+            if Scope.KEYS in missing:
+                detail += " `threadkeep keys create --scope read,write,erase,keys` makes one."
             raise Refusal(Code.FORBIDDEN, detail, field=field)
 
     def check_policy(self, settings: Container[str]) -> None:
@@ -37,7 +54,7 @@ class Grant:
         if "retention_days" in settings:
             self.require([Scope.ERASE], field="policy.retention_days")
 
-    def check_agent(self, name: str) -> None:
+    def check_agent(self, name: str | None) -> None:
         if self.agent not in (None, name):
             raise Refusal(Code.FORBIDDEN, "This key is confined to another agent.", field="agent")
 
@@ -78,7 +95,18 @@ class Key:
 
     grant: Grant
     label: str | None
-    status: str
-    """`active`, `expired` or `revoked`."""
+    status: KeyStatus
     created_at: datetime
     expires_at: datetime | None
+
+    def exceeded_by(self, other: Grant, expires_at: datetime | None) -> str | None:
+        """The field in which another key reaches more or lives longer than this one. None if this one covers it."""
+        own = self.grant
+        within = {
+            "tenant": other.tenant == own.tenant,
+            "scopes": other.scopes <= own.scopes,
+            "agent": own.agent in (None, other.agent),
+            "resource": own.resource in (None, other.resource),
+            "expires_at": self.expires_at is None or (expires_at is not None and expires_at <= self.expires_at),
+        }
+        return next((field for field, holds in within.items() if not holds), None)

@@ -9,20 +9,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from threadkeep.domain.access import Grant, Key
+from threadkeep.domain.access import Grant, Key, KeyStatus
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.rate_limit import RateLimiter
 from threadkeep.store import installation, keys
 from threadkeep.store.database import Database
 from threadkeep.store.query import Connection
 
+ID_CHARACTERS = 12
 TRUSTED_SECONDS = 1.0
 """How long a process goes on what it last read. Commands that take access away wait this long before they return."""
 
 
-def _hash(key: str) -> bytes:
+def hash_of(key: str) -> bytes:
     """A key is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(key.encode(errors="replace")).digest()
+
+
+def spelled(key_id: str, secret: str) -> str:
+    return f"tk_{key_id}_{secret}"
 
 
 def id_of(key_or_id: str) -> str | None:
@@ -33,10 +38,11 @@ def id_of(key_or_id: str) -> str | None:
 async def issue(
     connection: Connection, grant: Grant, label: str | None = None, expires_at: datetime | None = None
 ) -> str:
-    key_id = secrets.token_hex(6)
-    key = f"tk_{key_id}_{secrets.token_hex(32)}"
-    await keys.insert(connection, replace(grant, key_id=key_id), _hash(key), label, expires_at)
-    return key
+    while True:
+        key_id = secrets.token_hex(ID_CHARACTERS // 2)
+        key = spelled(key_id, secrets.token_hex(32))
+        if await keys.insert(connection, replace(grant, key_id=key_id), hash_of(key), label, expires_at):
+            return key
 
 
 async def create(
@@ -68,8 +74,8 @@ async def of_tenant(db: Database, tenant: str | None) -> list[Key]:
         return await keys.of_tenant(connection, tenant)
 
 
-async def revoke(db: Database, key_id: str) -> bool:
-    """False if there is no such key. Keys stay required, even if it was the last."""
+async def revoke(db: Database, key_id: str) -> Key | None:
+    """None if there is no such key. Keys stay required, even if it was the last."""
     async with db.connection() as connection:
         found = await keys.revoke(connection, key_id)
     if found:
@@ -89,7 +95,7 @@ class Authenticator:
 
     async def admit(self, key: str | None) -> Grant:
         """Counts as one request. In keyless mode everyone gets the grant that has no key id."""
-        grant = await self._current(_hash(key) if key else None)
+        grant = await self._current(hash_of(key) if key else None)
         self._limiter.count(grant.key_id, time.monotonic())
         return grant
 
@@ -110,14 +116,14 @@ class Authenticator:
         return grants[hash_or_id]
 
     async def _look_up(self, key: bytes | str | None) -> Grant:
-        grant = None
+        found = None
         if key or not self._keyed:
             async with self._db.connection() as connection:
                 self._keyed = self._keyed or await installation.is_keyed(connection)
                 if not self._keyed:
                     return Grant()
-                grant = await keys.active(connection, key) if key else None
-        if grant is None:
+                found = await keys.get(connection, key) if key else None
+        if found is None or found.status is not KeyStatus.ACTIVE:
             fault = "This API key is unknown, revoked or expired." if key else "Send `Authorization: Bearer <API key>`."
             raise Refusal(Code.UNAUTHORIZED, f"{fault} `threadkeep keys create` makes one.")
-        return grant
+        return found.grant

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import Agent
 from tests.support.servers import Server
-from threadkeep.domain.access import Grant, Scope
+from threadkeep.domain.access import USUAL_SCOPES, Grant, Scope
 from threadkeep.services import keys
 from threadkeep.store.database import Database
 from threadkeep.store.url import Url
@@ -30,7 +30,7 @@ def make_key(keyed_server, keyed_database):
         async with Database.open(Url(keyed_database.serving_url), size=2) as db:
             return await keys.create(db, grant)
 
-    def make(tenant="acme", scopes=Scope, **confinement):
+    def make(tenant="acme", scopes=USUAL_SCOPES, **confinement):
         return asyncio.run(create(Grant(tenant, scopes=frozenset(map(Scope, scopes)), **confinement)))
 
     return make
@@ -38,7 +38,7 @@ def make_key(keyed_server, keyed_database):
 
 @pytest.fixture
 def owner(keyed_server, make_key):
-    """A new agent, under a key that may do anything."""
+    """A new agent, under a key that has the usual scopes."""
     return Agent(keyed_server.http, api_key=make_key())
 
 

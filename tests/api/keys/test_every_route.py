@@ -8,6 +8,7 @@ import pytest
 from tests.support.api import Agent, activity, cell, refused, user
 
 WORD = "zebrafinch"
+OF_KEYS = {("post", "/v1/keys"), ("get", "/v1/keys"), ("delete", "/v1/keys/{id}")}
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,7 @@ def test_a_read_key_changes_nothing(walk, owner, holding):
     before = logs(owner)
     answers = walk(holding(scopes=["read"]))
     reads = {("post", "/v1/agents/{agent}/search"), ("post", "/v1/token-counts")}
-    assert served(answers) == reads | {route for route in answers if route[0] == "get"}
+    assert served(answers) == reads | {route for route in answers if route[0] == "get"} - OF_KEYS
     assert logs(owner) == before
 
 
@@ -143,11 +144,18 @@ def test_a_write_key_reads_nothing_even_in_the_answers_of_writes(walk, holding):
 def test_only_an_erase_key_erases_and_it_does_nothing_else(walk, holding):
     erase = ("post", "/v1/agents/{agent}/erasures")
     answers = walk(holding(scopes=["read", "write"]))
-    assert {route for route in answers.keys() - served(answers) if not route[1].endswith("/import")} == {erase}
+    assert {route for route in answers.keys() - served(answers) if not route[1].endswith("/import")} == {
+        erase,
+        *OF_KEYS,
+    }
     assert not [path for _, path in served(answers) if path.endswith("/import")]
     answers = walk(holding(scopes=["erase"]))
     assert served(answers) == {erase}
     assert answers[erase].status_code == 201
+
+
+def test_the_scope_keys_gives_nothing_but_the_routes_of_keys(walk, holding):
+    assert served(walk(holding(scopes=["keys"]))) == OF_KEYS - {("post", "/v1/keys")}
 
 
 def test_the_spec_lists_the_refusals_of_keys(spec):

@@ -13,11 +13,15 @@ _MAKE_A_KEY = "Make an API key with `threadkeep keys create` to allow that."
 
 async def authenticate(request: HTTPConnection) -> Grant:
     authenticator: Authenticator = request.scope["state"]["authenticator"]
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    grant = await authenticator.admit(key.strip() or None if scheme.lower() == "bearer" else None)
+    grant = await authenticator.admit(bearer(request))
     if grant.key_id is None:
         _check_local(request)
     return grant
+
+
+def bearer(request: HTTPConnection) -> str | None:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() or None if scheme.lower() == "bearer" else None
 
 
 def is_loopback(host: str) -> bool:

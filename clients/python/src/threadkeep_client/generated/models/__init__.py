@@ -81,7 +81,11 @@ if TYPE_CHECKING:
     from .job_info import JobInfo
     from .job_info_status import JobInfoStatus
     from .job_page import JobPage
+    from .key_page import KeyPage
+    from .key_record import KeyRecord
+    from .key_request import KeyRequest
     from .key_scope import KeyScope
+    from .key_status import KeyStatus
     from .list_agent_checkpoints_status import ListAgentCheckpointsStatus
     from .list_checkpoints_status import ListCheckpointsStatus
     from .list_order import ListOrder
@@ -99,6 +103,7 @@ if TYPE_CHECKING:
     from .message_page import MessagePage
     from .message_retracted import MessageRetracted
     from .messages_cleared import MessagesCleared
+    from .new_key import NewKey
     from .next_tool import NextTool
     from .note_added import NoteAdded
     from .observation import Observation
@@ -241,7 +246,11 @@ else:
         "JobInfo": ".job_info",
         "JobInfoStatus": ".job_info_status",
         "JobPage": ".job_page",
+        "KeyPage": ".key_page",
+        "KeyRecord": ".key_record",
+        "KeyRequest": ".key_request",
         "KeyScope": ".key_scope",
+        "KeyStatus": ".key_status",
         "ListAgentCheckpointsStatus": ".list_agent_checkpoints_status",
         "ListCheckpointsStatus": ".list_checkpoints_status",
         "ListOrder": ".list_order",
@@ -259,6 +268,7 @@ else:
         "MessagePage": ".message_page",
         "MessageRetracted": ".message_retracted",
         "MessagesCleared": ".messages_cleared",
+        "NewKey": ".new_key",
         "NextTool": ".next_tool",
         "NoteAdded": ".note_added",
         "Observation": ".observation",
@@ -409,7 +419,11 @@ __all__ = (
     "JobInfo",
     "JobInfoStatus",
     "JobPage",
+    "KeyPage",
+    "KeyRecord",
+    "KeyRequest",
     "KeyScope",
+    "KeyStatus",
     "ListAgentCheckpointsStatus",
     "ListCheckpointsStatus",
     "ListOrder",
@@ -427,6 +441,7 @@ __all__ = (
     "MessagePage",
     "MessageRetracted",
     "MessagesCleared",
+    "NewKey",
     "NextTool",
     "NoteAdded",
     "Observation",
