@@ -46,10 +46,11 @@ async def whole(client, tool, **arguments):
 
 async def test_tools_are_described_and_say_whether_they_write(either_client):
     tools = {tool.name: tool for tool in (await either_client.list_tools()).tools}
+    replacing = ["edit_document", "correct_memory", "forget_memory"]
     readers = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-    assert readers == {"search", "read_document", "fetch_event", "fetch_artifact"}
-    assert tools.keys() - readers == {"remember", "edit_document", "record_decision", "resume"}
-    assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["edit_document"]
+    assert readers == {"search", "read_document", "fetch_event", "fetch_artifact", "list_memories"}
+    assert tools.keys() - readers == {"remember", "record_decision", "resume", *replacing}
+    assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == replacing
     assert tools["remember"].input_schema["properties"].keys() == {"note", "agent", "resource", "thread"}
     for tool in tools.values():
         assert tool.description
@@ -70,6 +71,15 @@ async def test_a_note_is_redacted_and_reaches_the_document_and_search(either_cli
     assert secret not in text
     found, _ = await call(either_client, "search", query="kyoto", kinds=["document"], since="2020-01-01", **where)
     assert [(hit["resource"], hit["kind"]) for hit in found["items"]] == [(ann.name, "document")]
+
+
+async def test_memories_are_listed_corrected_and_forgotten(client, agent, thread):
+    thread.say({"role": "user", "content": "I live in Munich. I'm vegetarian."}, resource="ann")
+    where = {"agent": agent.name, "resource": "ann"}
+    home, diet = (await call(client, "list_memories", query="Munich & ü?", **where))[0]["items"]
+    await call(client, "correct_memory", id=home["id"], text="Ann lives in Berlin.", **where)
+    await call(client, "forget_memory", id=diet["id"], **where)
+    assert [memory["text"] for memory in agent.resource("ann").every("/memories")] == ["Ann lives in Berlin."]
 
 
 async def test_an_edit_changes_one_passage_or_nothing(client, agent, thread):

@@ -217,3 +217,12 @@ def test_a_failure_has_its_exit_code_and_is_json_for_scripts(shell, command, sta
     assert shell.json(*arguments, exits=status)["code"] == code
     plain = shell(*arguments, exits=status)
     assert (plain.stdout, bool(plain.stderr)) == ("", True)
+
+
+def test_memories_are_added_listed_corrected_and_forgotten(shell, thread):
+    thread.say(user("I live in Munich."))
+    quote = shell.json("memories", "list")
+    rule = shell.json("memories", "add", "Be", "brief.", "--kind", "rule")
+    shell("memories", "correct", quote["id"], "Ann lives in Berlin.")
+    shell("memories", "forget", rule["id"])
+    assert shell("memories", "list").stdout.splitlines()[1:] == ["    Ann lives in Berlin."]

@@ -14,6 +14,7 @@ from threadkeep.domain.search import chunks
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind
 from threadkeep.services import listings
+from threadkeep.services.memories.search import MemoryHit
 from threadkeep.services.search import searcher
 
 routes = Routes("search")
@@ -30,6 +31,7 @@ class SearchRequest(Strict):
     resource: Name | None = None
     """A resource includes its threads."""
     kinds: Annotated[list[HitKind], Field(fail_fast=True)] | None = None
+    """The default is all but `memory`."""
     since: Moment | None = None
     until: Moment | None = None
     """Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded."""
@@ -49,6 +51,8 @@ class SearchHit(Answer):
     score: float
     """Comparable within one answer only."""
     occurred_at: datetime
+    memory_id: str | None = None
+    """For the kind `memory`. Its `thread` and `seq` are those of the memory's source."""
 
 
 class SearchResult(Answer):
@@ -77,14 +81,30 @@ def _hit(hit: searcher.Hit) -> SearchHit:
     )
 
 
+def _memory_hit(hit: MemoryHit) -> SearchHit:
+    said, ref = hit.memory.statement, hit.memory.stream
+    return SearchHit(
+        thread=ref.name if ref.kind is Kind.THREAD else None,
+        resource=hit.resource,
+        seq=said.source_seq,
+        kind=HitKind.MEMORY,
+        text=said.text,
+        speaker=said.speaker,
+        score=hit.score,
+        occurred_at=said.said_at,
+        memory_id=said.id,
+    )
+
+
 @routes.agent("POST", "/search", id="search", reads=True, confines=True)
 async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
-    found = await listings.search(
+    found, memories = await listings.search(
         call.rt, call.grant, searcher.SearchQuery(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
     )
+    hits = sorted([*map(_memory_hit, memories), *map(_hit, found.hits)], key=lambda hit: hit.score, reverse=True)
     return SearchResult(
-        items=[_hit(hit) for hit in found.hits],
+        items=hits[: body.limit],
         pending=found.pending,
         pending_vectors=found.pending_vectors,
         mode="hybrid" if found.used_vectors else "keyword",

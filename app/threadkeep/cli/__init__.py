@@ -35,6 +35,7 @@ _PANELS = {
         "resume": "long_runs:resume",
         "rollback": "long_runs:rollback",
         "search": "lookup:search",
+        "memories": "memories:commands",
         "tail": "tail:tail",
         "export": "transfers:export",
         "import": "transfers:import_",

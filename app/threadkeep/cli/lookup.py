@@ -36,7 +36,7 @@ def search(
     agent: Agent,
     thread: Thread = None,
     resource: Resource = None,
-    kind: Annotated[list[str] | None, typer.Option(help="Such as message, activity or cell. Repeat it.")] = None,
+    kind: Annotated[list[str] | None, typer.Option(help="Such as message, cell or memory. Repeat it.")] = None,
     since: Annotated[str | None, typer.Option(help="From this ISO 8601 time.")] = None,
     until: Annotated[str | None, typer.Option(help="Up to this ISO 8601 time.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="The most hits.", show_default="10")] = None,
@@ -63,9 +63,8 @@ def search(
             return
         for hit in result["items"]:
             place = f"thread {hit['thread']}" if hit["thread"] else f"resource {hit['resource']}"
-            show(
-                entry(f"{place}  seq {hit['seq']}  {transcript.moment(hit['occurred_at'])}  {hit['kind']}", hit["text"])
-            )
+            kind = hit.get("memory_id") or hit["kind"]
+            show(entry(f"{place}  seq {hit['seq']}  {transcript.moment(hit['occurred_at'])}  {kind}", hit["text"]))
         if not result["items"]:
             note("Nothing matches.")
         if result["pending"]:

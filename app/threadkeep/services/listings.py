@@ -10,12 +10,15 @@ from threadkeep.domain.context import chain
 from threadkeep.domain.context.chain import Receipt
 from threadkeep.domain.erasure import Erasure
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.stream_lists import ListedStream, StreamFilter
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.transitions.checkpoint import Checkpoint
 from threadkeep.services import confinement, records, streams, titles
 from threadkeep.services.contexts import receipts
 from threadkeep.services.erasure import eraser
+from threadkeep.services.memories import search as memory_search
+from threadkeep.services.memories.search import MemoryHit
 from threadkeep.services.records import RecordAtSeq, RecordFilter
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import searcher
@@ -47,11 +50,17 @@ async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID,
         return list(map(ListedStream, found, await titles.of_streams(connection, found)))
 
 
-async def search(rt: Runtime, grant: Grant, question: searcher.SearchQuery) -> searcher.SearchResults:
+async def search(
+    rt: Runtime, grant: Grant, question: searcher.SearchQuery
+) -> tuple[searcher.SearchResults, list[MemoryHit]]:
     grant.check_agent(question.agent)
     if question.thread is not None:
         await confinement.check(rt, grant, question.ref(Kind.THREAD, question.thread))
-    return await searcher.find(rt, replace(question, resource=grant.narrowed(question.resource)))
+    question = replace(question, resource=grant.narrowed(question.resource))
+    found = await searcher.find(rt, question)
+    if HitKind.MEMORY not in question.kinds:
+        return found, []
+    return found, await memory_search.find(rt, question, best=found.hits[0].score if found.hits else 1)
 
 
 async def context(rt: Runtime, grant: Grant, agent: str, context_id: str) -> receipts.Explanation:

@@ -215,3 +215,13 @@ def test_of_a_long_history_only_the_end_is_sent_until_someone_else_writes(memory
     assert (sizes, turn.hidden, turn.messages) == ([61, 7], [60], history)
     memory.thread("t").clear()
     assert memory.thread("t").turn(history=history, max_tokens=4000).messages == history
+
+
+def test_memories_are_listed_added_corrected_and_forgotten(memory):
+    ann, thread = memory.resource("ann"), memory.thread("t", resource="ann")
+    thread.add(user("I live in Munich."))
+    (quote,) = ann.memories()
+    rule = ann.add_memory("Be brief.", kind="rule")
+    corrected = thread.correct_memory(quote.id, "Ann lives in Berlin.")
+    assert ann.forget_memory(rule.id).status == "forgotten"
+    assert ann.memories("Berlin") == [corrected]

@@ -1,5 +1,6 @@
 import { answer, settings } from "./calls.js";
 import type { SearchFields, Threadkeep } from "./client.js";
+import { Memories } from "./memories.js";
 import { checkName } from "./names.js";
 import type { CallOptions, Query, Schemas, WriteOptions } from "./types.js";
 
@@ -11,6 +12,8 @@ export type NoteFields = Omit<Schemas["DocumentNote"], "text">;
 export class Resource {
   /** The path parameters of this resource's routes in `Threadkeep.api`. */
   readonly path: { agent: string; resource: string };
+  /** What is remembered of the user, in all its threads too. */
+  readonly memories: Memories;
   readonly #client: Threadkeep;
 
   constructor(
@@ -19,6 +22,7 @@ export class Resource {
   ) {
     this.#client = client;
     this.path = { agent: client.agent, resource: checkName("resource", name) };
+    this.memories = new Memories(client.api, this.path);
   }
 
   /** Adds a bullet to the document that the contexts of all its threads hold. */

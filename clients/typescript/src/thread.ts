@@ -2,6 +2,7 @@ import { answer, paged, settings } from "./calls.js";
 import type { SearchFields, Threadkeep } from "./client.js";
 import { compact, type CompactFields, type Model } from "./compaction.js";
 import { Histories } from "./histories.js";
+import { Memories } from "./memories.js";
 import { checkName } from "./names.js";
 import type { NoteFields } from "./resource.js";
 import type { CallOptions, JsonObject, Query, Schemas, WriteOptions } from "./types.js";
@@ -24,6 +25,8 @@ export type StoredMessage<Message = JsonObject> = Omit<Schemas["StoredMessage"],
 export class Thread<Message extends object = JsonObject> {
   /** The path parameters of this thread's routes in `Threadkeep.api`. */
   readonly path: { agent: string; thread: string };
+  /** What is remembered of the user from this thread. */
+  readonly memories: Memories;
   readonly #client: Threadkeep;
   readonly #histories: Histories;
 
@@ -36,6 +39,7 @@ export class Thread<Message extends object = JsonObject> {
     this.#histories = histories;
     this.#client = client;
     this.path = { agent: client.agent, thread: checkName("thread", name) };
+    this.memories = new Memories(client.api, this.path);
     if (resource !== undefined) checkName("resource", resource);
   }
 

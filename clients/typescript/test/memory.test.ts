@@ -169,3 +169,14 @@ test("of a long history only the end is sent, until someone else writes", async 
   await memory.thread("t").add(user("From elsewhere."));
   assert.deepEqual((await memory.thread("t").resend(history, { max_tokens: 4000 })).messages, history);
 });
+
+test("memories are listed, added, corrected and forgotten", async () => {
+  const memory = connect();
+  const [ann, thread] = [memory.resource("ann"), memory.thread("t", { resource: "ann" })];
+  await thread.add(user("I live in Munich."));
+  const [quote] = await all(ann.memories.list());
+  const rule = await ann.memories.add("Be brief.", { kind: "rule" });
+  const corrected = await thread.memories.correct(quote!.id, "Ann lives in Berlin.");
+  assert.equal((await ann.memories.forget(rule.id)).status, "forgotten");
+  assert.deepEqual(await all(ann.memories.list({ limit: 1 })), [corrected]);
+});

@@ -56,6 +56,9 @@ async def test_a_confined_key_is_told_its_names_and_reaches_no_others(keyed_serv
             "fetch_event": {"seq": seq},
             "fetch_artifact": {"sha256": "0" * 64},
             "resume": {},
+            "list_memories": {},
+            "correct_memory": {"id": "mem_" + "0" * 24, "text": "x"},
+            "forget_memory": {"id": "mem_" + "0" * 24},
         }.items():
             for agent in (owner.name, "another"):
                 assert (await failure(client, tool, agent=agent, thread="bobs", **arguments)).startswith("forbidden: ")

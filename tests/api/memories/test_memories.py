@@ -139,3 +139,19 @@ def test_bad_requests_name_their_cause_and_write_nothing(agent, thread, ann):
     for body in ({}, {"text": " "}, {"text": "A" * 2_001}, {"text": "A", "status": "forgotten"}):
         refused(ann.send("PATCH", f"/memories/{own}", body), 422, "invalid_request")
     assert (ann.get()["seq"], thread.get()["seq"]) == (0, 1)
+
+
+def test_search_finds_current_memories_only_when_it_is_asked_for_them(agent, thread, ann):
+    thread.say(user(MUNICH), user("I live for jazz."), resource="ann", occurred_at="2025-03-09T10:00:00Z")
+    agent.thread("alone").say(user(BERLIN))
+    forget(ann, "I live for jazz.")
+
+    def found(**fields):
+        return [(hit["text"], hit["memory_id"]) for hit in agent.post("/search", query="live", **fields)["items"]]
+
+    munich, berlin = (MUNICH, id_of(ann, MUNICH)), (BERLIN, id_of(agent.thread("alone"), BERLIN))
+    assert found(kinds=["memory"]) == [berlin, munich]
+    assert found(kinds=["memory"], resource="ann") == found(kinds=["memory"], until="2025-12-31") == [munich]
+    assert found(kinds=["memory"], thread="alone", resource="ann") == []
+    assert found(kinds=["memory", "message"], thread="alone") == [berlin, (BERLIN, None)]
+    assert found(thread="alone") == [(BERLIN, None)]

@@ -19,7 +19,8 @@ from threadkeep.api.http import problems
 from threadkeep.api.http.calls import Call
 from threadkeep.api.mcp.relay import Relay
 from threadkeep.api.mcp.results import Result
-from threadkeep.api.mcp.tools import TOOLS, Effect, Tool
+from threadkeep.api.mcp.tool import Effect, Tool
+from threadkeep.api.mcp.tools import TOOLS
 from threadkeep.domain import jsontext, limits
 from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal

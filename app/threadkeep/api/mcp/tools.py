@@ -1,20 +1,19 @@
-"""The tools. A class's docstring and fields are what the model reads, and `run` is what it gets."""
+"""The tools for documents, search and long runs, and the list of all."""
 
 import re
-from abc import abstractmethod
-from enum import Enum, auto
-from typing import Annotated, ClassVar
-from urllib.parse import quote
+from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
 from threadkeep.api.mcp import results
+from threadkeep.api.mcp.memory_tools import CorrectMemory, ForgetMemory, ListMemories
 from threadkeep.api.mcp.relay import Relay
 from threadkeep.api.mcp.results import Result
+from threadkeep.api.mcp.tool import Effect, OnStream, Tool
 from threadkeep.domain import limits
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.fields import Count, Moment, Name, Positive, Strict, Text
+from threadkeep.domain.fields import Count, Moment, Name, Positive, Text
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.scheduling import offload
 
@@ -24,47 +23,12 @@ Offset = Annotated[Count, Field(description="Where to go on: the `next_offset` o
 InlineKind = Annotated[HitKind, WithJsonSchema({"type": "string", "enum": [kind.value for kind in HitKind]})]
 
 
-class Effect(Enum):
-    READS = auto()
-    ADDS = auto()
-    REPLACES = auto()
-
-
-class Tool(Strict):
-    name: ClassVar[str]
-    effect: ClassVar[Effect]
-
-    agent: Name
-    """The namespace that the memory is kept under. Use the same one every time."""
-
-    @abstractmethod
-    async def run(self, api: Relay) -> Result: ...
-
-    def under(self, *segments: str) -> str:
-        return "/v1/agents/" + "/".join(quote(segment, safe="") for segment in (self.agent, *segments))
-
-
-class _OnStream(Tool):
-    resource: Name | None = None
-    """The user or project, whose memory all its threads share. Give this or `thread`."""
-    thread: Name | None = None
-    """One conversation or task. Give this or `resource`."""
-
-    def path(self, *segments: str) -> str:
-        if self.thread and not self.resource:
-            return self.under("threads", self.thread, *segments)
-        if self.resource and not self.thread:
-            return self.under("resources", self.resource, *segments)
-        detail = "Give exactly one of `resource` (a user or project) and `thread` (one conversation or task)."
-        raise Refusal(Code.INVALID_REQUEST, detail)
-
-
 class _OnThread(Tool):
     thread: Name
     """The conversation or task."""
 
 
-class Remember(_OnStream):
+class Remember(OnStream):
     """Save a fact or preference for later, as a bullet in the memory document.
 
     Give `resource` for what should outlast this conversation, or `thread` for what matters only in it. To correct or
@@ -100,7 +64,8 @@ class Search(Tool):
     thread: Name | None = None
     """Search only this conversation or task."""
     kinds: Annotated[list[InlineKind], Field(fail_fast=True)] | None = None
-    """Search only these. Notes are `document`, decisions `activity`, and summaries `handover`."""
+    """Search only these. Notes are `document`, decisions `activity`, and summaries `handover`. `memory` finds what
+    is remembered of a user, and is searched only when you name it."""
     since: Moment | None = None
     """Only from this time on."""
     until: Moment | None = None
@@ -112,11 +77,13 @@ class Search(Tool):
         found = await api.json("POST", self.under("search"), self.model_dump(exclude={"agent"}))
         for hit in found["items"]:
             del hit["score"]
+            if hit["memory_id"] is None:
+                del hit["memory_id"]
             hit["speaker"] = hit["speaker"] and hit["speaker"][: limits.NAME_CHARACTERS]
         return Result({"items": found["items"], "pending": found["pending"]})
 
 
-class ReadDocument(_OnStream):
+class ReadDocument(OnStream):
     """Read the markdown document of a resource or thread, which holds what `remember` saved.
 
     Read a resource's at the start of a conversation. `revision` is 0 if there is none yet.
@@ -132,7 +99,7 @@ class ReadDocument(_OnStream):
         return results.page(document["text"], self.offset, revision=document["revision"])
 
 
-class EditDocument(_OnStream):
+class EditDocument(OnStream):
     """Replace one passage of the memory document, to correct, remove or reorganise what it says.
 
     Call `read_document` first. The rest of the document is kept, with whatever others have added meanwhile.
@@ -195,7 +162,7 @@ class RecordDecision(_OnThread):
         return Result({"seq": state["seq"]})
 
 
-class FetchEvent(_OnStream):
+class FetchEvent(OnStream):
     """Fetch a whole message or other event, as JSON.
 
     Use it for a search hit, or where an excerpt points to `.../events/<seq>`. If the event names an `artifact`,
@@ -214,7 +181,7 @@ class FetchEvent(_OnStream):
         return results.page(event.text, self.offset)
 
 
-class FetchArtifact(_OnStream):
+class FetchArtifact(OnStream):
     """Fetch a stored file or long tool output, where an event or excerpt points to `.../artifacts/<sha256>`.
 
     Text comes as text, a small picture as an image, and anything else as base64.
@@ -261,5 +228,8 @@ _ALL: tuple[type[Tool], ...] = (
     FetchEvent,
     FetchArtifact,
     Resume,
+    ListMemories,
+    CorrectMemory,
+    ForgetMemory,
 )
 TOOLS = {tool.name: tool for tool in _ALL}

@@ -44,6 +44,7 @@ class HitKind(StrEnum):
     OBSERVATION = auto()
     REFLECTION = auto()
     HANDOVER = auto()
+    MEMORY = auto()
 
 
 def _text_or_summary(data: JsonObject, summary: str | None) -> str:

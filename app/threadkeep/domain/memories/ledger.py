@@ -51,9 +51,9 @@ class Ledger:
 
     @cached_property
     def current(self) -> list[Memory]:
-        return self.distinct(MemoryStatus.CURRENT)
+        return self.distinct()
 
-    def distinct(self, status: MemoryStatus, stream: StreamRef | None = None) -> list[Memory]:
+    def distinct(self, status: MemoryStatus = MemoryStatus.CURRENT, stream: StreamRef | None = None) -> list[Memory]:
         """Oldest first. Of repeats, the newest stands for all."""
         found = [memory for memory in self.memories if memory.status is status and stream in (None, memory.stream)]
         newest = {memory.key: memory for memory in found}
@@ -66,9 +66,8 @@ class Ledger:
         """Itself among them."""
         return [other for other in self.memories if other.key == memory.key]
 
-    def scores(self, query: str) -> dict[Memory, float]:
-        """For each memory that shares words with the query, the share of the query's weight that they have."""
-        wanted = terms.of_query(query)
+    def scores(self, wanted: Sequence[int]) -> dict[Memory, float]:
+        """For each memory that has some of these terms, the share of their weight that it has."""
         weights = {term: math.log(1 + len(self.memories) / len(self._by_term.get(term) or [0])) for term in wanted}
         total, scores = sum(weights.values()), Counter[Memory]()
         for term in wanted:

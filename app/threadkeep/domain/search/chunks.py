@@ -7,6 +7,7 @@ from threadkeep.domain.event_types.declaration import HitKind as HitKind
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import content
+from threadkeep.domain.own_words import without_our_context
 from threadkeep.domain.search import terms
 from threadkeep.domain.texts import text_of
 
@@ -25,9 +26,9 @@ def searchable(event: Event, whole_content: str | None = None) -> str:
         return search_text(event.data)
     if whole_content is not None:
         return terms.without_base64(f"{event.summary}\n{whole_content}")
-    if speaker_of(event):
-        return terms.without_base64("\n".join(content.readable({**event.data["message"], "name": None})))
-    return terms.without_base64(text_of(event))
+    text = "\n".join(content.readable({**event.data["message"], "name": None})) if speaker_of(event) else text_of(event)
+    # What a context recalled, and its caller appended again, would be found twice.
+    return terms.without_base64(without_our_context(text) if event.type == MESSAGE_ADDED.name else text)
 
 
 def speaker_of(event: Event) -> str:

@@ -3,6 +3,7 @@
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.memories.entries import MemoryStatus
 from threadkeep.domain.memories.ledger import Memory
+from threadkeep.domain.search import terms
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.memories import ledgers
@@ -23,7 +24,7 @@ async def page(
 
     def select() -> list[Memory]:
         # All are put in order, so that a page can follow a memory which has since left the list.
-        scores = ledger.scores(query) if query else {}
+        scores = ledger.scores(terms.of_query(query)) if query else {}
         ordered = sorted(ledger.memories, key=lambda memory: scores.get(memory, 0))[::-1]
         if after is not None:
             if (last := ledger.find(after, narrowed(ref))) is None:

@@ -32,6 +32,15 @@ _QUERY_CHARACTERS, _QUERY_TERMS = 8_000, 64
 
 
 @dataclass(frozen=True)
+class Shown:
+    """Events that the caller has before it, and so need not be found: some seqs of one stream in one index."""
+
+    owner_id: UUID
+    slot: int
+    seqs: Sequence[int]
+
+
+@dataclass(frozen=True)
 class SearchQuery:
     tenant: str
     agent: str
@@ -48,6 +57,7 @@ class SearchQuery:
     """Leaves out what is merely the best of a bad lot."""
     characters: int | None = None
     """No more hits are read once their texts are this long together."""
+    shown: Shown | None = None
 
     def ref(self, kind: Kind, name: str) -> StreamRef:
         return StreamRef(self.tenant, self.agent, kind, name)
@@ -122,6 +132,9 @@ async def find_in(
     allowed = _filter(loaded.scope, question)
     if question.relevant_only:
         allowed &= relevance.bearing(loaded.scope, postings, cosines) | ranking.in_named_period(loaded.scope, query)
+    if (shown := question.shown) and (part := loaded.parts.get(shown.owner_id)):
+        records = loaded.scope.chunks
+        allowed &= (records["slot"] != part.first_slot + shown.slot) | ~np.isin(records["seq"], shown.seqs)
     best = ranking.best_first(loaded.scope, scores, allowed, question.limit)
     if question.characters is not None:
         best = best[: 1 + np.searchsorted(np.cumsum(loaded.scope.chunks["characters"][best]), question.characters)]

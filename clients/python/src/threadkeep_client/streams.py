@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from threadkeep_client import compaction
+from threadkeep_client.encoding import segment
 from threadkeep_client.errors import Conflict
 from threadkeep_client.flows import Awaiting, Blocking, Flow, Operation
 from threadkeep_client.generated import models
@@ -67,6 +68,42 @@ class _Stream:
     def search(self, query: str, **options: Unpack[SearchOptions]) -> Flow[list[models.SearchHit]]:
         """The best hits first. A resource includes its threads."""
         return search(self._agent, query, **{self._kind: self.name}, **options)
+
+    @Operation
+    def memories(
+        self, query: str | None = None, *, status: models.MemoryStatus | None = None, limit: int | None = None
+    ) -> Flow[list[models.Memory]]:
+        """What is remembered of the user, newest first, or best first for a query. A resource includes its threads."""
+        found = yield from self._routes.items("/memories", limit, query=query, status=status)
+        return [models.Memory.from_dict(memory) for memory in found]
+
+    @Operation
+    def add_memory(
+        self,
+        text: str,
+        *,
+        kind: models.MemoryKind | None = None,
+        supersedes: Sequence[str] | None = None,
+        speaker: str | None = None,
+        said_at: datetime | str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[models.Memory]:
+        """Adds a fact or a rule. `supersedes` has the ids of the memories that it replaces."""
+        fields = {"kind": kind, "supersedes": supersedes, "speaker": speaker, "said_at": said_at}
+        answer = yield from self._routes.send("POST", "/memories", idempotency_key, text=text, **fields)
+        return models.Memory.from_dict(answer)
+
+    @Operation
+    def correct_memory(self, id: str, text: str, *, idempotency_key: str | None = None) -> Flow[models.Memory]:
+        """Supersedes the memory, and returns the one that now stands."""
+        answer = yield from self._routes.send("PATCH", f"/memories/{segment(id)}", idempotency_key, text=text)
+        return models.Memory.from_dict(answer)
+
+    @Operation
+    def forget_memory(self, id: str, *, idempotency_key: str | None = None) -> Flow[models.Memory]:
+        """Takes the memory out of the list and out of recall. The transcript keeps its sentence."""
+        answer = yield from self._routes.send("DELETE", f"/memories/{segment(id)}", idempotency_key)
+        return models.Memory.from_dict(answer)
 
     @Operation
     def append(

@@ -2447,7 +2447,7 @@ export interface components {
          * @description The index stores a kind as its position here, so new ones go at the end.
          * @enum {string}
          */
-        HitKind: "message" | "activity" | "cell" | "document" | "observation" | "reflection" | "handover";
+        HitKind: "message" | "activity" | "cell" | "document" | "observation" | "reflection" | "handover" | "memory";
         /** ImportResult */
         ImportResult: {
             /**
@@ -3260,6 +3260,8 @@ export interface components {
             score: number;
             /** Format: date-time */
             occurred_at: string;
+            /** @description For the kind `memory`. Its `thread` and `seq` are those of the memory's source. */
+            memory_id: string | null;
         };
         /**
          * SearchRequest
@@ -3275,6 +3277,7 @@ export interface components {
             thread?: string | null;
             /** @description A resource includes its threads. */
             resource?: string | null;
+            /** @description The default is all but `memory`. */
             kinds?: components["schemas"]["HitKind"][] | null;
             since?: string | null;
             /** @description Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded. */

@@ -25,6 +25,7 @@ class SearchHit:
         speaker (None | str): A message's `name`.
         score (float): Comparable within one answer only.
         occurred_at (datetime.datetime):
+        memory_id (None | str): For the kind `memory`. Its `thread` and `seq` are those of the memory's source.
     """
 
     thread: None | str
@@ -35,6 +36,7 @@ class SearchHit:
     speaker: None | str
     score: float
     occurred_at: datetime.datetime
+    memory_id: None | str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -57,6 +59,9 @@ class SearchHit:
 
         occurred_at = self.occurred_at.isoformat()
 
+        memory_id: None | str
+        memory_id = self.memory_id
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -69,6 +74,7 @@ class SearchHit:
                 "speaker": speaker,
                 "score": score,
                 "occurred_at": occurred_at,
+                "memory_id": memory_id,
             }
         )
 
@@ -109,6 +115,13 @@ class SearchHit:
 
         occurred_at = datetime.datetime.fromisoformat(d.pop("occurred_at"))
 
+        def _parse_memory_id(data: object) -> None | str:
+            if data is None:
+                return data
+            return cast(None | str, data)
+
+        memory_id = _parse_memory_id(d.pop("memory_id"))
+
         search_hit = cls(
             thread=thread,
             resource=resource,
@@ -118,6 +131,7 @@ class SearchHit:
             speaker=speaker,
             score=score,
             occurred_at=occurred_at,
+            memory_id=memory_id,
         )
 
         search_hit.additional_properties = d

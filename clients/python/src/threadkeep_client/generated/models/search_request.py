@@ -21,7 +21,7 @@ class SearchRequest:
         query (str): Plain words. Nothing in it is syntax.
         thread (None | str | Unset):
         resource (None | str | Unset): A resource includes its threads.
-        kinds (list[HitKind] | None | Unset):
+        kinds (list[HitKind] | None | Unset): The default is all but `memory`.
         since (datetime.datetime | None | Unset):
         until (datetime.datetime | None | Unset): Both are inclusive, and compared with `occurred_at`, or else with when
             the event was recorded.

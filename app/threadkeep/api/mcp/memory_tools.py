@@ -1,0 +1,69 @@
+"""The tools that list, correct and forget memories."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from threadkeep.api.mcp.relay import Relay
+from threadkeep.api.mcp.results import Result
+from threadkeep.api.mcp.tool import Effect, OnStream
+from threadkeep.domain.fields import Text
+
+MemoryId = Annotated[str, Field(pattern="^mem_[0-9a-f]{24}$")]
+_QUERY_CHARACTERS = 1_000
+
+
+def _shown(memory: dict[str, Any]) -> dict[str, Any]:
+    return {key: memory[key] for key in ("id", "kind", "text", "speaker", "said_at", "origin", "source")}
+
+
+class ListMemories(OnStream):
+    """List what is remembered of a user: dated quotes of their rules and lasting facts, and facts that were written.
+
+    They come newest first, and a newer one may replace an older one. A resource includes its threads.
+    """
+
+    name = "list_memories"
+    effect = Effect.READS
+
+    query: Annotated[Text, Field(max_length=_QUERY_CHARACTERS)] | None = None
+    """Puts those that share words with it first."""
+    after: MemoryId | None = None
+    """Where to go on: the `next` of the page before."""
+    limit: Annotated[int, Field(ge=1, le=50)] = 30
+    """The most memories on a page."""
+
+    async def run(self, api: Relay) -> Result:
+        asked = self.model_dump(include={"query", "after", "limit"}, exclude_none=True)
+        page = await api.json("GET", f"{self.path('memories')}?{urlencode(asked, errors='replace')}")
+        return Result({**page, "items": list(map(_shown, page["items"]))})
+
+
+class _OnMemory(OnStream):
+    id: MemoryId
+    """From `list_memories`, or the `memory_id` of a search hit."""
+
+
+class CorrectMemory(_OnMemory):
+    """Replace a memory that is wrong or out of date. The old one is no longer recalled."""
+
+    name = "correct_memory"
+    effect = Effect.REPLACES
+
+    text: Text
+    """What holds now, worded so that it makes sense without this conversation."""
+
+    async def run(self, api: Relay) -> Result:
+        return Result(_shown(await api.json("PATCH", self.path("memories", self.id), {"text": self.text})))
+
+
+class ForgetMemory(_OnMemory):
+    """Forget a memory, as when the user asks you to. It is no longer listed or recalled, but the transcript stays."""
+
+    name = "forget_memory"
+    effect = Effect.REPLACES
+
+    async def run(self, api: Relay) -> Result:
+        memory = await api.json("DELETE", self.path("memories", self.id))
+        return Result({"id": memory["id"], "status": memory["status"]})

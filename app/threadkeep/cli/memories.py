@@ -1,0 +1,112 @@
+"""`threadkeep memories`."""
+
+from itertools import islice
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+import typer
+
+from threadkeep.cli import remote, retries, transcript
+from threadkeep.cli.output import entry, note, report, show, show_json, some
+from threadkeep.cli.remote import DEFAULT_URL, Agent, ApiKey, AsJson, IdempotencyKey, OneResource, OneThread, Url
+from threadkeep.cli.retries import Json
+
+commands = typer.Typer(help="List, add, correct and forget what is remembered of a user.", no_args_is_help=True)
+
+Id = Annotated[str, typer.Argument(help="From `threadkeep memories list`.")]
+Words = Annotated[list[str], typer.Argument(help="The text.")]
+
+
+@commands.command("list")
+def list_(
+    agent: Agent,
+    thread: OneThread = None,
+    resource: OneResource = None,
+    query: Annotated[str | None, typer.Option(help="Put those that share words with it first.")] = None,
+    status: Annotated[Literal["current", "superseded", "forgotten"], typer.Option(help="Only these.")] = "current",
+    limit: Annotated[int | None, typer.Option(min=1, help="The most memories.", show_default="all")] = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the memories, newest first. A resource includes its threads."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        path = remote.one_stream(agent, thread, resource) + "/memories"
+        pages = list(retries.pages(client, path, query=query, status=status))
+        for memory in islice((memory for page in pages for memory in page["items"]), limit):
+            if as_json:
+                show_json(memory)
+            else:
+                show(entry(_heading(memory), memory["text"]))
+        if not pages[0]["items"] and not as_json:
+            note(f"There are no {status} memories.")
+        if pending := pages[-1]["pending"]:
+            note(f"Still indexing {some(pending, 'stream')}, so there may be more.")
+
+
+@commands.command()
+def add(
+    text: Words,
+    agent: Agent,
+    thread: OneThread = None,
+    resource: OneResource = None,
+    kind: Annotated[Literal["fact", "rule"], typer.Option(help="A rule says how to behave.")] = "fact",
+    supersedes: Annotated[list[str] | None, typer.Option(help="The id of one that it replaces. Repeat it.")] = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a memory."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        path = remote.one_stream(agent, thread, resource) + "/memories"
+        memory = retries.post(client, path, idempotency_key, text=" ".join(text), kind=kind, supersedes=supersedes)
+        report(memory, f"Added {memory['id']}.", as_json=as_json)
+
+
+@commands.command()
+def correct(
+    id: Id,
+    text: Words,
+    agent: Agent,
+    thread: OneThread = None,
+    resource: OneResource = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace a memory with a new text."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        path = _path(agent, thread, resource, id)
+        memory = retries.write(client, "PATCH", path, idempotency_key, {"text": " ".join(text)})
+        report(memory, f"Corrected it. {memory['id']} now stands.", as_json=as_json)
+
+
+@commands.command()
+def forget(
+    id: Id,
+    agent: Agent,
+    thread: OneThread = None,
+    resource: OneResource = None,
+    idempotency_key: IdempotencyKey = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: AsJson = False,
+) -> None:
+    """Forget a memory. The transcript keeps its sentence until that is erased."""
+    with remote.connected(url, api_key, as_json=as_json) as client:
+        memory = retries.write(client, "DELETE", _path(agent, thread, resource, id), idempotency_key, {})
+        report(memory, f"Forgot {memory['id']}.", as_json=as_json)
+
+
+def _path(agent: str, thread: str | None, resource: str | None, id_: str) -> str:
+    if not id_.strip().startswith("mem_"):
+        raise remote.usage("A memory's id starts with mem_. `threadkeep memories list` shows them.")
+    return f"{remote.one_stream(agent, thread, resource)}/memories/{quote(id_.strip(), safe='', errors='replace')}"
+
+
+def _heading(memory: Json) -> str:
+    thread, seq = memory["source"]["thread"], memory["source"]["seq"]
+    facts = memory["id"], transcript.moment(memory["said_at"]), memory["kind"], memory["origin"], memory["speaker"]
+    return "  ".join(filter(None, (*facts, thread and f"thread {thread}  seq {seq}")))

@@ -1,0 +1,63 @@
+"""Searches memories. They are matched by their words, in the ledgers of the scope."""
+
+from dataclasses import dataclass
+
+from threadkeep.domain.memories.ledger import Ledger, Memory
+from threadkeep.domain.search import terms
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.scheduling import offload
+from threadkeep.services.memories import ledgers
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import indexer
+from threadkeep.services.search.searcher import SearchQuery
+from threadkeep.store import memories, streams
+from threadkeep.store.query import Connection
+
+_QUERY_CHARACTERS, _QUERY_TERMS = 8_000, 64
+_OWNERS = 100
+"""A search of a whole agent reads the memories of this many resources and lone threads, those that match best."""
+
+
+@dataclass(frozen=True)
+class MemoryHit:
+    memory: Memory
+    resource: str | None
+    score: float
+
+
+async def find(rt: Runtime, question: SearchQuery, *, best: float) -> list[MemoryHit]:
+    """The best first. One that has all the words of the query scores `best`."""
+    wanted = terms.of_query(question.query[:_QUERY_CHARACTERS])[:_QUERY_TERMS]
+    thread = None if question.thread is None else question.ref(Kind.THREAD, question.thread)
+
+    def hits(owner: StreamRef, ledger: Ledger) -> list[MemoryHit]:
+        scores, resource = ledger.scores(wanted), owner.name if owner.kind is Kind.RESOURCE else None
+        return [
+            MemoryHit(memory, resource, round(best * scores[memory], 4))
+            for memory in ledger.distinct(stream=thread)
+            if memory in scores and _in_period(question, memory)
+        ]
+
+    found: list[MemoryHit] = []
+    async with rt.db.connection() as connection:
+        for owner in await _owners(connection, question, thread, wanted):
+            ledger = (await ledgers.load(rt, connection, owner)).ledger
+            found += await offload.by_size(len(ledger.memories) * offload.ITEM, hits, owner, ledger)
+    return sorted(found, key=lambda hit: (hit.score, hit.memory.statement.said_at), reverse=True)[: question.limit]
+
+
+def _in_period(question: SearchQuery, memory: Memory) -> bool:
+    said_at = memory.statement.said_at
+    return (question.since or said_at) <= said_at <= (question.until or said_at)
+
+
+async def _owners(
+    connection: Connection, question: SearchQuery, thread: StreamRef | None, wanted: list[int]
+) -> list[StreamRef]:
+    if thread:
+        stream = await streams.get(connection, thread)
+        return [indexer.owner_of(stream)] if question.resource in (None, stream.resource) else []
+    if question.resource is not None:
+        return [question.ref(Kind.RESOURCE, question.resource)]
+    ids = await memories.owners_with(connection, question.tenant, question.agent, wanted, max(question.limit, _OWNERS))
+    return [stream.ref for stream in (await streams.find_all(connection, ids)).values()]
