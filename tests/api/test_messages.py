@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.api import assistant, cell, event, refused, user
+from tests.support.api import assistant, cell, event, user
 
 CHAT = {"role": "tool", "tool_call_id": "c", "content": ""}
 ANTHROPIC = assistant([{"type": "tool_use", "id": "c", "name": "f", "input": {"zeta": 1, "a": 9007199254740993}}])
@@ -90,27 +90,21 @@ def test_the_format_is_told_from_the_first_message_that_shows_it(thread, message
     assert thread.get()["format"] == format
 
 
-def test_formats_do_not_mix_in_a_write_or_a_thread(thread):
+def test_a_thread_takes_the_format_of_its_newest_message_that_has_one(thread):
     thread.say(ANTHROPIC)
-    for body in (
-        {"messages": [RESPONSES, CHAT]},
-        {"messages": [user("x"), CHAT]},
-        {"messages": [user("x"), CHAT], "format": "anthropic"},
-    ):
-        assert refused(thread.send("POST", "/messages", body), 422, "format_mismatch")["field"] == "messages[1]"
-    response = thread.send("POST", "/events", {"events": [cell("a", "x"), event("message.added", message=CHAT)]})
-    assert refused(response, 422, "format_mismatch")["field"] == "events[1].data.message"
-    assert thread.get()["seq"] == 1
+    thread.say(RESPONSES, CHAT, user("x"))
+    thread.say(user("y"), format="anthropic")
+    assert thread.get()["format"] == "openai-chat"
 
 
 @pytest.mark.parametrize("hiding", [event("messages.cleared"), event("message.retracted", seq=1)])
 @pytest.mark.parametrize("one_batch", [False, True])
 def test_the_format_is_free_again_once_no_visible_message_needs_it(thread, hiding, one_batch):
     thread.say(ANTHROPIC)
-    added = event("message.added", message=CHAT)
+    added = event("message.added", message=user("x"), format="openai-chat")
     for batch in [[hiding, added]] if one_batch else [[hiding], [added]]:
         thread.append(*batch)
-    assert (thread.messages(), thread.get()["format"]) == ([CHAT], "openai-chat")
+    assert (thread.messages(), thread.get()["format"]) == ([user("x")], "openai-chat")
 
 
 def test_recorded_runs_come_back_equal_with_their_key_order(agent, shared_data):

@@ -101,7 +101,6 @@ def test_the_format_follows_the_visible_messages(thread):
 
     thread.post("/rollbacks", to_seq=before)
     assert thread.get()["format"] == first != second
-    assert thread.send("POST", "/messages", {"messages": [CHAT]}).json()["code"] == "format_mismatch"
     assert thread.post("/forks", thread="later", at_seq=after)["format"] == second
     thread.post("/rollbacks", to_seq=after)
     assert thread.get()["format"] == second

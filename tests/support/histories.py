@@ -6,6 +6,8 @@ import random
 from tests.support.api import assistant, user
 
 CHAT, RESPONSES, ANTHROPIC = FORMATS = ("openai-chat", "openai-responses", "anthropic")
+GEMINI, AI_SDK = "gemini", "ai-sdk"
+ALL_FORMATS = (*FORMATS, GEMINI, AI_SDK)
 _WORDS = (
     "invoice",
     "src/app.py",
@@ -30,6 +32,13 @@ def calls(format_, *ids, text="x"):
         return [{"role": "assistant", "content": None, "tool_calls": made}]
     if format_ == RESPONSES:
         return [{"type": "function_call", "call_id": id_, "name": "look", "arguments": arguments} for id_ in ids]
+    if format_ == GEMINI:
+        first, *others = [{"functionCall": {"id": id_, "name": "look", "args": {"q": text}}} for id_ in ids]
+        return [{"role": "model", "parts": [{**first, "thoughtSignature": "CiQB" * 20}, *others]}]
+    if format_ == AI_SDK:
+        return [
+            assistant([{"type": "tool-call", "toolCallId": i, "toolName": "look", "input": {"q": text}} for i in ids])
+        ]
     return [assistant([{"type": "tool_use", "id": id_, "name": "look", "input": {"q": text}} for id_ in ids])]
 
 
@@ -38,6 +47,12 @@ def result(format_, id_, text):
         return {"role": "tool", "tool_call_id": id_, "content": text}
     if format_ == RESPONSES:
         return {"type": "function_call_output", "call_id": id_, "output": text}
+    if format_ == GEMINI:
+        response = {"id": id_, "name": "look", "response": {"output": text}}
+        return {"role": "user", "parts": [{"functionResponse": response}]}
+    if format_ == AI_SDK:
+        part = {"type": "tool-result", "toolCallId": id_, "toolName": "look", "output": {"type": "text", "value": text}}
+        return {"role": "tool", "content": [part]}
     return user([{"type": "tool_result", "tool_use_id": id_, "content": text}])
 
 
@@ -52,6 +67,10 @@ def picture(format_, text, size=400):
         return user([{"type": "input_text", "text": text}, {"type": "input_image", "image_url": url}])
     if format_ == CHAT:
         return user([block(text), {"type": "image_url", "image_url": {"url": url}}])
+    if format_ == GEMINI:
+        return {"role": "user", "parts": [{"text": text}, {"inlineData": {"mimeType": "image/png", "data": data}}]}
+    if format_ == AI_SDK:
+        return user([block(text), {"type": "image", "image": data, "mediaType": "image/png"}])
     return user([block(text), {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}])
 
 
@@ -94,6 +113,8 @@ class _History:
             return [user(self.text())]
         if self.format == RESPONSES:
             return self.thought([{"type": "message", **assistant([{"type": "output_text", "text": self.text()}])}])
+        if self.format == GEMINI:
+            return self.thought([{"role": "model", "parts": [{"text": self.text()}]}])
         return self.thought([assistant([block(self.text())])])
 
     def call(self):
@@ -106,6 +127,10 @@ class _History:
             return reply
         if self.format == ANTHROPIC:
             return [assistant([thinking("Let me see."), *reply[0]["content"]])]
+        if self.format == GEMINI:
+            return [{"role": "model", "parts": [{"text": "Let me see.", "thought": True}, *reply[0]["parts"]]}]
+        if self.format == AI_SDK:
+            return [assistant([{"type": "reasoning", "text": "Let me see."}, *reply[0]["content"]])]
         return [reasoning(f"rs_{self.id()}"), *({**item, "id": f"it_{self.id()}"} for item in reply)]
 
     def answer(self):
@@ -142,6 +167,20 @@ class _History:
                 {"type": "function_call_output", "call_id": self.id()},
                 {"type": self.random.choice(["custom_tool_call", "shell_call", "computer_call"]), "call_id": self.id()},
                 {"type": "invented_later", "detail": [1, None]},
+            ]
+        elif self.format == GEMINI:
+            shapes += [
+                {"role": "model", "parts": []},
+                {"parts": [{"text": self.text(), "inline_data": None}]},
+                {"role": "model", "parts": [{"function_call": {"name": "look"}, "thought_signature": "Ci-_"}]},
+                {"role": "user", "parts": [{"function_response": {"name": "look", "response": {"r": self.text()}}}]},
+            ]
+        elif self.format == AI_SDK:
+            tool = {"type": "tool-look", "toolCallId": self.id(), "state": "output-available", "input": {}}
+            shapes += [
+                {"role": "tool", "content": []},
+                {"id": "m", "role": "user", "parts": [block(self.text())]},
+                {"id": "m", "role": "assistant", "parts": [{**tool, "output": self.text()}, block(self.text())]},
             ]
         else:
             shapes += [

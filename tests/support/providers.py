@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 SPEAKERS = ("system", "developer", "user", "assistant")
 CALLS = ("function_call", "custom_tool_call", "shell_call", "computer_call", "apply_patch_call")
@@ -9,15 +10,27 @@ OUTPUTS = tuple(f"{call}_output" for call in CALLS)
 
 
 def faults(format_, messages):
-    return list({"openai-chat": _chat, "openai-responses": _responses, "anthropic": _anthropic}[format_](messages))
+    judges = {"openai-chat": _chat, "openai-responses": _responses, "anthropic": _anthropic}
+    return list((judges | {"gemini": _gemini, "ai-sdk": _ai_sdk})[format_](messages))
 
 
 def accepted(context):
     """Checks that the provider would take a context of the API, and returns it."""
     assert faults(context["format"], context["messages"]) == [], context["messages"]
-    assert isinstance(context["system"], str) if context["format"] == "anthropic" else context["system"] is None
+    assert context["system"] is None if context["format"].startswith("openai") else isinstance(context["system"], str)
     assert context["tokens"] <= context["max_tokens"]
     return context
+
+
+def alternation_faults(messages):
+    """By the chat templates of Mistral and Gemma, for Chat's messages."""
+    roles = [message["role"] for message in messages]
+    roles = roles[1:] if roles[:1] == ["system"] else roles
+    may_follow = {None: ["user"], "user": ["assistant"], "assistant": ["user", "tool"], "tool": ["tool", "assistant"]}
+    found = [f"{role} after {last}" for last, role in pairwise([None, *roles]) if role not in may_follow.get(last, [])]
+    ids = [call["id"] for message in messages for call in message.get("tool_calls", [])]
+    found += [f"the id {id_}" for id_ in ids if not re.fullmatch("[A-Za-z0-9]{9}", id_)]
+    return found + ["ends on the assistant"] * (roles[-1:] == ["assistant"])
 
 
 def _chat(messages):
@@ -55,7 +68,7 @@ def _responses(items):
     for index, item in enumerate(items):
         kind = item.get("type", "message")
         if id_ := item.get("id"):
-            if id_ in ids:
+            if id_ in ids and id_ != "__fake_id__":
                 yield f"{index}: a repeated item id"
             ids.add(id_)
         if kind == "message" and item.get("role") not in SPEAKERS:
@@ -81,9 +94,18 @@ def _responses(items):
 
 
 def _anthropic(messages):
-    if messages and messages[0].get("role") != "user":
+    summaries = [index for index, message in enumerate(messages) if _of_type(_parts(message), "compaction")]
+    if summaries not in ([], [0]):
+        yield f"{summaries}: a compaction block that does not come first"
+    if messages and messages[0].get("role") != "user" and not summaries:
         yield "0: the first turn is not the user's"
-    if messages and messages[-1].get("role") != "user":
+    running = set()
+    for index, message in enumerate(messages):
+        if running and message.get("role") == "user" and not _of_type(_parts(message)[-1:], "tool_result"):
+            yield f"{index}: the user speaks while the provider's tools are running"
+        running |= {b.get("id") for b in _parts(message) if b.get("type") in ("server_tool_use", "mcp_tool_use")}
+        running -= {block.get("tool_use_id") for block in _parts(message)}
+    if messages and messages[-1].get("role") != "user" and not running and summaries != [len(messages) - 1]:
         yield "end: the last turn is not the user's"
     waiting, ids = [], set()
     for index, message in enumerate(messages):
@@ -109,6 +131,70 @@ def _anthropic(messages):
             ids.add(id_)
     if waiting:
         yield f"end: calls {waiting} have no result"
+
+
+def _gemini(contents):
+    payloads = {"text", "inlinedata", "filedata", "functioncall", "functionresponse", "executablecode"}
+    payloads |= {"codeexecutionresult", "toolcall", "toolresponse"}
+    waiting, before = [], None
+    for index, content in enumerate(contents):
+        role = content.get("role")
+        parts = [{key.replace("_", "").lower(): value for key, value in p.items()} for p in content.get("parts") or []]
+        if role not in ("user", "model") or set(content) != {"role", "parts"} or not parts:
+            yield f"{index}: an unknown role or field, or no parts"
+        if any(len(payloads & part.keys()) != 1 and "thoughtsignature" not in part for part in parts):
+            yield f"{index}: a part that does not hold exactly one thing"
+        if {"text": ""} in parts:
+            yield f"{index}: an empty text"
+        responses = [part["functionresponse"] for part in parts if "functionresponse" in part]
+        if [(r.get("id") or None, r.get("name")) for r in responses] != waiting or (responses and role != "user"):
+            yield f"{index}: the responses do not match the calls {waiting}"
+        if any(not isinstance(response.get("response"), dict) for response in responses):
+            yield f"{index}: a response that is not an object"
+        calls = [part for part in parts if "functioncall" in part]
+        if calls and (role, before) != ("model", "user"):
+            yield f"{index}: calls that do not follow a user's turn"
+        if calls and not calls[0].get("thoughtsignature"):
+            yield f"{index}: the first call has no signature"
+        if any(not isinstance(call["functioncall"].get("args", {}), dict) for call in calls):
+            yield f"{index}: arguments that are not an object"
+        waiting, before = [(c["functioncall"].get("id") or None, c["functioncall"].get("name")) for c in calls], role
+    if waiting or before == "model" or (contents and contents[0].get("role") != "user"):
+        yield "end: the first or the last turn is not the user's"
+
+
+def _ai_sdk(messages):
+    allowed = {
+        "user": {"text", "image", "file"},
+        "assistant": {"text", "file", "reasoning", "tool-call", "tool-result", "tool-approval-request"},
+        "tool": {"tool-result", "tool-approval-response"},
+    }
+    waiting, requests = {}, {}
+    for index, message in enumerate(messages):
+        role, parts = message.get("role"), _parts(message)
+        if role not in allowed or not set(message) <= {"role", "content", "providerOptions"}:
+            yield f"{index}: an unknown role or field"
+        elif not message.get("content") or not {part.get("type") for part in parts} <= allowed[role]:
+            yield f"{index}: no content, or a part that this role cannot have"
+        if role != "tool" and waiting:
+            yield f"{index}: calls {list(waiting)} have no result"
+        for part in _of_type(parts, "tool-result") if role == "tool" else []:
+            if waiting.pop(part.get("toolCallId"), None) != part.get("toolName") or "type" not in part["output"]:
+                yield f"{index}: a result without its call, or without a typed output"
+        if role != "tool":
+            calls = [call for call in _of_type(parts, "tool-call") if not call.get("providerExecuted")]
+            waiting = {call["toolCallId"]: call["toolName"] for call in calls}
+            if len(waiting) < len(calls) or not all(waiting) or any("input" not in call for call in calls):
+                yield f"{index}: a call without input or an id of its own"
+        requests |= {part["approvalId"]: part["toolCallId"] for part in _of_type(parts, "tool-approval-request")}
+    answers = _of_type(_parts(messages[-1]), "tool-approval-response") if messages else []
+    if waiting.keys() - {requests.get(answer["approvalId"]) for answer in answers}:
+        yield f"end: calls {list(waiting)} have no result"
+
+
+def _parts(message):
+    body = message.get("content")
+    return [part for part in body if isinstance(part, dict)] if isinstance(body, list) else []
 
 
 def _of_type(blocks, kind):

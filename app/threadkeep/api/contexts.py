@@ -12,7 +12,7 @@ from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Json, Limit, examp
 from threadkeep.api.memory import Correlation
 from threadkeep.domain import jsontext, tokens
 from threadkeep.domain.access import Scope
-from threadkeep.domain.context import chain, settings
+from threadkeep.domain.context import cache_marks, chain, settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
 from threadkeep.domain.context.chain import Receipt
 from threadkeep.domain.context.settings import ContextOptions
@@ -37,7 +37,7 @@ class ContextRequest(Strict):
     max_tokens: Positive
     """For everything in the answer and `tools`. The model's reply is not in it."""
     format: FormatName | None = None
-    """The default is the thread's."""
+    """Messages in other formats are converted. The default is the thread's, which follows its newest messages."""
     system: str | None = None
     tools: Objects | None = None
     """The tool definitions that you will send along. They are counted, not returned."""
@@ -54,6 +54,14 @@ class ContextRequest(Strict):
     """Anything of your own. It comes back under `correlation.caller`."""
     fresh: bool = False
     """Reset, even if the last context could be extended."""
+    alternate: bool = False
+    """Roles alternate strictly, and no user message follows a tool result, for models whose templates insist."""
+    cache_marks: bool = False
+    """Marks the prefixes that Anthropic is to cache, in the `anthropic` and `ai-sdk` formats."""
+    keep_call_ids: bool = False
+    """Sends the call ids of `openai-chat` as they are stored, for a gateway that keeps a signature in them."""
+    drop_reasoning: bool = False
+    """Leaves out the model's own reasoning, such as `reasoning_content`, for a server that refuses it."""
 
     def options(self) -> ContextOptions:
         chosen = {name: getattr(self, name) for name in ContextOptions.__dataclass_fields__}
@@ -79,7 +87,7 @@ class ContextSummary(Answer):
 
 class Context(ContextSummary):
     system: str | None
-    """A string for `anthropic`. In the other formats the system text leads `messages`."""
+    """A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads `messages`."""
     messages: list[JsonObject]
     """Goes to the provider as it is."""
 
@@ -102,7 +110,7 @@ class TokenCountRequest(Strict):
     text: str | None = None
     messages: Objects | None = None
     format: FormatName | None = None
-    """All formats count alike."""
+    """Messages are counted as they are, whatever this says."""
     system: str | None = None
     tools: Objects | None = None
     token_scale: TokenScale = 1
@@ -150,7 +158,9 @@ def _summary(thread: StreamRef, receipt: Receipt) -> dict[str, Any]:
 def answer(context: chain.Context, status: int, **more: Any) -> Json:
     """The fields of `Context`, and more. The messages are most of it, and are encoded already."""
     fields = {**_summary(context.thread, context.receipt), "system": context.system, **more}
-    return Json(jsontext.encode_with_list(fields, "messages", context.encoded), status)
+    marked = context.receipt.state.cache_marks
+    messages = jsontext.encode_items(cache_marks.marked(context)) if marked else context.encoded
+    return Json(jsontext.encode_with_list(fields, "messages", messages), status)
 
 
 @routes.thread(
@@ -160,7 +170,7 @@ def answer(context: chain.Context, status: int, **more: Any) -> Json:
     answer=Context,
     needs=[Scope.READ, Scope.WRITE],
     status=201,
-    errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.CONTEXT_GONE],
+    errors=[Code.BUDGET_TOO_SMALL, Code.CONTEXT_GONE],
 )
 async def create_context(call: Call, body: ContextRequest) -> Json:
     """Build the input of the next model call.

@@ -12,7 +12,6 @@ from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
-from threadkeep.domain.errors import Code
 from threadkeep.domain.events import Event
 from threadkeep.domain.fields import JsonObject, Label, Positive
 from threadkeep.services import log, tail
@@ -62,9 +61,7 @@ class EventPage(Answer):
     seq: int
 
 
-@routes.stream(
-    "POST", "/events", id="append_{kind}_events", needs=[Scope.WRITE], status=201, errors=[Code.FORMAT_MISMATCH]
-)
+@routes.stream("POST", "/events", id="append_{kind}_events", needs=[Scope.WRITE], status=201)
 async def append_stream_events(call: Call, body: EventBatch) -> Appended:
     """Append events, all or none."""
     drafts = [event.draft() for event in body.events]

@@ -101,7 +101,7 @@ class MessagePage(Answer):
     id="add_messages",
     needs=[Scope.WRITE],
     status=201,
-    errors=[Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT],
+    errors=[Code.RESOURCE_CONFLICT],
 )
 async def add_messages(call: Call, body: Turn) -> Appended:
     """Add messages, without building a context. Each becomes one event."""

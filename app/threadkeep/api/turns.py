@@ -70,7 +70,7 @@ class TurnResult(Context):
     status=201,
     answer=TurnResult,
     creates_late=True,
-    errors=[Code.BUDGET_TOO_SMALL, Code.FORMAT_MISMATCH, Code.RESOURCE_CONFLICT, Code.CONTEXT_GONE],
+    errors=[Code.BUDGET_TOO_SMALL, Code.RESOURCE_CONFLICT, Code.CONTEXT_GONE],
 )
 async def take_turn(call: Call, body: TurnRequest) -> Json:
     """Append messages and get the input of the next model call.

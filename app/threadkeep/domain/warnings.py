@@ -10,6 +10,7 @@ LISTED = 20
 class WarningCode(StrEnum):
     REDACTED = "redacted"
     NOT_STORED = "not_stored"
+    UNKNOWN_SHAPE = "unknown_shape"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import FACETS, Draft, Event, Facet
 from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.warnings import WarningCode, WriteWarning
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import reading
@@ -55,16 +56,28 @@ async def append_events(rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: S
             raise Refusal(Code.INVALID_REQUEST, detail, field=f"events[{index}].id")
         if draft.id:
             seen.add(draft.id)
-    field = "events[{}].data.message"
-    messages = {field.format(i): d.data for i, d in enumerate(drafts) if d.type == MESSAGE_ADDED.name}
-    return await writer.append(rt, ref, attempt, drafts, format=formats.of_batch(messages), message_field=field)
+    return await _append(rt, ref, attempt, drafts, "events[{}].data.message")
 
 
 async def add_messages(
     rt: Runtime, thread: StreamRef, attempt: Attempt, drafts: Sequence[Draft], resource: str | None
 ) -> Written:
-    format_ = formats.of_batch({f"messages[{index}]": draft.data for index, draft in enumerate(drafts)})
-    return await writer.append(rt, thread, attempt, drafts, format=format_, resource=resource)
+    return await _append(rt, thread, attempt, drafts, "messages[{}]", resource)
+
+
+async def _append(
+    rt: Runtime, ref: StreamRef, attempt: Attempt, drafts: Sequence[Draft], field: str, resource: str | None = None
+) -> Written:
+    """`field` names the message at an index of the request."""
+    messages = {index: draft.data for index, draft in enumerate(drafts) if draft.type == MESSAGE_ADDED.name}
+    written = await writer.append(
+        rt, ref, attempt, drafts, format=formats.of_batch(messages.values()), resource=resource
+    )
+    for index, (seq, _) in enumerate(written.events):
+        if index in messages and (fault := formats.fault(messages[index])):
+            detail = f"{field.format(index)} {fault}. It is stored, and contexts leave it out."
+            attempt.warnings.add([WriteWarning(WarningCode.UNKNOWN_SHAPE, detail, seq)])
+    return written
 
 
 async def list_events(

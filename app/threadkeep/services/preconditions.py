@@ -32,23 +32,14 @@ def join_resource(thread: Stream, resource: str | None) -> StreamRef | None:
     return thread.resource_ref
 
 
-async def settle_format(view: View, drafts: Sequence[Draft], format: str | None, field: str) -> str | None:
-    """The thread's format after this write. It can change as long as no visible message needs the old one."""
+async def settle_format(view: View, drafts: Sequence[Draft], format: str | None) -> str | None:
+    """The thread's format after this write. Plain text changes it only if no visible message is in another."""
     if format is None or view.stream.format in (None, format):
         return format
-    clears = any(draft.type == "messages.cleared" for draft in drafts)
+    if any(d.type == "messages.cleared" or (d.type == "message.added" and formats.required(d.data)) for d in drafts):
+        return format
     retracted = {draft.data["seq"] for draft in drafts if draft.type == "message.retracted"}
-    if not clears and (stored := await message_needing_format(view, other_than=format, ignoring=retracted)):
-        for index, draft in enumerate(drafts):
-            if draft.type == "message.added" and formats.required(draft.data):
-                detail = (
-                    f"Message {index} of this write is in the {format} format, but the one at seq {stored.seq} is in "
-                    f"{formats.required(stored.data)}. Use another thread, or clear this one."
-                )
-                raise Refusal(Code.FORMAT_MISMATCH, detail, field=field.format(index), seq=stored.seq)
-        return None
-    view.stream.format = format
-    return format
+    return None if await message_needing_format(view, other_than=format, ignoring=retracted) else format
 
 
 async def format_seen(view: View) -> str | None:

@@ -70,8 +70,6 @@ class PreparedAppend:
     conditions: Conditions
     batch: _Batch
     size: int = 0
-    message_field: str = "messages[{}]"
-    """How a refusal names the message at an index of the request."""
     notices: Sequence[WriteWarning] = ()
     """Warnings that concern none of its events."""
 
@@ -170,7 +168,6 @@ async def prepare(
     drafts: Sequence[Draft],
     *,
     format: str | None = None,
-    message_field: str = PreparedAppend.message_field,
     resource: str | None = None,
 ) -> PreparedAppend:
     redactor = rt.redactor(ref.tenant)
@@ -178,7 +175,7 @@ async def prepare(
     def work() -> PreparedAppend:
         conditions = _conditions(rt, attempt, format=format, resource=resource, work=_work(rt, drafts))
         batch = _batch(rt, ref, drafts, redactor)
-        return PreparedAppend(ref, drafts, conditions, batch, attempt.size, message_field)
+        return PreparedAppend(ref, drafts, conditions, batch, attempt.size)
 
     return await offload.by_size(max(attempt.size, offload.MUCH) if attempt.size > _SCANNED_ON_LOOP else 0, work)
 
@@ -207,7 +204,7 @@ async def admit(rt: Runtime, connection: Connection, stream: Stream, prepared: P
     """Refuses the append, or fits it to the stream. It sets the resource and format that `insert` saves."""
     conditions, drafts, batch = prepared.conditions, prepared.as_sent, prepared.batch
     view = await _admit(connection, stream, conditions)
-    format_ = await preconditions.settle_format(view, drafts, conditions.format, prepared.message_field)
+    format_ = await preconditions.settle_format(view, drafts, conditions.format)
     await preconditions.check_references(view, drafts)
     stream.format = format_ or stream.format
     if batch.redacted and not rt.policy(stream).redact:

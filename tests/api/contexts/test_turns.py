@@ -72,7 +72,6 @@ def test_a_secret_is_replaced_in_the_context_as_in_the_log_unless_the_policy_kee
 
 REFUSALS = [
     ({"max_tokens": 5}, 422, "budget_too_small"),
-    ({"messages": exchange(CHAT, "c1", "ok"), "format": ANTHROPIC}, 422, "format_mismatch"),
     ({"messages": [user("Hi."), {"foo": 1}]}, 422, "invalid_request"),
     ({"messages": [{"role": "user", "text": "Hi."}]}, 422, "invalid_request"),
     ({"messages": [{"role": "user", "content": {"text": "Hi."}}]}, 422, "invalid_request"),
@@ -90,11 +89,6 @@ def test_a_refused_turn_writes_nothing_and_leaves_its_key_unused(agent, change, 
     assert [item["name"] for route in ("/threads", "/resources") for item in agent.every(route)] == [old.name, "ann"]
     assert len(agent.every("/contexts")) == 1
     assert old.send("POST", "/turns", body, key="k").json()["messages"] == [user("Earlier."), user("Hi.")]
-
-
-def test_a_refusal_names_the_message_of_the_turn_that_is_at_fault(thread):
-    body = {"messages": [user("Look."), *exchange(CHAT, "c1", "ok")], "format": ANTHROPIC, "max_tokens": 500}
-    assert refused(thread.send("POST", "/turns", body), 422, "format_mismatch")["field"] == "messages[1]"
 
 
 def test_a_thread_of_another_resource_or_an_erased_one_takes_no_turn(agent, thread):

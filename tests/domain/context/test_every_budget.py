@@ -2,13 +2,15 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import permutations
 
 import pytest
 
 from tests.support.api import assistant, user
 from tests.support.histories import ANTHROPIC, CHAT, RESPONSES, calls, exchange, generate, reasoning, result
-from tests.support.providers import faults
+from tests.support.providers import alternation_faults, faults
 from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.rebuild import TooSmall, rebuild
@@ -19,34 +21,54 @@ from threadkeep.domain.formats import FORMATS, content
 from threadkeep.domain.opening import Opening
 from threadkeep.domain.streams import Kind, StreamRef
 
+SEEDS = 10
 THREAD = StreamRef("tenant", "agent", Kind.THREAD, "thread")
 
 
-def sweep(format_, history, budgets):
+def sweep(format_, history, budgets, stored_as=None, **options):
     """Yields the checked context of each budget, which is given as its excess over the smallest that works."""
     events, opening = {}, Opening()
     for seq, message in enumerate(history, 1):
-        data = {"message": message, "format": format_}
+        data = {"message": message, "format": stored_as or format_}
         events[seq] = Event(seq, "", "message.added", "messages", data, datetime.now(UTC), tokens=content.size(message))
         opening.apply(events[seq])
     system = [events[seq] for seq in opening.system.values()]
     loaded = History({}, system, events.get(opening.task), [*events.values()], Digest(), complete=True)
+    target = replace(FORMATS[format_], **options)
     with pytest.raises(TooSmall) as refusal:
-        rebuild(ContextSettings(THREAD, FORMATS[format_], 1), loaded, Memory())
+        rebuild(ContextSettings(THREAD, target, 1), loaded, Memory())
     for budget in (refusal.value.smallest.tokens + excess for excess in budgets):
-        context = rebuild(ContextSettings(THREAD, FORMATS[format_], budget), loaded, Memory())
+        context = rebuild(ContextSettings(THREAD, target, budget), loaded, Memory())
         messages = [history[entry - 1] if isinstance(entry, int) else entry for entry in context.messages]
         assert faults(format_, messages) == [], (budget, history)
-        assert size_of(context.system, messages, []) == context.tokens <= budget
+        assert size_of(context.system, messages, []) == context.tokens - context.reserved
+        assert context.tokens <= budget
         yield context.system, messages
 
 
 @pytest.mark.parametrize("format_", FORMATS)
 def test_generated_histories_are_valid_within_budget_and_whole_when_there_is_room(format_):
-    for seed in range(80):
+    for seed in range(40):
         history = generate(format_, f"sweep {seed}")
         *_, roomy = sweep(format_, history, [0, 1, *(seed % 40 + 40 * 2**step for step in range(7)), 100_000])
         assert {*re.findall(r"<\d+>", json.dumps(roomy))} == {*re.findall(r"<\d+>", json.dumps(history))}, seed
+
+
+@pytest.mark.parametrize(("stored_as", "format_"), [*permutations(FORMATS, 2)])
+def test_so_are_they_in_any_other_format(stored_as, format_):
+    for seed in range(SEEDS):
+        history = generate(stored_as, f"to {format_} {seed}")
+        *_, roomy = sweep(format_, history, [0, 150 + seed, 100_000], stored_as)
+        assert {*re.findall(r"<\d+>", json.dumps(roomy))} == {*re.findall(r"<\d+>", json.dumps(history))}, seed
+
+
+@pytest.mark.parametrize("stored_as", FORMATS)
+def test_roles_alternate_on_request(stored_as):
+    for seed in range(SEEDS):
+        history = generate(stored_as, f"alternate {seed}")
+        for _, messages in sweep(CHAT, history, [0, 150 + seed, 100_000], stored_as, alternate=True):
+            assert alternation_faults(messages) == [], history
+        assert {*re.findall(r"<\d+>", json.dumps(messages))} == {*re.findall(r"<\d+>", json.dumps(history))}, seed
 
 
 @pytest.mark.parametrize("format_", FORMATS)

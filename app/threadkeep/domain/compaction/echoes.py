@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from threadkeep.domain import formats
+from threadkeep.domain.context.order import BRIDGE
 from threadkeep.domain.context.settings import CLOSING, OPENING
 from threadkeep.domain.events import Event
 from threadkeep.domain.texts import text_of
@@ -25,7 +26,7 @@ _SHORT = 80
 
 def news(earlier: Iterable[Event], events: Sequence[Event]) -> list[tuple[Event, str]]:
     """The messages worth showing to the observer, with their own words. Empty if they say nothing new."""
-    seen = {OPENING["content"], CLOSING["content"]}
+    seen = {OPENING, CLOSING, BRIDGE}
     for event in earlier:
         seen.update(text_of(event).splitlines())
     shown, any_new = [], False

@@ -35,6 +35,7 @@ class Reset(StrEnum):
     EPOCH = auto()
     LATE_RESULT = auto()
     SYSTEM_CHANGED = auto()
+    PROVIDER_TURN = auto()
     REQUESTED = auto()
 
 
@@ -57,6 +58,12 @@ class Reason(StrEnum):
     UNANSWERED_CALL = auto()
     ORPHAN_RESULT = auto()
     CALL_ID_REPLACED = auto()
+    ARGUMENTS_REPAIRED = auto()
+    PROVIDER_ONLY = auto()
+    MEDIA_DROPPED = auto()
+    UNKNOWN_SHAPE = auto()
+    SUPERSEDED = auto()
+    TURN_OPEN = auto()
     NOT_MIRRORED = auto()
     UNAVAILABLE = auto()
 
@@ -91,10 +98,14 @@ class Addition:
     open_calls: list[str] = field(default_factory=list)
     waiting_from: int | None = None
     """A reasoning item at the end of the thread, which the next context takes up once its sequel has arrived."""
+    reserved: int = 0
+    """Tokens that are kept free for `order.settle`."""
+    open_at: tuple[int, int] | None = None
+    """Set if the provider's turn is open, so that nothing may follow: the lengths of `messages` and `included`."""
 
     @property
     def tokens(self) -> int:
-        return sum(inclusion.tokens for inclusion in self.included)
+        return self.reserved + sum(inclusion.tokens for inclusion in self.included)
 
 
 def resolved(messages: Iterable[int | Message], data: Mapping[int, JsonObject]) -> list[Message]:

@@ -89,6 +89,9 @@ class ReceiptState:
     """The other threads that the chain has recalled from, each with the epoch it had then."""
     concerns: list[list[str]] = field(default_factory=list)
     """Of a resume: the code and detail of each."""
+    memory_seqs: dict[str, int] = field(default_factory=dict)
+    """While a provider's turn is open, changes of memory wait. By stream, the seq up to which they are shown."""
+    cache_marks: bool = False
 
 
 @dataclass(frozen=True)

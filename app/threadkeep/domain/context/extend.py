@@ -4,12 +4,12 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import excerpts, notes, units
+from threadkeep.domain.context import excerpts, media_limits, notes, order, units
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from threadkeep.domain.context.notes import Note
-from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW, is_tool_text
+from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW
 from threadkeep.domain.context.settings import ContextSettings
-from threadkeep.domain.context.units import Unit
+from threadkeep.domain.context.units import Unit, is_tool_text
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats import Message, content
 
@@ -39,9 +39,8 @@ def extend(
     foreign_thinking: Container[int],
 ) -> Addition | Reset:
     """What to add to the parent, or why the context has to start anew."""
-    settings.check(events)
-    apart = {e.seq: e for e in events if settings.format.system_apart and formats.is_system(e.data["message"])}
-    if not all(_repeats(event.data["message"], parent.system) for event in apart.values()):
+    apart = {e.seq: e for e in events if settings.format.system_first and formats.is_system(e.data["message"])}
+    if not all(_repeats(event.data["message"], _system_text(parent)) for event in apart.values()):
         return Reset.SYSTEM_CHANGED
     grouping = units.group(
         [event for event in events if event.seq not in apart],
@@ -51,12 +50,16 @@ def extend(
     )
     if parent.repaired.intersection(grouping.orphans):
         return Reset.LATE_RESULT
+    if grouping.revises_earlier:
+        return Reset.PROVIDER_TURN
 
     left = settings.budget - parent.tokens
     shown = [_fitted(settings, parent, unit) for unit in grouping.units]
+    if media_limits.exceeded(shown, parent.messages, settings.format):
+        return Reset.BUDGET_FULL
     addition = Addition(open_calls=parent.open_calls)
     addition.omitted += [Omission(Part.SYSTEM, settings.thread.label, [seq], Reason.DUPLICATE) for seq in apart]
-    if not parent.messages:
+    if all(map(formats.is_system, parent.messages)):
         settings.open(addition, shown)
     settings.add_units(addition, grouping, shown)
 
@@ -64,10 +67,16 @@ def extend(
     changes = [n for n in changes if not (n.part is Part.PROTECTED and n.stream == settings.thread and raw & {*n.seqs})]
     if any(note.text is None for note in changes):
         return Reset.BUDGET_FULL
+    if not changes or settings.format.unfinished([*parent.messages, *units.messages_of(shown)]):
+        settings.close(addition, shown, parent.messages)
     notes.add_message(addition, changes, UPDATE_TITLE)
-    if not changes:
-        settings.close(addition, shown)
+    order.arrange(addition, settings, parent.messages, events)
     return addition if addition.tokens <= left else Reset.BUDGET_FULL
+
+
+def _system_text(parent: Prefix) -> str | None:
+    leading = [message for message in parent.messages[:1] if formats.is_system(message)]
+    return content.prose(leading[0]) if leading else parent.system
 
 
 def _repeats(message: Message, system: str | None) -> bool:

@@ -26,7 +26,7 @@ def add(
     offered = _notes(settings, insight, share)
     # Earlier notes keep their places in the share, so the same answer adds nothing a second time.
     best = _within(offered, share)
-    told = "".join(f"{text}\n" for text in map(content.prose, earlier) if text.startswith(TITLE))
+    told = "".join(f"{text}\n" for text in map(content.prose, earlier) if TITLE in text)
     new = [note for note in best if f"\n{note.markdown}\n" not in told]
     shown = _within(new, settings.budget - used - addition.tokens)
     notes.add_message(addition, shown, TITLE)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from threadkeep.domain import jsontext, usage
-from threadkeep.domain.context import extend, honcho, memory, rebuild, recall
+from threadkeep.domain.context import extend, honcho, memory, order, rebuild, recall
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason, Reset, resolved
 from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
 from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
@@ -38,7 +38,8 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
     if not isinstance(outcome, Reset):
         assert parent is not None
         addition, earlier = outcome, parent.context
-        state = replace(earlier.receipt.state, reset=None)
+        waiting = {stream.ref.label: stream.seq for stream in parent.memory} if addition.open_at else {}
+        state = replace(earlier.receipt.state, reset=None, memory_seqs=waiting)
         stored = parent.messages or ()
     elif inputs.history is None:
         return outcome
@@ -49,6 +50,7 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
         honcho.add(addition, settings, inputs.honcho, earlier.messages if earlier else [], state.size)
     if not inputs.recalled.complete:
         addition.omitted.append(Omission(Part.RECALL, settings.thread.label, [], Reason.UNAVAILABLE))
+    order.settle(addition, settings, earlier.messages if earlier else (), stored)
 
     recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
     own = {stream.ref for stream in inputs.heads.streams}
@@ -140,6 +142,7 @@ def _reset(
         epoch=inputs.heads.thread.epoch,
         floor=sum(entry.tokens for entry in addition.included if entry.part in (Part.TOOLS, Part.SYSTEM)),
         reset=why,
+        cache_marks=settings.format.cache_marks,
         handover_seq=handover.seq,
         covered_through=handover.through_seq,
         covered_but_raw=any(seq in remembered.covered for seq in _told(addition.included)),

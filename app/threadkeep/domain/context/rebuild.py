@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import excerpts, notes, units
-from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from threadkeep.domain.context import excerpts, notes, order, system, units
+from threadkeep.domain.context.addition import Addition, Inclusion, Part
 from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings, scaled
-from threadkeep.domain.context.units import Grouping, Piece, Unit
+from threadkeep.domain.context.units import Grouping, Unit, is_tool_text
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.formats import content
 from threadkeep.domain.ranges import SeqSet
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
@@ -61,7 +60,6 @@ def rebuild(settings: ContextSettings, history: History, memory: Memory, covered
 
     `covered_through` is the last seq that a handover stands for.
     """
-    settings.check([*history.system, *history.recent])
     builder = _Builder(settings, history, memory, covered_through)
     if history.complete and builder.window_tokens <= settings.budget:
         everything = builder.assemble(builder.everything())
@@ -69,6 +67,8 @@ def rebuild(settings: ContextSettings, history: History, memory: Memory, covered
             return everything
     smallest = builder.assemble(builder.smallest())
     if smallest.tokens > settings.budget:
+        if history.system and not settings.sparing:
+            return rebuild(replace(settings, sparing=True), history, memory, covered_through)
         raise TooSmall(smallest)
     # A layout works with estimates of headings and framing. Should it overshoot, a tighter one is tried.
     for percent in (100, 85, 50):
@@ -84,13 +84,7 @@ class _Builder:
         self._history = history
         self._memory = memory
         self._covered_through = covered_through
-        first_turn = next((e.seq for e in history.recent if not formats.is_system(e.data["message"])), _UNLIMITED)
-        self._events = [
-            event
-            for event in history.recent
-            if not formats.is_system(event.data["message"])
-            or (event.seq > first_turn and not settings.format.system_apart)
-        ]
+        self._events = system.conversation(settings, history)
         grouping = self._group(0)
         starts = [
             index
@@ -146,13 +140,13 @@ class _Builder:
 
         if settings.tool_tokens:
             context.included.append(Inclusion(Part.TOOLS, settings.thread.label, [], settings.tool_tokens))
-        self._add_system(context, raw)
+        system.add(context, settings, self._history, raw)
         self._add_memory(context, layout, raw)
-        if not context.messages:
-            settings.open(context, shown)
+        settings.open(context, shown)
         settings.add_units(context, grouping, shown)
         settings.close(context, shown)
         context.included.append(Inclusion(Part.FRAMING, settings.thread.label, [], REPLY_PRIMING))
+        order.arrange(context, settings, (), [*self._history.system, *self._events])
         return context
 
     def _group(self, start: int) -> Grouping:
@@ -161,23 +155,6 @@ class _Builder:
 
     def _cut(self, unit: Unit, allowance: int) -> Unit:
         return excerpts.of_unit(unit, allowance, self._settings.thread.path)
-
-    def _add_system(self, context: Addition, raw: set[int]) -> None:
-        settings = self._settings
-        events = [event for event in self._history.system if event.seq not in raw]
-        repeats = [event.seq for event in events if content.prose(event.data["message"]) == settings.system]
-        context.omitted += [Omission(Part.SYSTEM, settings.thread.label, [seq], Reason.DUPLICATE) for seq in repeats]
-        pieces = [Piece.made({"role": "system", "content": settings.system}, [])] if settings.system else []
-        grouping = units.group([event for event in events if event.seq not in repeats], settings.format)
-        pieces += [piece for unit in grouping.units for piece in unit.pieces]
-        if not settings.format.system_apart:
-            settings.add_pieces(context, Part.SYSTEM, pieces)
-            return
-        context.system = "\n\n".join(content.prose(piece.message) for piece in pieces)
-        if pieces:
-            seqs = [seq for piece in pieces for seq in piece.seqs]
-            size = content.size({"content": context.system})
-            context.included.append(Inclusion(Part.SYSTEM, settings.thread.label, seqs, size))
 
     def _notes(self, start: int) -> Sequence[Note]:
         """The memory, and the task once it has left the window, unless a handover or observation states it."""
@@ -232,14 +209,6 @@ def _uncovered(digest: Digest, covered: SeqSet) -> Digest:
         [line for line in digest.progress if line[0] not in covered],
         {name: mention for name, mention in digest.names.items() if mention[1] not in covered},
     )
-
-
-def is_tool_text(unit: Unit) -> bool:
-    """Whether the unit is a tool exchange without media, which an excerpt could only drop whole."""
-    parts = [part for piece in unit.pieces for part in content.parts(piece.message)]
-    parts += [part for block in parts for part in content.parts(block)]
-    parts += [part for piece in unit.pieces for part in content.objects(piece.message.get("output"))]
-    return formats.is_tool_result(unit.pieces[-1].message) and not any(map(content.is_media, parts))
 
 
 def share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:

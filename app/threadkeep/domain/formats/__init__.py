@@ -1,132 +1,182 @@
-"""The provider formats, and how to tell which one a message is in."""
+"""The provider formats: how to tell which one a message is in, read it, and write it in another."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import content
+from threadkeep.domain.formats import content, conversion, responses
+from threadkeep.domain.formats.ai_sdk import AiSdk
 from threadkeep.domain.formats.anthropic import Anthropic
-from threadkeep.domain.formats.base import SPEAKING_ROLES, Format, FormatName, ToolCall
+from threadkeep.domain.formats.base import SPEAKING_ROLES, Format, FormatName
 from threadkeep.domain.formats.chat import Chat
 from threadkeep.domain.formats.content import Message
-from threadkeep.domain.formats.neutral import Call, Media, NeutralMessage, Opaque, Part, Reasoning, Result, Role, Text
+from threadkeep.domain.formats.conversion import Loss
+from threadkeep.domain.formats.gemini import Gemini
+from threadkeep.domain.formats.neutral import Call, NeutralMessage, Opaque, Role, Text
 from threadkeep.domain.formats.responses import Responses
 
-__all__ = ["Format", "FormatName", "Message", "ToolCall", "content"]
+__all__ = ["Format", "FormatName", "Message", "content"]
 
-FORMATS: dict[str, Format] = {format_.name: format_ for format_ in (Chat(), Responses(), Anthropic())}
+FORMATS: dict[str, Format] = {f.name: f for f in (Chat(), Responses(), Anthropic(), Gemini(), AiSdk())}
 DEFAULT = FormatName.CHAT
+_NO_ITEMS = ("human", "ai", "system", "tool", "user", "assistant", "text", "tool_use", "tool_result")
+"""Types of other libraries' messages, and of bare blocks, which would otherwise pass for new items of Responses."""
+_SAYING = ("content", "parts", "tool_calls", "function_call", "tool_call_id", "refusal", "audio")
+
+
+class Rendering(NamedTuple):
+    messages: list[Message]
+    losses: set[Loss]
+    converted: bool
 
 
 def decode(data: JsonObject) -> NeutralMessage:
     """The message in the `data` of a `message.added` event, whatever its format."""
     message = data["message"]
-    format_ = FORMATS[required(data) or DEFAULT]
-    results, rest = format_.split(message)
-    parts: list[Part] = [
-        Result(r.call_id, tuple(map(Text, content.readable(r.payload))), r.payload.get("is_error") is True)
-        for r in results
-    ]
-    if rest is None:
-        return NeutralMessage(Role.TOOL, tuple(parts))
-    calls = format_.calls(rest)
-    if isinstance(text := rest.get("content"), str):
-        parts.append(Text(text))
-    parts += [_part(block) for block in content.parts(rest) if content.kind(block) != "tool_use"]
-    parts += [Call(call.id, call.name or call.type, _value(call.arguments)) for call in calls]
-    roles = {"user": Role.USER, "function": Role.TOOL, **dict.fromkeys(content.SYSTEM_ROLES, Role.SYSTEM)}
-    role = roles.get(content.string(message.get("role")), Role.ASSISTANT)
-    return NeutralMessage(role, tuple(parts) or (_part(rest),), content.string(message.get("name")) * (not calls))
+    if _is_bare(message):
+        role = Role.SYSTEM if message["role"] == "developer" else Role(message["role"])
+        return NeutralMessage(role, (Text(message["content"]),))
+    if fault(data):
+        return NeutralMessage(Role.ASSISTANT, (Opaque("unknown", "\n".join(content.readable(message))),))
+    return FORMATS[_shape(data) or (FormatName.ANTHROPIC if _is_cited(message) else DEFAULT)].decode(message)
 
 
-def _part(node: Message) -> Part:
-    if content.is_text(node):
-        return Text(node["text"])
-    if content.is_media(node):
-        return Media(node)
-    kind, text = content.kind(node), "\n".join(content.readable(node))
-    return Reasoning(text) if kind in (*content.THINKING, "reasoning") else Opaque(kind, text)
+def encode(message: NeutralMessage, format_: str) -> list[Message]:
+    """The message in a format, without what that cannot hold. It may become several messages, or none."""
+    return conversion.convert(message, FORMATS[format_])[0]
 
 
-def _value(arguments: object) -> object:
-    parsed = jsontext.embedded(arguments) if isinstance(arguments, str) else None
-    return arguments if parsed is None else parsed
+def render(data: JsonObject, format_: Format) -> Rendering:
+    """The message of a `message.added` event in a format. One that is in that format already stays as it is."""
+    if fault(data):
+        return Rendering([], {Loss.UNKNOWN_SHAPE}, converted=True)
+    if not _is_native(data, format_):
+        return Rendering(*conversion.convert(decode(data), format_), converted=True)
+    message = data["message"]
+    role = content.role(message)
+    is_misspelled = role and role != message["role"] and format_.name is not FormatName.GEMINI
+    return Rendering([{**message, "role": role} if is_misspelled else message], set(), converted=False)
 
 
 def is_plain(message: Message) -> bool:
     """A role and text, which every format can carry."""
-    body = message.get("content")
+    body = content.body(message)
     return (
-        message.get("role") in SPEAKING_ROLES
+        content.role(message) in SPEAKING_ROLES
         and (isinstance(body, str) or (isinstance(body, list) and all(map(content.is_text, body))))
-        and not (message.get("tool_calls") or message.get("function_call"))
+        and not (message.get("tool_calls") or message.get("function_call") or message.get("audio"))
     )
 
 
 def is_system(message: Message) -> bool:
-    return message.get("role") in content.SYSTEM_ROLES and is_plain(message)
+    return content.role(message) in content.SYSTEM_ROLES and is_plain(message)
 
 
 def is_tool_result(message: Message) -> bool:
-    return any(format_.split(message)[0] for format_ in FORMATS.values())
+    """Whether it answers the calls of an earlier message."""
+    decoded = decode({"message": message})
+    return decoded.role is not Role.ASSISTANT and bool(decoded.results)
 
 
-def calls_in(message: Message) -> list[ToolCall]:
-    return [call for format_ in FORMATS.values() for call in format_.calls(message)]
+def role_of(message: Message) -> Role:
+    return (
+        Role(message["role"])
+        if _is_bare(message) and message["role"] != "developer"
+        else decode({"message": message}).role
+    )
 
 
-def suggested(data: JsonObject) -> str | None:
-    """The format that a `message.added` event declares, or that its message looks like."""
-    return data.get("format") or _claimed(data["message"])
+def calls_in(message: Message) -> list[Call]:
+    return decode({"message": message}).calls
 
 
 def required(data: JsonObject) -> str | None:
-    """The only format in which the message of a `message.added` event can be sent, if there is just one."""
-    message = data["message"]
-    if is_plain(message):
+    """The format of the message in a `message.added` event, unless most would take it. Shape outweighs label."""
+    if (is_plain(data["message"]) and "parts" not in data["message"]) or fault(data):
         return None
     declared: str | None = data.get("format")
-    if declared and FORMATS[declared].claims(message):
-        return declared
-    return _claimed(message) or declared
+    return _shape(data) or declared
 
 
-def of_batch(batch: Mapping[str, JsonObject]) -> str | None:
-    """The one format of the messages in a write, which are keyed by the field that each came in."""
-    found: str | None = next(filter(None, (data.get("format") or required(data) for data in batch.values())), None)
-    if found is None:
-        return next(filter(None, map(suggested, batch.values())), None)
-    for field, data in batch.items():
-        if (needs := required(data)) and needs != found:
-            detail = f"{field} is in the {needs} format, but this write is in {found}. A thread holds one format."
-            raise Refusal(Code.FORMAT_MISMATCH, detail, field=field)
-    return found
+def suggested(data: JsonObject) -> str | None:
+    """The format that a `message.added` event needs, declares or looks like."""
+    return required(data) or data.get("format") or (None if fault(data) else _shape(data))
+
+
+def of_batch(batch: Iterable[JsonObject]) -> str | None:
+    """The format of a write: that of its last message which needs one, or else the first that is suggested."""
+    messages = list(batch)
+    return next(filter(None, map(required, reversed(messages))), None) or next(
+        filter(None, map(suggested, messages)), None
+    )
+
+
+def standing_kind(message: Message) -> str | None:
+    """Set if a provider wrote in the message something that holds until a later one of the same kind."""
+    for format_ in () if _is_bare(message) else FORMATS.values():
+        if standing := format_.standing(message):
+            adds_up = content.kind(standing) == "additional_tools"
+            return jsontext.dumps(standing) if adds_up else f"{format_.name} {content.kind(standing)}"
+    return None
+
+
+def fault(data: JsonObject) -> str | None:
+    """Why no context could use the message of a `message.added` event."""
+    message = data["message"]
+    if _is_bare(message):
+        return None
+    if responses.is_item(message) and content.kind(message) not in _NO_ITEMS:
+        return None
+    role = content.role(message) or "user" * (content.parts(message) != [] and FORMATS["gemini"].claims(message))
+    if role not in (*SPEAKING_ROLES, "tool", "function"):
+        return "has no role that a provider knows. Give it one, such as `user` or `assistant`"
+    if role not in ("tool", "function") and not isinstance(content.body(message), str | list | None):
+        return "has a `content` that is neither text nor a list of parts"
+    if not isinstance(message.get("parts", []), list | None):
+        return "has `parts` that are not a list"
+    return None if any(key in message for key in _SAYING) else "has no `content`"
 
 
 def check_usable(batch: Mapping[str, JsonObject]) -> None:
     """Refuses a message that no context could use. The events' data is keyed by the field that each came in."""
     for field, data in batch.items():
-        if fault := _fault(data):
-            raise Refusal(Code.INVALID_REQUEST, f"{field} {fault}.", field=field)
+        if found := fault(data):
+            raise Refusal(Code.INVALID_REQUEST, f"{field} {found}.", field=field)
 
 
-def _fault(data: JsonObject) -> str | None:
+def _is_bare(message: Message) -> bool:
+    return len(message) == 2 and isinstance(message.get("content"), str) and message.get("role") in SPEAKING_ROLES
+
+
+def _is_native(data: JsonObject, format_: Format) -> bool:
     message = data["message"]
-    if is_plain(message):
-        return None
-    format_ = FORMATS[required(data) or DEFAULT]
-    if not format_.admits(message):
-        return f"has no role that {format_.name} knows. Give it one, such as `user` or `assistant`"
-    if content.kind(message) not in ("", "message") and format_.name is FormatName.RESPONSES:
-        return None
-    if not isinstance(message.get("content"), str | list | None):
-        return "has a `content` that is neither text nor a list of parts"
-    says = ("content", "tool_calls", "function_call", "tool_call_id", "refusal", "audio")
-    return None if any(key in message for key in says) else "has no `content`"
+    if _is_bare(message):
+        return format_.name is not FormatName.GEMINI
+    if shape := _shape(data):
+        return (
+            shape == format_.name
+            and not format_.only_reads(message)
+            and not (message.get("name") and is_plain(message))
+        )
+    # A part of an unknown type may be new, so it is kept in the format that its label names, or in any if it has none.
+    unknown_here = not is_plain(message) and data.get("format") not in (None, format_.name)
+    return format_.takes(message) and not unknown_here
 
 
-def _claimed(message: Message) -> str | None:
-    if len(message) == 2 and message.get("role") in SPEAKING_ROLES and isinstance(message.get("content"), str):
+def _is_cited(message: Message) -> bool:
+    return any("citations" in part for part in content.parts(message))
+
+
+def _shape(data: JsonObject) -> str | None:
+    """The format that alone has the message's shape. The label decides only between several."""
+    message = data["message"]
+    if _is_bare(message):
         return None
+    if isinstance(message.get("parts"), list):
+        return FormatName.GEMINI if FORMATS[FormatName.GEMINI].claims(message) else FormatName.AI_SDK
+    declared: str | None = data.get("format")
+    if declared and FORMATS[declared].claims(message):
+        return declared
     return next((name for name, format_ in FORMATS.items() if format_.claims(message)), None)

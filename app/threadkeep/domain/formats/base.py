@@ -1,85 +1,168 @@
-"""What differs between providers, behind one interface. Grouping and repair are written once, on top of it."""
+"""What differs between providers, behind one interface. Conversion, grouping and repair are written once, on top."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from threadkeep.domain.formats import content
 from threadkeep.domain.formats.content import Message
+from threadkeep.domain.formats.neutral import Call, Media, NeutralMessage, Role, Text
 
 UNKNOWN_OUTCOME = "No result was recorded for this call, so its outcome is unknown. Check before repeating it."
 SPEAKING_ROLES = ("user", "assistant", *content.SYSTEM_ROLES)
+COMMON_IMAGES = ("image/*", "image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 class FormatName(StrEnum):
     CHAT = "openai-chat"
     RESPONSES = "openai-responses"
     ANTHROPIC = "anthropic"
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """A tool call that the caller has to answer."""
-
-    id: str
-    name: str
-    arguments: Any
-    type: str = ""
+    GEMINI = "gemini"
+    AI_SDK = "ai-sdk"
 
 
 @dataclass(frozen=True)
 class ToolResult:
+    """A result as its provider writes it."""
+
     call_id: str
     payload: Message
     """The message, item or block that carries it."""
+    name: str = ""
+    """Set where a call may have no id, so that its result is known by the tool's name."""
+    is_approval: bool = False
+    """It answers a request for approval, whose id `call_id` is. The call stays open."""
 
 
+@dataclass(frozen=True)
 class Format(ABC):
+    """A provider's format. Its fields are what the caller chose for one context."""
+
+    alternate: bool = False
+    cache_marks: bool = False
+    keep_call_ids: bool = False
+    drop_reasoning: bool = False
+
     name: ClassVar[FormatName]
-    text_parts: ClassVar[tuple[str, ...]] = ("text",)
-    foreign_keys: ClassVar[frozenset[str]]
-    """Keys that other formats, or this provider's own replies, put on a message, and that it refuses as input."""
     system_apart: ClassVar[bool] = False
     """Whether system text goes in a field of its own."""
     user_at_both_ends: ClassVar[bool] = False
+    names_results: ClassVar[bool] = False
+    """Whether a result repeats the name of its tool."""
+    results_together: ClassVar[bool] = False
+    """Whether all the results of a reply go in one message."""
+    results_in_order: ClassVar[bool] = False
+    """Whether they must be in the order of their calls."""
+    reply_in_items: ClassVar[bool] = False
+    """Whether one reply of the model's may be several messages."""
+    calls_open_a_turn: ClassVar[bool] = False
+    """Whether a message with calls may not follow another of the model's."""
+    media_in_results: ClassVar[bool] = True
+    most_media_bytes: ClassVar[int] = 30_000_000
+    """Of base64 in one context. Anthropic takes requests of 32 MB, also through the other formats' gateways."""
+
+    most_media: ClassVar[int] = 100
+
+    @property
+    def system_first(self) -> bool:
+        """Whether system text may stand only before the conversation."""
+        return self.system_apart or self.alternate
+
+    # Reading and writing.
 
     @abstractmethod
     def claims(self, message: Message) -> bool:
         """Whether the message has a shape that only this format has."""
 
     @abstractmethod
-    def admits(self, message: Message) -> bool:
-        """Whether the message has a role or type that this provider knows."""
+    def takes(self, message: Message) -> bool:
+        """Whether a message that needs no particular format can be sent in this one without being converted."""
+
+    def only_reads(self, message: Message) -> bool:
+        """Whether a message that the format claims is in a shape which is only read, and so has to be converted."""
+        return False
 
     @abstractmethod
-    def calls(self, message: Message) -> list[ToolCall]: ...
+    def decode(self, message: Message) -> NeutralMessage: ...
+
+    @abstractmethod
+    def encode(self, message: NeutralMessage) -> list[Message]:
+        """It has only text, media that the format `carries`, and either calls or results. See `conversion`."""
+
+    @abstractmethod
+    def carries(self, item: Media, role: Role) -> bool: ...
+
+    def say(self, role: Role, text: str) -> Message:
+        return self.encode(NeutralMessage(role, (Text(text),)))[0]
+
+    def join(self, first: Message, second: Message) -> Message | None:
+        """Two messages of one role as one, if the format can say that."""
+        one, two = first.get("content") or "", second.get("content") or ""
+        if isinstance(one, str) and isinstance(two, str):
+            return {**first, **second, "content": "\n\n".join(filter(None, (one, two))) or None}
+        return {**first, **second, "content": [*self._as_parts(first), *self._as_parts(second)]}
+
+    def _as_parts(self, message: Message) -> list[Message]:
+        text = content.string(message.get("content"))
+        return [{"type": "text", "text": text}] if text else content.parts(message)
+
+    # Calls and results, in the format's own shape.
+
+    @abstractmethod
+    def calls(self, message: Message) -> list[Call]:
+        """Those that the provider wants answered next, with their arguments as stored."""
 
     @abstractmethod
     def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         """The tool results in a message, and what remains of it."""
 
+    def pack(self, results: list[Message], rest: Message | None) -> list[Message]:
+        """The inverse of `split`: the messages that follow a call."""
+        return [*results, *([rest] if rest else [])]
+
     @abstractmethod
-    def unknown_outcome(self, call: ToolCall) -> Message | None:
+    def unknown_outcome(self, call: Call) -> Message | None:
         """The payload that answers a call which has no result, or None if only the call's tool could write one."""
 
-    @abstractmethod
-    def tidy(self, message: Message, earlier: "Seen") -> Message | None:
-        """The message without what the provider would refuse, or None if nothing is left of it."""
-
-    @abstractmethod
-    def usable_id(self, call_id: str, earlier: "Seen") -> bool: ...
+    def usable_id(self, call: Call, beside: Collection[str], earlier: "Seen") -> bool:
+        """`beside` are the ids of the calls before it in its message."""
+        return bool(call.id) and call.id not in beside
 
     @abstractmethod
     def with_call_ids(self, message: Message, ids: Sequence[str]) -> Message: ...
 
     @abstractmethod
-    def with_result_id(self, payload: Message, call_id: str) -> Message: ...
+    def answering(self, payload: Message, call: Call) -> Message:
+        """The result with the id of this call and, where the format wants it, the tool's name."""
 
-    def pack(self, results: list[Message], rest: Message | None) -> list[Message]:
-        """The inverse of `split`: the messages that follow a call."""
-        return [*results, *([rest] if rest else [])]
+    def approvals(self, message: Message) -> dict[str, str]:
+        """The calls that wait for a person's approval, by the id that the person's answer will name."""
+        return {}
+
+    def answers_late(self, call_id: str, earlier: "Seen") -> bool:
+        """Whether a result that belongs to none of the `calls` is valid where it stands."""
+        return False
+
+    # What the provider would refuse.
+
+    @abstractmethod
+    def tidy(self, message: Message, earlier: "Seen") -> Message | None:
+        """The message without what the provider would refuse, or None if nothing is left of it."""
+
+    def with_valid_arguments(self, message: Message) -> Message:
+        return message
+
+    def without_thinking(self, message: Message) -> Message | None:
+        """The message without reasoning that is valid only after the exact prefix it was made under."""
+        return message
+
+    def without_reasoning(self, message: Message) -> Message | None:
+        """The message without any reasoning that the provider can do without."""
+        return self.without_thinking(message)
+
+    # What has to stand beside what.
 
     def continues(self, reply: Sequence[Message], message: Message) -> bool:
         """Whether the message is a further item of the same model reply."""
@@ -90,56 +173,52 @@ class Format(ABC):
         return False
 
     def needs_earlier(self, message: Message) -> bool:
-        """Whether the message finishes something that the provider itself began in an earlier reply."""
+        """Whether the message goes on with something that the provider itself began in an earlier reply."""
         return False
 
-    def without_thinking(self, message: Message) -> Message | None:
-        """The message without reasoning that is valid only after the exact prefix it was made under."""
-        return message
+    def unfinished(self, messages: Sequence[Message]) -> list[Message]:
+        """The blocks or items that leave the last turn open: the provider takes no message of the user's yet."""
+        return []
 
-    def ends_well(self, last: Message) -> bool:
-        """Whether a history may end on this message."""
-        return True
+    def standing(self, message: Message) -> Message | None:
+        """What of the message holds for all later ones, and so has to outlive the window."""
+        return None
 
-    def adopt(self, message: Message) -> Message:
-        """A plain-text message in this format's own shape."""
-        foreign_parts = any(content.kind(part) not in self.text_parts for part in content.parts(message))
-        if not foreign_parts and self.foreign_keys.isdisjoint(message):
-            return message
-        text = content.prose(message)
-        if speaker := content.string(message.get("name")):
-            if "name" not in self.foreign_keys:
-                return {"role": message["role"], "name": speaker, "content": text}
-            text = f"{speaker}: {text}"
-        return {"role": message["role"], "content": text}
+    def restarts(self, message: Message) -> bool:
+        """Whether what is `standing` in the message has to come first, since the provider reads nothing before it."""
+        return False
+
+    def with_cache_mark(self, message: Message) -> Message | None:
+        """The message marked as the end of a prefix for Anthropic to cache. None if it cannot hold a mark."""
+        return None
 
 
 class Seen:
-    """The ids of the items and calls that stand earlier in a context. They are read only once a format asks."""
+    """The messages that stand earlier in a context, by their ids. Those are read only once a format asks."""
 
     def __init__(self, messages: Sequence[Message] = ()) -> None:
+        self.last = messages[-1] if messages else {}
         self._unread = list(messages)
-        self._ids: set[str] = set()
+        self._nodes: dict[str, Message] = {}
 
     def note(self, message: Message) -> None:
+        self.last = message
         self._unread.append(message)
 
+    def get(self, id_: str) -> Message | None:
+        """The item, block or call that has this id."""
+        for message in self._unread:
+            if isinstance(own := message.get("id"), str):
+                self._nodes[own] = message
+            if isinstance(own := message.get("call_id"), str):
+                self._nodes[own] = message
+            if not isinstance(message.get("content"), str) or "tool_calls" in message:
+                for node in (*content.parts(message), *content.objects(message.get("tool_calls"))):
+                    node = content.mapping(node.get("functionCall")) or node
+                    if isinstance(own := node.get("id") or node.get("approvalId") or node.get("toolCallId"), str):
+                        self._nodes[own] = node
+        self._unread.clear()
+        return self._nodes.get(id_)
+
     def __contains__(self, id_: str) -> bool:
-        while self._unread:
-            message = self._unread.pop()
-            self._ids.update(n["id"] for n in (message, *content.parts(message)) if isinstance(n.get("id"), str))
-        return id_ in self._ids
-
-
-def without(node: Message, *keys: str) -> Message:
-    return {key: value for key, value in node.items() if key not in keys} if any(k in node for k in keys) else node
-
-
-def without_cache_marks(message: Message) -> Message:
-    """Stored marks would pile up past the provider's limit; the caller sets fresh ones on the context."""
-    message = without(message, "cache_control")
-    blocks = message.get("content")
-    if not isinstance(blocks, list):
-        return message
-    unmarked = [without_cache_marks(block) if isinstance(block, dict) else block for block in blocks]
-    return message if unmarked == blocks else {**message, "content": unmarked}
+        return self.get(id_) is not None

@@ -5,27 +5,41 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from threadkeep.domain import jsontext, tokens
+from threadkeep.domain.formats import estimates, media
 
 Message = dict[str, Any]
 
 MESSAGE_FRAMING = 4
-IMAGE_TOKENS = 1_600
-LOW_DETAIL_IMAGE_TOKENS = 100
-FILE_TOKENS = range(1_000, 3_001)
-ENCRYPTED_TOKENS = 2_000
 
 TEXT_PARTS = ("text", "input_text", "output_text")
 SYSTEM_ROLES = ("system", "developer")
 THINKING = ("thinking", "redacted_thinking")
-ARGUMENT_KEYS = ("arguments", "input")
-_IMAGES = ("image", "image_url", "input_image", "computer_screenshot", "image_generation_call")
-_FILES = ("file", "input_file", "input_audio", "document")
-_SEALED_KEYS = ("signature", "thought_signature", "encrypted_content", "encrypted_index", "encrypted_stdout")
-_PLUMBING_KEYS = frozenset(("role", "type", "status", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control"))
+ARGUMENT_KEYS = ("arguments", "input", "args")
+_ROLE_SYNONYMS = {"model": "assistant", "ai": "assistant", "human": "user"}
+_SEALED_KEYS = frozenset(
+    {"signature", "thought_signature", "thoughtSignature", "fingerprint"}
+    | {"encrypted_content", "encrypted_index", "encrypted_stdout"}
+    | {"providerOptions", "providerMetadata", "callProviderMetadata", "resultProviderMetadata"}
+)
+_PLUMBING_KEYS = frozenset(
+    {"role", "type", "status", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control"}
+    | {"toolCallId", "approvalId"}
+)
 
 
 def parts(message: Message) -> list[Message]:
-    return objects(message.get("content"))
+    return objects(body(message))
+
+
+def body(message: Message) -> Any:
+    """Its `content`, or the `parts` that Gemini and UI messages have in its place."""
+    return message["parts"] if isinstance(message.get("parts"), list) else message.get("content")
+
+
+def role(message: Message) -> str:
+    """Its role, whatever the case and spacing, with `assistant` for Gemini's `model`."""
+    given = string(message.get("role")).strip().lower()
+    return _ROLE_SYNONYMS.get(given, given)
 
 
 def objects(value: Any) -> list[Message]:
@@ -40,27 +54,42 @@ def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def mapping(value: Any) -> Message:
+    return value if isinstance(value, dict) else {}
+
+
 def is_text(part: Any) -> bool:
-    return isinstance(part, dict) and kind(part) in TEXT_PARTS and isinstance(part.get("text"), str)
+    if not (isinstance(part, dict) and isinstance(part.get("text"), str)):
+        return False
+    return kind(part) in TEXT_PARTS if "type" in part else not part.get("thought")
 
 
 def is_media(node: Message) -> bool:
-    source = node.get("source")
-    if isinstance(source, dict) and kind(source) in ("text", "content"):
-        return False
-    return kind(node) in _IMAGES or kind(node) in _FILES
+    return media.is_media(node)
 
 
 def is_sealed(node: Message, key: str) -> bool:
     """Signatures and encrypted fields, which only the provider can read and nobody may change."""
-    return key in _SEALED_KEYS or (key == "data" and kind(node) == "redacted_thinking")
+    if key == "data":
+        return kind(node) in ("redacted_thinking", "reasoning.encrypted") or "transcript" in node
+    return key in _SEALED_KEYS
 
 
 def prose(message: Message) -> str:
     """What the speaker wrote: no tool calls, results or reasoning."""
-    if isinstance(text := message.get("content"), str):
+    if isinstance(text := body(message), str):
         return text
     return "\n".join(part["text"] for part in parts(message) if is_text(part))
+
+
+def holds_json(node: Message, key: str) -> bool:
+    """Whether the field holds a tool's own JSON, whose keys are read by the model and mean nothing to us."""
+    return isinstance(node[key], dict | list) and (
+        key in ARGUMENT_KEYS
+        or key == "response"
+        or (key == "value" and kind(node) in ("json", "error-json"))
+        or (key == "output" and "state" in node)
+    )
 
 
 def readable(value: Any) -> Iterator[str]:
@@ -72,9 +101,9 @@ def readable(value: Any) -> Iterator[str]:
             yield from readable(item)
     elif isinstance(value, dict) and not is_media(value):
         for key, item in value.items():
-            if key in ARGUMENT_KEYS and isinstance(item, dict | list):
+            if holds_json(value, key):
                 yield jsontext.dumps(item)
-            elif item and key not in _PLUMBING_KEYS and not is_sealed(value, key):
+            elif item and key not in _PLUMBING_KEYS and key != "state" and not is_sealed(value, key):
                 yield from readable(item)
 
 
@@ -104,13 +133,14 @@ def _gather(value: Any, texts: list[str]) -> int:
         return 0 if value is None else 1
     if is_media(value):
         texts.extend(string(value.get(key)) for key in ("text", "content", "name", "title", "context"))
-        return _media_size(value)
-    extra = MESSAGE_FRAMING
+        return estimates.of_media(value)
+    # Gemini's text part, and the block that a string becomes to hold a cache mark, count as that string does.
+    extra = 0 if "text" in value and (len(value) == 1 or "cache_control" in value) else MESSAGE_FRAMING
     for key, item in value.items():
-        if key in ARGUMENT_KEYS and isinstance(item, dict | list):
+        if holds_json(value, key):
             extra += _gather_json(item, texts)
         elif is_sealed(value, key):
-            extra += 0 if key.endswith("signature") else min(len(string(item)) // 8, ENCRYPTED_TOKENS)
+            extra += estimates.of_sealed(value, key)
         elif key not in _PLUMBING_KEYS or isinstance(item, list):
             extra += _gather(item, texts)
     return extra
@@ -124,14 +154,6 @@ def _gather_json(value: Any, texts: list[str]) -> int:
         return 1 + sum(1 + _gather_json(item, texts) for item in value)
     texts.append(value if isinstance(value, str) else str(value))
     return 0
-
-
-def _media_size(node: Message) -> int:
-    if kind(node) in _IMAGES:
-        image = node.get("image_url")
-        detail = (image if isinstance(image, dict) else node).get("detail")
-        return LOW_DETAIL_IMAGE_TOKENS if detail == "low" else IMAGE_TOKENS
-    return min(FILE_TOKENS.start + sum(map(len, strings(node))) // 100, FILE_TOKENS.stop - 1)
 
 
 def tools_size(tools: Sequence[Message]) -> int:

@@ -1,68 +1,118 @@
 """OpenAI Responses. A history is a list of items, and one model reply is often several of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from threadkeep.domain.formats import content
-from threadkeep.domain.formats.base import (
-    SPEAKING_ROLES,
-    UNKNOWN_OUTCOME,
-    Format,
-    FormatName,
-    Seen,
-    ToolCall,
-    ToolResult,
-    without,
-)
+from threadkeep.domain import jsontext
+from threadkeep.domain.formats import base, coding, content
+from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
-
-_OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
-_ANSWERED_BY_CALLER = (
-    "function_call",
-    "custom_tool_call",
-    "shell_call",
-    "local_shell_call",
-    "apply_patch_call",
-    "computer_call",
-    "tool_search_call",
+from threadkeep.domain.formats.neutral import (
+    PDF,
+    Call,
+    Media,
+    NeutralMessage,
+    Opaque,
+    Part,
+    Reasoning,
+    Result,
+    Role,
+    Text,
 )
+from threadkeep.domain.formats.pruning import only, without, without_nulls
+
+ANSWERED_BY_CALLER = frozenset(
+    {"function_call", "custom_tool_call", "shell_call", "local_shell_call", "apply_patch_call", "computer_call"}
+    | {"tool_search_call", "video_metadata_call", "video_read_call"}
+)
+"""Unless the item says that the server ran it."""
+RUN_BY_PROVIDER = frozenset(
+    {"reasoning", "reasoning_deadline", "current_time_reminder", "item_reference", "program", "program_output"}
+    | {"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"}
+    | {"clock_call", "clock_call_output", "mcp_call", "mcp_list_tools", "mcp_approval_request"}
+)
+STANDING = frozenset({"compaction", "additional_tools", "configuration_update"})
+_CLOSING = ("mcp_approval_response", "program_output", "clock_call_output")
+_OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
+_MESSAGE_KEYS = frozenset({"type", "id", "role", "content", "status", "phase", "provider_data"})
+_REQUIRED_BUT_NULLABLE = ("result", "code", "outputs")
+_NO_ID = "__fake_id__"
+"""The Agents SDK gives it to every item of a model that has no ids."""
 
 
 class Responses(Format):
     name = FormatName.RESPONSES
-    text_parts = ("input_text", "output_text")
-    foreign_keys = frozenset(
-        {"name", "refusal", "annotations", "audio", "tool_calls", "function_call", "reasoning_content", "stop_reason"}
-    )
+    reply_in_items = True
 
     def claims(self, message: Message) -> bool:
-        is_item = content.kind(message) not in ("", "message") and ("role" not in message or "content" not in message)
-        return is_item or any(content.kind(part) in _OWN_PARTS for part in content.parts(message))
+        return is_item(message) or any(content.kind(part) in _OWN_PARTS for part in content.parts(message))
 
-    def admits(self, message: Message) -> bool:
-        return message.get("role") in SPEAKING_ROLES or content.kind(message) not in ("", "message")
+    def takes(self, message: Message) -> bool:
+        foreign = any(content.kind(part) == "text" for part in content.parts(message))
+        return not (foreign or message.get("name"))
 
-    def calls(self, message: Message) -> list[ToolCall]:
-        kind = content.kind(message)
-        if kind not in _ANSWERED_BY_CALLER or message.get("execution") == "server":
-            return []
-        keys = ("arguments", "input", "action", "operation")
-        arguments = next((message[key] for key in keys if key in message), None)
-        return [ToolCall(content.string(message.get("call_id")), content.string(message.get("name")), arguments, kind)]
+    def decode(self, message: Message) -> NeutralMessage:
+        if not is_item(message):
+            return coding.spoken(message, coding.decoded(message.get("content"), _cited))
+        if call := _call(message):
+            is_json = call.kind == "function_call"
+            call = replace(call, arguments=coding.arguments(call.arguments), kind="") if is_json else call
+            return NeutralMessage(Role.ASSISTANT, (call,))
+        if results := self.split(message)[0]:
+            return NeutralMessage(Role.TOOL, (_result(results[0].call_id, message),))
+        if self.needs_sequel(message):
+            return NeutralMessage(Role.ASSISTANT, (Reasoning("\n".join(content.readable(message))),))
+        return NeutralMessage(Role.ASSISTANT, (coding.common(message),))
+
+    def encode(self, message: NeutralMessage) -> list[Message]:
+        if message.role is Role.TOOL:
+            answers = message.results
+            return [
+                {"type": "function_call_output", "call_id": r.call_id, "output": _content(r.parts)} for r in answers
+            ]
+        said = [part for part in message.parts if not isinstance(part, Call)]
+        return [{"role": message.role.value, "content": _content(said)}] * bool(said) + [
+            {
+                "type": "function_call",
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": jsontext.dumps(call.arguments),
+            }
+            for call in message.calls
+        ]
+
+    def carries(self, item: Media, role: Role) -> bool:
+        return role is not Role.ASSISTANT and item.media_type in (PDF, *base.COMMON_IMAGES)
+
+    def join(self, first: Message, second: Message) -> Message | None:
+        if is_item(first) or is_item(second):
+            return None
+        if first["role"] != "user":
+            return {"role": first["role"], "content": f"{content.prose(first)}\n\n{content.prose(second)}"}
+        return super().join(first, second)
+
+    def _as_parts(self, message: Message) -> list[Message]:
+        text = content.string(message.get("content"))
+        return [_part(Text(text))] if text else content.parts(message)
+
+    def calls(self, message: Message) -> list[Call]:
+        return [call] if not message.get("async") and (call := _call(message)) else []
 
     def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         kind = content.kind(message)
         call_kind = "tool_search_call" if kind == "tool_search_output" else kind.removesuffix("_output")
-        if call_kind == kind or call_kind not in _ANSWERED_BY_CALLER or message.get("execution") == "server":
+        if call_kind == kind or call_kind not in ANSWERED_BY_CALLER or message.get("execution") == "server":
             return [], message
-        if kind in ("function_call_output", "custom_tool_call_output") and message.get("output") is None:
+        message = _as_input(message)
+        if kind in ("function_call_output", "custom_tool_call_output") and "output" not in message:
             message = {**message, "output": ""}
         # A local shell's output names its call in `id`.
         return [ToolResult(content.string(message.get("call_id") or message.get("id")), message)], None
 
-    def unknown_outcome(self, call: ToolCall) -> Message | None:
-        answer = {"type": f"{call.type}_output", "call_id": call.id}
-        match call.type:
-            case "computer_call":
+    def unknown_outcome(self, call: Call) -> Message | None:
+        answer = {"type": f"{call.kind}_output", "call_id": call.id}
+        match call.kind:
+            case "computer_call" | "video_metadata_call" | "video_read_call":
                 return None
             case "tool_search_call":
                 return {**answer, "type": "tool_search_output", "execution": "client", "tools": []}
@@ -75,19 +125,34 @@ class Responses(Format):
                 return {**answer, "id": call.id, "output": UNKNOWN_OUTCOME}
         return {**answer, "output": UNKNOWN_OUTCOME}
 
-    def tidy(self, message: Message, earlier: Seen) -> Message | None:
-        if content.string(message.get("id")) not in earlier:
-            return message
-        return None if self.needs_sequel(message) else without(message, "id")
-
-    def usable_id(self, call_id: str, earlier: Seen) -> bool:
-        return bool(call_id)
-
     def with_call_ids(self, message: Message, ids: Sequence[str]) -> Message:
         return {**message, "call_id": ids[0]}
 
-    def with_result_id(self, payload: Message, call_id: str) -> Message:
-        return {**payload, "call_id": call_id}
+    def answering(self, payload: Message, call: Call) -> Message:
+        kind = "custom_tool_call_output" if call.kind == "custom_tool_call" else payload["type"]
+        return {**payload, "type": kind, "call_id": call.id}
+
+    def answers_late(self, call_id: str, earlier: Seen) -> bool:
+        # A reference may stand for any call.
+        return _kind(earlier.last) == "item_reference" or bool((earlier.get(call_id) or {}).get("async"))
+
+    def tidy(self, message: Message, earlier: Seen) -> Message | None:
+        message = _as_input(message if is_item(message) else only(message, _MESSAGE_KEYS))
+        if not is_item(message) and message.get("content") in (None, []):
+            return None
+        id_ = content.string(message.get("id"))
+        if id_ in ("", _NO_ID) or (earlier.get(id_) or {}).get("id") != id_:
+            return message
+        return None if _kind(message) in ("reasoning", "item_reference") else without(message, "id")
+
+    def with_valid_arguments(self, message: Message) -> Message:
+        if content.kind(message) != "function_call":
+            return message
+        valid = coding.valid_arguments(message.get("arguments"))
+        return message if valid is message.get("arguments") else {**message, "arguments": valid}
+
+    def without_reasoning(self, message: Message) -> Message | None:
+        return None if self.needs_sequel(message) else message
 
     def continues(self, reply: Sequence[Message], message: Message) -> bool:
         # Plain assistant messages stay apart, or a thread of nothing else would be one indivisible unit.
@@ -97,14 +162,82 @@ class Responses(Format):
         return content.kind(message) == "reasoning"
 
     def needs_earlier(self, message: Message) -> bool:
-        return content.kind(message) == "mcp_approval_response"
+        kind = content.kind(message)
+        by_program = content.kind(content.mapping(message.get("caller"))) == "program"
+        return kind in _CLOSING or kind.endswith("_output") or by_program or bool(message.get("approval_request_id"))
+
+    def unfinished(self, messages: Sequence[Message]) -> list[Message]:
+        return [item for item in messages if item.get("type") == "compaction_trigger"]
+
+    def standing(self, message: Message) -> Message | None:
+        return _as_input(message) if content.kind(message) in STANDING else None
+
+
+def is_item(message: Message) -> bool:
+    """Whether it is an item other than a message."""
+    return _kind(message) not in ("", "message") and ("role" not in message or "content" not in message)
+
+
+def _kind(item: Message) -> str:
+    bare_reference = len(item) <= 2 and isinstance(item.get("id"), str) and item.keys() <= {"id", "type"}
+    return content.kind(item) or "item_reference" * bare_reference
 
 
 def _from_model(item: Message) -> bool:
+    kind = _kind(item)
+    by_server = kind in RUN_BY_PROVIDER or item.get("execution") == "server"
+    return item.get("role") == "assistant" or by_server or kind.endswith("_call")
+
+
+def _call(item: Message) -> Call | None:
     kind = content.kind(item)
-    return (
-        item.get("role") == "assistant"
-        or item.get("execution") == "server"
-        or kind in ("reasoning", "mcp_list_tools", "mcp_approval_request")
-        or kind.endswith("_call")
-    )
+    if kind not in ANSWERED_BY_CALLER or item.get("execution") == "server":
+        return None
+    keys = ("arguments", "input", "action", "actions", "operation")
+    arguments = next((item[key] for key in keys if item.get(key) is not None), None)
+    name = content.string(item.get("name")) or kind.removesuffix("_call")
+    return Call(content.string(item.get("call_id")), name, arguments, kind)
+
+
+def _result(call_id: str, item: Message) -> Result:
+    value = item.get("output", item.get("tools"))
+    if content.is_media(content.mapping(value)):
+        value = [value]
+    elif "tools" in item:
+        value = jsontext.dumps(value)
+    outcomes = [content.mapping(chunk.get("outcome")) for chunk in content.objects(value)]
+    failed = item.get("status") == "failed" or any(o.get("exit_code") or o.get("type") == "timeout" for o in outcomes)
+    if item["type"] == "shell_call_output":
+        value = "\n".join(content.readable(value))
+    return Result(call_id, coding.output(value), failed, content.string(item.get("name")))
+
+
+def _cited(part: Message) -> Sequence[Part]:
+    return [Text(part["text"]), Opaque("citations")] if content.is_text(part) and part.get("annotations") else []
+
+
+def _content(parts: Sequence[Part]) -> str | list[Message]:
+    text = coding.only_text(parts)
+    return [_part(part) for part in parts if isinstance(part, Text | Media)] if text is None else text
+
+
+def _part(part: Text | Media) -> Message:
+    if isinstance(part, Text):
+        return {"type": "input_text", "text": part.text}
+    if part.kind == "image":
+        return {"type": "input_image", "image_url": part.address, "detail": part.detail or "auto"}
+    if part.url:
+        return {"type": "input_file", "file_url": part.url}
+    return {"type": "input_file", "filename": part.name or "document.pdf", "file_data": part.address}
+
+
+def _as_input(item: Message) -> Message:
+    """Without what only the provider's output, or the Python SDK's dump of it, has."""
+    if "async_" in item:
+        item = {key.removesuffix("_"): value for key, value in item.items()}
+    item = without_nulls(without(item, "created_by", "parsed_arguments"), *_REQUIRED_BUT_NULLABLE)
+    if isinstance(action := item.get("action"), dict):
+        item = {**item, "action": without_nulls(action)}
+    if parts := content.objects(item.get("content")):
+        item = {**item, "content": [without_nulls(without(part, "parsed")) for part in parts]}
+    return item

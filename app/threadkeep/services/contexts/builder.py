@@ -89,7 +89,7 @@ async def take_turn(
     append = None
     if messages or resent or resource is not None or attempt.expected_seq is not None:
         batch = {f"messages[{index}]": draft.data for index, draft in enumerate(messages)}
-        format_ = formats.of_batch(batch)
+        format_ = formats.of_batch(batch.values())
         formats.check_usable(batch)
         append = await writer.prepare(rt, thread, attempt, messages, format=format_, resource=resource)
     redactor = rt.redactor(thread.tenant)
@@ -292,7 +292,6 @@ async def _context(
     if search and not search.holds_for(heads):
         raise saver.Conflict
     pending = append.events_after(thread.head) if append else []
-    settings.check_turn(pending)
     inputs, views = await loader.for_context(rt, connection, heads, options, settings, pending)
     if search or request.honcho:
         honcho = request.honcho.for_thread(thread) if request.honcho else None

@@ -113,7 +113,8 @@ def _now() -> int:
 
 
 def _seq_of(stream: Stream, receipt: Receipt) -> int:
-    return receipt.seq if stream.ref.kind is Kind.THREAD else receipt.state.resource_seq
+    seq = receipt.seq if stream.ref.kind is Kind.THREAD else receipt.state.resource_seq
+    return receipt.state.memory_seqs.get(stream.ref.label, seq)
 
 
 async def _view(

@@ -2070,7 +2070,7 @@ export interface components {
             correlation: components["schemas"]["Correlation"];
             /** Format: date-time */
             created_at: string;
-            /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
+            /** @description A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads `messages`. */
             system: string | null;
             /** @description Goes to the provider as it is. */
             messages: components["schemas"]["Message"][];
@@ -2107,7 +2107,7 @@ export interface components {
             correlation: components["schemas"]["Correlation"];
             /** Format: date-time */
             created_at: string;
-            /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
+            /** @description A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads `messages`. */
             system: string | null;
             /** @description Goes to the provider as it is. */
             messages: components["schemas"]["Message"][];
@@ -2129,7 +2129,7 @@ export interface components {
              * @description For everything in the answer and `tools`. The model's reply is not in it.
              */
             max_tokens: number;
-            /** @description The default is the thread's. */
+            /** @description Messages in other formats are converted. The default is the thread's, which follows its newest messages. */
             format?: components["schemas"]["FormatName"] | null;
             system?: string | null;
             /** @description The tool definitions that you will send along. They are counted, not returned. */
@@ -2163,6 +2163,26 @@ export interface components {
              * @default false
              */
             fresh?: boolean;
+            /**
+             * @description Roles alternate strictly, and no user message follows a tool result, for models whose templates insist.
+             * @default false
+             */
+            alternate?: boolean;
+            /**
+             * @description Marks the prefixes that Anthropic is to cache, in the `anthropic` and `ai-sdk` formats.
+             * @default false
+             */
+            cache_marks?: boolean;
+            /**
+             * @description Sends the call ids of `openai-chat` as they are stored, for a gateway that keeps a signature in them.
+             * @default false
+             */
+            keep_call_ids?: boolean;
+            /**
+             * @description Leaves out the model's own reasoning, such as `reasoning_content`, for a server that refuses it.
+             * @default false
+             */
+            drop_reasoning?: boolean;
         };
         /** ContextSummary */
         ContextSummary: {
@@ -2422,7 +2442,7 @@ export interface components {
          * FormatName
          * @enum {string}
          */
-        FormatName: "openai-chat" | "openai-responses" | "anthropic";
+        FormatName: "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "ai-sdk";
         /** HandoverView */
         HandoverView: {
             /** @description Markdown with four sections: Goal, Summary, Protected items and Next step. Empty before the first compaction. */
@@ -2915,7 +2935,7 @@ export interface components {
          * OmissionReason
          * @enum {string}
          */
-        OmissionReason: "outside_window" | "compacted" | "observed" | "retracted" | "cleared" | "rolled_back" | "erased" | "excerpted" | "over_budget" | "referenced" | "evicted" | "duplicate" | "empty" | "thinking_dropped" | "lone_reasoning" | "unanswered_call" | "orphan_result" | "call_id_replaced" | "not_mirrored" | "unavailable";
+        OmissionReason: "outside_window" | "compacted" | "observed" | "retracted" | "cleared" | "rolled_back" | "erased" | "excerpted" | "over_budget" | "referenced" | "evicted" | "duplicate" | "empty" | "thinking_dropped" | "lone_reasoning" | "unanswered_call" | "orphan_result" | "call_id_replaced" | "arguments_repaired" | "provider_only" | "media_dropped" | "unknown_shape" | "superseded" | "turn_open" | "not_mirrored" | "unavailable";
         /** PendingCall */
         PendingCall: {
             id: string;
@@ -3141,7 +3161,7 @@ export interface components {
          * ResetReason
          * @enum {string}
          */
-        ResetReason: "no_parent" | "budget_full" | "handover" | "observed" | "epoch" | "late_result" | "system_changed" | "requested";
+        ResetReason: "no_parent" | "budget_full" | "handover" | "observed" | "epoch" | "late_result" | "system_changed" | "provider_turn" | "requested";
         /** ResolutionData */
         ResolutionData: {
             seqs: number[];
@@ -3574,7 +3594,7 @@ export interface components {
         TokenCountRequest: {
             text?: string | null;
             messages?: components["schemas"]["Message"][] | null;
-            /** @description All formats count alike. */
+            /** @description Messages are counted as they are, whatever this says. */
             format?: components["schemas"]["FormatName"] | null;
             system?: string | null;
             tools?: {
@@ -3633,7 +3653,7 @@ export interface components {
              * @description For everything in the answer and `tools`. The model's reply is not in it.
              */
             max_tokens: number;
-            /** @description The default is the thread's. */
+            /** @description Messages in other formats are converted. The default is the thread's, which follows its newest messages. */
             format?: components["schemas"]["FormatName"] | null;
             system?: string | null;
             /** @description The tool definitions that you will send along. They are counted, not returned. */
@@ -3667,6 +3687,26 @@ export interface components {
              * @default false
              */
             fresh?: boolean;
+            /**
+             * @description Roles alternate strictly, and no user message follows a tool result, for models whose templates insist.
+             * @default false
+             */
+            alternate?: boolean;
+            /**
+             * @description Marks the prefixes that Anthropic is to cache, in the `anthropic` and `ai-sdk` formats.
+             * @default false
+             */
+            cache_marks?: boolean;
+            /**
+             * @description Sends the call ids of `openai-chat` as they are stored, for a gateway that keeps a signature in them.
+             * @default false
+             */
+            keep_call_ids?: boolean;
+            /**
+             * @description Leaves out the model's own reasoning, such as `reasoning_content`, for a server that refuses it.
+             * @default false
+             */
+            drop_reasoning?: boolean;
             /** @description What happened since the last turn, as the provider takes or gives it. Without any, only a context is built. */
             messages?: components["schemas"]["Message"][] | null;
             /**
@@ -3714,7 +3754,7 @@ export interface components {
             correlation: components["schemas"]["Correlation"];
             /** Format: date-time */
             created_at: string;
-            /** @description A string for `anthropic`. In the other formats the system text leads `messages`. */
+            /** @description A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads `messages`. */
             system: string | null;
             /** @description Goes to the provider as it is. */
             messages: components["schemas"]["Message"][];
@@ -3745,7 +3785,7 @@ export interface components {
          * @description The write succeeded, but some of it was not kept or understood as it was sent.
          */
         WriteWarning: {
-            /** @description One of `redacted`, `not_stored`. A later release may add more. */
+            /** @description One of `redacted`, `not_stored`, `unknown_shape`. A later release may add more. */
             code: string;
             /**
              * Format: int64
@@ -3973,7 +4013,7 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. */
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
             422: {
                 headers: {
                     [name: string]: unknown;
@@ -4116,7 +4156,7 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. `budget_too_small`: The budget is too small. */
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `budget_too_small`: The budget is too small. */
             422: {
                 headers: {
                     [name: string]: unknown;
@@ -4259,7 +4299,7 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. `budget_too_small`: The budget is too small. */
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `budget_too_small`: The budget is too small. */
             422: {
                 headers: {
                     [name: string]: unknown;
@@ -4995,7 +5035,7 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. */
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
             422: {
                 headers: {
                     [name: string]: unknown;
@@ -5242,7 +5282,7 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `format_mismatch`: A message does not fit the format. */
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
             422: {
                 headers: {
                     [name: string]: unknown;

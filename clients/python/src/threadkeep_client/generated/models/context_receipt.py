@@ -37,7 +37,8 @@ class ContextReceipt:
         run_id (None | str):
         correlation (Correlation): A small record to put in logs and traces. It holds no stored text.
         created_at (datetime.datetime):
-        system (None | str): A string for `anthropic`. In the other formats the system text leads `messages`.
+        system (None | str): A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads
+            `messages`.
         messages (list[Any]): Goes to the provider as it is.
         included (list[Inclusion]): In order. Their tokens, times `token_scale`, add up to `tokens`.
         omitted (list[Omission]): What was left out, cut or repaired.

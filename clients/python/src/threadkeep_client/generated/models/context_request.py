@@ -17,7 +17,8 @@ class ContextRequest:
     """
     Attributes:
         max_tokens (int): For everything in the answer and `tools`. The model's reply is not in it.
-        format (FormatName | None | Unset): The default is the thread's.
+        format (FormatName | None | Unset): Messages in other formats are converted. The default is the thread's, which
+            follows its newest messages.
         system (None | str | Unset):
         tools (list[Any] | None | Unset): The tool definitions that you will send along. They are counted, not returned.
         token_scale (float | Unset): Multiplies the count, for models that count more than `o200k_base` does. Default:
@@ -30,6 +31,14 @@ class ContextRequest:
         run_id (None | str | Unset):
         correlation (Any | None | Unset): Anything of your own. It comes back under `correlation.caller`.
         fresh (bool | Unset): Reset, even if the last context could be extended. Default: False.
+        alternate (bool | Unset): Roles alternate strictly, and no user message follows a tool result, for models whose
+            templates insist. Default: False.
+        cache_marks (bool | Unset): Marks the prefixes that Anthropic is to cache, in the `anthropic` and `ai-sdk`
+            formats. Default: False.
+        keep_call_ids (bool | Unset): Sends the call ids of `openai-chat` as they are stored, for a gateway that keeps a
+            signature in them. Default: False.
+        drop_reasoning (bool | Unset): Leaves out the model's own reasoning, such as `reasoning_content`, for a server
+            that refuses it. Default: False.
     """
 
     max_tokens: int
@@ -43,6 +52,10 @@ class ContextRequest:
     run_id: None | str | Unset = UNSET
     correlation: Any | None | Unset = UNSET
     fresh: bool | Unset = False
+    alternate: bool | Unset = False
+    cache_marks: bool | Unset = False
+    keep_call_ids: bool | Unset = False
+    drop_reasoning: bool | Unset = False
 
     def to_dict(self) -> dict[str, Any]:
         max_tokens = self.max_tokens
@@ -96,6 +109,14 @@ class ContextRequest:
 
         fresh = self.fresh
 
+        alternate = self.alternate
+
+        cache_marks = self.cache_marks
+
+        keep_call_ids = self.keep_call_ids
+
+        drop_reasoning = self.drop_reasoning
+
         field_dict: dict[str, Any] = {}
 
         field_dict.update(
@@ -123,6 +144,14 @@ class ContextRequest:
             field_dict["correlation"] = correlation
         if fresh is not UNSET:
             field_dict["fresh"] = fresh
+        if alternate is not UNSET:
+            field_dict["alternate"] = alternate
+        if cache_marks is not UNSET:
+            field_dict["cache_marks"] = cache_marks
+        if keep_call_ids is not UNSET:
+            field_dict["keep_call_ids"] = keep_call_ids
+        if drop_reasoning is not UNSET:
+            field_dict["drop_reasoning"] = drop_reasoning
 
         return field_dict
 
@@ -209,6 +238,14 @@ class ContextRequest:
 
         fresh = d.pop("fresh", UNSET)
 
+        alternate = d.pop("alternate", UNSET)
+
+        cache_marks = d.pop("cache_marks", UNSET)
+
+        keep_call_ids = d.pop("keep_call_ids", UNSET)
+
+        drop_reasoning = d.pop("drop_reasoning", UNSET)
+
         context_request = cls(
             max_tokens=max_tokens,
             format=format,
@@ -221,6 +258,10 @@ class ContextRequest:
             run_id=run_id,
             correlation=correlation,
             fresh=fresh,
+            alternate=alternate,
+            cache_marks=cache_marks,
+            keep_call_ids=keep_call_ids,
+            drop_reasoning=drop_reasoning,
         )
 
         return context_request

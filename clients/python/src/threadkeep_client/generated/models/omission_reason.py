@@ -2,6 +2,7 @@
 from typing import Literal, cast
 
 OmissionReason = Literal[
+    "arguments_repaired",
     "call_id_replaced",
     "cleared",
     "compacted",
@@ -11,17 +12,22 @@ OmissionReason = Literal[
     "evicted",
     "excerpted",
     "lone_reasoning",
+    "media_dropped",
     "not_mirrored",
     "observed",
     "orphan_result",
     "outside_window",
     "over_budget",
+    "provider_only",
     "referenced",
     "retracted",
     "rolled_back",
+    "superseded",
     "thinking_dropped",
+    "turn_open",
     "unanswered_call",
     "unavailable",
+    "unknown_shape",
 ]
 
 

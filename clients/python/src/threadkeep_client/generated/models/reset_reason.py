@@ -2,7 +2,15 @@
 from typing import Literal, cast
 
 ResetReason = Literal[
-    "budget_full", "epoch", "handover", "late_result", "no_parent", "observed", "requested", "system_changed"
+    "budget_full",
+    "epoch",
+    "handover",
+    "late_result",
+    "no_parent",
+    "observed",
+    "provider_turn",
+    "requested",
+    "system_changed",
 ]
 
 

@@ -18,7 +18,7 @@ class TokenCountRequest:
     Attributes:
         text (None | str | Unset):
         messages (list[Any] | None | Unset):
-        format (FormatName | None | Unset): All formats count alike.
+        format (FormatName | None | Unset): Messages are counted as they are, whatever this says.
         system (None | str | Unset):
         tools (list[Any] | None | Unset):
         token_scale (float | Unset):  Default: 1.0.

@@ -19,7 +19,8 @@ class TurnRequest:
     Attributes:
         max_tokens (int): For everything in the answer and `tools`. The model's reply is not in it.
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        format (FormatName | None | Unset): The default is the thread's.
+        format (FormatName | None | Unset): Messages in other formats are converted. The default is the thread's, which
+            follows its newest messages.
         system (None | str | Unset):
         tools (list[Any] | None | Unset): The tool definitions that you will send along. They are counted, not returned.
         token_scale (float | Unset): Multiplies the count, for models that count more than `o200k_base` does. Default:
@@ -32,6 +33,14 @@ class TurnRequest:
         run_id (None | str | Unset):
         correlation (Any | None | Unset): Anything of your own. It comes back under `correlation.caller`.
         fresh (bool | Unset): Reset, even if the last context could be extended. Default: False.
+        alternate (bool | Unset): Roles alternate strictly, and no user message follows a tool result, for models whose
+            templates insist. Default: False.
+        cache_marks (bool | Unset): Marks the prefixes that Anthropic is to cache, in the `anthropic` and `ai-sdk`
+            formats. Default: False.
+        keep_call_ids (bool | Unset): Sends the call ids of `openai-chat` as they are stored, for a gateway that keeps a
+            signature in them. Default: False.
+        drop_reasoning (bool | Unset): Leaves out the model's own reasoning, such as `reasoning_content`, for a server
+            that refuses it. Default: False.
         messages (list[Any] | None | Unset): What happened since the last turn, as the provider takes or gives it.
             Without any, only a context is built.
         history (list[Any] | None | Unset): In place of `messages`: the conversation as you hold it. What is new is
@@ -62,6 +71,10 @@ class TurnRequest:
     run_id: None | str | Unset = UNSET
     correlation: Any | None | Unset = UNSET
     fresh: bool | Unset = False
+    alternate: bool | Unset = False
+    cache_marks: bool | Unset = False
+    keep_call_ids: bool | Unset = False
+    drop_reasoning: bool | Unset = False
     messages: list[Any] | None | Unset = UNSET
     history: list[Any] | None | Unset = UNSET
     may_hide: bool | Unset = True
@@ -129,6 +142,14 @@ class TurnRequest:
             correlation = self.correlation
 
         fresh = self.fresh
+
+        alternate = self.alternate
+
+        cache_marks = self.cache_marks
+
+        keep_call_ids = self.keep_call_ids
+
+        drop_reasoning = self.drop_reasoning
 
         messages: list[Any] | None | Unset
         if isinstance(self.messages, Unset):
@@ -219,6 +240,14 @@ class TurnRequest:
             field_dict["correlation"] = correlation
         if fresh is not UNSET:
             field_dict["fresh"] = fresh
+        if alternate is not UNSET:
+            field_dict["alternate"] = alternate
+        if cache_marks is not UNSET:
+            field_dict["cache_marks"] = cache_marks
+        if keep_call_ids is not UNSET:
+            field_dict["keep_call_ids"] = keep_call_ids
+        if drop_reasoning is not UNSET:
+            field_dict["drop_reasoning"] = drop_reasoning
         if messages is not UNSET:
             field_dict["messages"] = messages
         if history is not UNSET:
@@ -331,6 +360,14 @@ class TurnRequest:
         correlation = _parse_correlation(d.pop("correlation", UNSET))
 
         fresh = d.pop("fresh", UNSET)
+
+        alternate = d.pop("alternate", UNSET)
+
+        cache_marks = d.pop("cache_marks", UNSET)
+
+        keep_call_ids = d.pop("keep_call_ids", UNSET)
+
+        drop_reasoning = d.pop("drop_reasoning", UNSET)
 
         def _parse_messages(data: object) -> list[Any] | None | Unset:
             if data is None:
@@ -451,6 +488,10 @@ class TurnRequest:
             run_id=run_id,
             correlation=correlation,
             fresh=fresh,
+            alternate=alternate,
+            cache_marks=cache_marks,
+            keep_call_ids=keep_call_ids,
+            drop_reasoning=drop_reasoning,
             messages=messages,
             history=history,
             may_hide=may_hide,

@@ -38,7 +38,8 @@ class TurnResult:
         run_id (None | str):
         correlation (Correlation): A small record to put in logs and traces. It holds no stored text.
         created_at (datetime.datetime):
-        system (None | str): A string for `anthropic`. In the other formats the system text leads `messages`.
+        system (None | str): A string for `anthropic`, `gemini` and `ai-sdk`. In OpenAI's formats the system text leads
+            `messages`.
         messages (list[Any]): Goes to the provider as it is.
         appended (list[EventRef]): The event of each message, in order.
         hidden (list[int]): The seqs of earlier messages that this turn hid.

@@ -1,0 +1,57 @@
+"""Keeps a context within the number and the bytes of media that a provider takes in one request."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from threadkeep.domain.context import excerpts
+from threadkeep.domain.context.units import Piece, Unit, messages_of
+from threadkeep.domain.formats import Format, Message, media
+
+
+def exceeded(units: Sequence[Unit], earlier: Sequence[Message], format_: Format) -> bool:
+    """Whether these units take a context over a limit."""
+    if not (sizes := _sizes(messages_of(units))):
+        return False
+    sizes += _sizes(earlier)
+    return len(sizes) > format_.most_media or sum(sizes) > format_.most_media_bytes
+
+
+def within(units: Sequence[Unit], format_: Format, path: str) -> Sequence[Unit]:
+    """Over a limit, older media gives way down to half of it, so that many contexts can extend this one."""
+    if not exceeded(units, (), format_):
+        return units
+    count = size = 0
+    fitted = []
+    for age, unit in enumerate(reversed(units)):
+        share = 2 if age else 1
+        surplus = []
+        for node in reversed([*media.inside(messages_of([unit]))]):
+            more = len(media.read(node).data)
+            if count < format_.most_media // share and size + more <= format_.most_media_bytes // share:
+                count, size = count + 1, size + more
+            else:
+                surplus.append(node)
+        fitted.append(replace(unit, pieces=[_without(piece, surplus, path) for piece in unit.pieces]))
+    return fitted[::-1]
+
+
+def _sizes(messages: Iterable[Message]) -> list[int]:
+    return [len(media.read(node).data) for message in messages for node in media.inside(message)]
+
+
+def _without(piece: Piece, surplus: Sequence[Message], path: str) -> Piece:
+    ids = set(map(id, surplus))
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, list):
+            return [walk(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if id(value) in ids:
+            return excerpts.placeholder(value, excerpts.address(path, piece.seqs))
+        return excerpts.mended({key: walk(item) for key, item in value.items()})
+
+    if ids.isdisjoint(map(id, media.inside(piece.message))):
+        return piece
+    return Piece.made(walk(piece.message), piece.seqs)
