@@ -55,6 +55,8 @@ _BOILERPLATE = re.compile(
     r"""/[\w:-]*(?:\ \S+)?\Z
       | \[(?:request\ interrupted|error\]|system\b|task\ resumption|image[^\n]{0,200}\]\Z)
       | caveat:\ the\ messages\ below | this\ session\ is\ being\ continued\ from | \w+\ hook\ feedback:
+      | for\ context:\ below\ is\ a\ transcript\ of\ what\ another\ agent
+      | \[[^\n]{1,200}:\n<<<begin_quoted_agent_content>>>
       | \#\ \S+\.md\ instructions\ for\  | base\ directory\ for\ this\ skill:
       | please\ continue\ (?:working\ )?on\ (?:the\ task\ on\ )?whatever\ approach
       | .{0,80}exactly\ one\ (?:action|command|tool\ call|\w+\ block).{0,80}found\ \d+ | format\ error:
