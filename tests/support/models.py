@@ -57,6 +57,8 @@ class Reply:
     """Reports that the reply ran into its token limit. The text is sent as given."""
     delay: float = 0
     refused: bool = False
+    off_schema: bool = False
+    """Anthropic reports that the reply could not be kept to its schema."""
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,7 @@ def _message(request, reply):
         "role": "assistant",
         "model": request.body["model"],
         "content": content,
-        "stop_reason": "refusal" if reply.refused else stop,
+        "stop_reason": "refusal" if reply.refused else "schema_enforcement_failed" if reply.off_schema else stop,
         "stop_sequence": None,
         "usage": {"input_tokens": _tokens(request.body), "output_tokens": _tokens(content)},
     }

@@ -51,6 +51,8 @@ class ChatModel:
             raise ModelError("The reply was cut off at its token limit. Write less.", rule="truncated")
         if stop in _DECLINED:
             raise ModelError("The model declined to answer.", rule="error_message")
+        if stop == "schema_enforcement_failed":
+            raise ModelError("The reply did not keep to the schema.", rule="unreadable")
         return text
 
     async def _ask(self, system: str, user: str, schema: object) -> Any:

@@ -154,13 +154,16 @@ def test_nothing_starts_by_itself_until_the_policy_asks(thread):
 
 
 def test_anthropic_compacts_too(empty_database):
+    def off_schema(request):
+        return Reply(faithful(request), off_schema=True)
+
     with (
-        Model(Reply('{"summary": "The', truncated=True), faithful) as model,
+        Model(Reply('{"summary": "The', truncated=True), off_schema, faithful) as model,
         Server(**empty_database.settings, model_name="small", model_api="anthropic", model_url=model.url) as server,
     ):
         thread = Agent(server.http).thread()
         queue(thread)
-        assert outcomes(settled(thread)) == ["queued", "truncated", "accepted"]
+        assert outcomes(settled(thread)) == ["queued", "truncated", "unreadable", "accepted"]
 
 
 def test_a_python_function_compacts_and_its_crash_or_hang_harms_nothing(empty_database, monkeypatch):

@@ -66,6 +66,12 @@ _ERROR_MESSAGE = re.compile(
     r"""[\W_]{0,8}(?:
         (?:(?:api|http|internal|server|connection|network|fatal|unexpected|unknown|unhandled|openai|anthropic)\ ){0,2}
         [\w.]{0,60}(?:error|exception)(?:\ code)?(?:\ \(?\d{3}\)?)?["\]]?\s?(?::|\W*\Z)
+      | (?:error|exception|failure)\ (?:(?:while|during|when|in)\ )?
+        (?:(?:generat|creat|produc|summari[sz]|call|process|writ|contact|fetch|gett)ing|summari[sz]ation|compaction)
+        (?:\ (?:an?|the))?(?:\ (?:summary|handover|response|reply|completion|model|llm|conversation|request))?
+        \s?(?::|\W*\Z)
+      | (?:summary|summari[sz]ation|compaction)\ (?:generation\ )?(?:failed|error|unavailable)\s?(?::|\W*\Z)
+      | (?:could\ not|couldn't)\ (?:generate|produce|create)\ (?:an?\ |the\ )?summary
       | (?:fatal|fehler|erreur|errore|erro|fout|błąd|ошибка|错误|錯誤|エラー|오류|خطأ)\s?(?:[:：]|\W*\Z)
       | traceback\ \(most | !doctype\ html | html> | upstream\ connect\ error
       | (?:http\S{0,4}\ )?(?:[45]\d\d\W{1,3})(?:too\ many|bad\ |internal|service|gateway|unauthorized|forbidden|not\ f)
@@ -78,7 +84,7 @@ _ERROR_MESSAGE = re.compile(
       | this\ model's\ maximum\ context | you\ exceeded\ your | as\ an\ ai\b | as\ a\ (?:large\ )?language\ model
       | (?:(?:i'm\ |i\ am\ )?sorry|i\ apologi[sz]e|unfortunately)\W{1,3}(?:but\ )?(?:i\b|as\ an|something|an\ error)
       | (?:i\ (?:can't|cannot|won't|am\ (?:unable|not\ able)\ to)|i'm\ (?:unable|not\ able)\ to|unable\ to|failed\ to)
-        \ (?:help|assist|comply|summari[sz]e|fulfill?|do\ that|(?:provide|generate|produce)\ (?:a|the|that)\ summary)
+        \ (?:help|assist|comply|summari[sz]e|fulfill?|do\ that|(?:provide|generate|produce)\ (?:\w+\ )?summary)
       | please\ (?:provide|share|paste)\ the\ (?:conversation|text|messages|transcript)
       | (?:es\ tut\ mir\ leid|(?:je\ suis\ )?désolée?|lo\ siento|mi\ dispiace|desculpe|sinto\ muito|przepraszam
           |извините|к\ сожалению|很?抱歉|对不起|申し訳|죄송|عذر|آسف)
