@@ -29,6 +29,10 @@ Query = Annotated[str | None, typer.Option(help="Recall what matches this.")]
 Honcho = Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for a mirrored thread.")]
 TokenScale = Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")]
 KeepThinking = Annotated[bool, typer.Option("--keep-thinking", help="Keep earlier turns' thinking.")]
+Alternate = Annotated[bool, typer.Option("--alternate", help="Strictly alternating roles, as Mistral and Gemma want.")]
+CacheMarks = Annotated[bool, typer.Option("--cache-marks", help="Mark the prefixes that Anthropic is to cache.")]
+KeepCallIds = Annotated[bool, typer.Option("--keep-call-ids", help="Send Chat's call ids as stored, however long.")]
+DropReasoning = Annotated[bool, typer.Option("--drop-reasoning", help="Leave out the model's own reasoning.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Do not extend the last context.")]
 AsHistory = Annotated[bool, typer.Option("--history", help="The messages are the whole conversation: add what is new.")]
 MessagesFormat = Annotated[
@@ -57,6 +61,10 @@ def turn(
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
+    alternate: Alternate = False,
+    cache_marks: CacheMarks = False,
+    keep_call_ids: KeepCallIds = False,
+    drop_reasoning: DropReasoning = False,
     fresh: Fresh = False,
     run_id: RunId = None,
     expected_seq: ExpectedSeq = None,
@@ -87,6 +95,10 @@ def turn(
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,
+            alternate=alternate or None,
+            cache_marks=cache_marks or None,
+            keep_call_ids=keep_call_ids or None,
+            drop_reasoning=drop_reasoning or None,
             fresh=fresh,
             run_id=run_id,
         )
@@ -108,6 +120,10 @@ def context(
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
+    alternate: Alternate = False,
+    cache_marks: CacheMarks = False,
+    keep_call_ids: KeepCallIds = False,
+    drop_reasoning: DropReasoning = False,
     fresh: Fresh = False,
     run_id: RunId = None,
     idempotency_key: IdempotencyKey = None,
@@ -128,6 +144,10 @@ def context(
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,
+            alternate=alternate or None,
+            cache_marks=cache_marks or None,
+            keep_call_ids=keep_call_ids or None,
+            drop_reasoning=drop_reasoning or None,
             fresh=fresh,
             run_id=run_id,
         )

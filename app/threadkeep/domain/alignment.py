@@ -4,19 +4,18 @@ The longest run of equal messages decides. What the thread has after that run is
 after it is new. An erased message has no text left to compare, so it is known by its fingerprint or by its place.
 """
 
-import hashlib
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from threadkeep.domain import formats, jsontext
+from threadkeep.domain import formats
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.neutral import Call, NeutralMessage, Part, Reasoning, Result, Text
+from threadkeep.domain.sameness import key_of, statements_of
 
 FINGERPRINT_BYTES = 4
 """Erasure leaves an event's hash only if it has this length."""
+_MOST_IN_A_STEP = 200
 _MOST_STEPS = 200_000
 """A conversation that repeats itself lines up in many places. After this much work, the best so far is taken."""
 
@@ -33,6 +32,10 @@ class Stored:
     @cached_property
     def key(self) -> bytes | None:
         return key_of(self.data) if self.data else None
+
+    @cached_property
+    def statements(self) -> list[bytes]:
+        return statements_of(self.data) if self.data else []
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class History:
     ) -> None:
         self.data, self._redact, self._sign = data, redact, sign
         self._keys: dict[int, tuple[bytes, bytes]] = {}
+        self._said: dict[int, list[set[bytes]]] = {}
 
     def __len__(self) -> int:
         return len(self.data)
@@ -81,6 +85,33 @@ class History:
         if stored.data is None:
             return False
         return stored.data["message"] == self.data[index]["message"] or stored.key in self.keys(index)
+
+    def step(self, index: int, stored: Sequence[Stored], at: int) -> tuple[int, int] | None:
+        """The two indexes after the fewest messages from here on that say the same, if any do.
+
+        A reply with two calls is one message to Anthropic and three items to Responses, so the counts may differ.
+        """
+        if self.matches(index, stored[at]):
+            return index + 1, at + 1
+        sent: deque[set[bytes]] = deque()
+        held: deque[bytes] = deque()
+        last = at + _MOST_IN_A_STEP
+        while True:
+            if not sent and index < len(self):
+                sent, index = deque(self._statements(index)), index + 1
+            elif sent and not held and at < min(len(stored), last) and stored[at].data:
+                held, at = deque(stored[at].statements), at + 1
+            elif not (sent and held and held.popleft() in sent.popleft()):
+                return None
+            elif not sent and not held:
+                return index, at
+
+    def _statements(self, index: int) -> list[set[bytes]]:
+        """Each as it was sent, and as redaction would store it."""
+        if index not in self._said:
+            pairs = zip(statements_of(self.data[index]), statements_of(self._redact(self.data[index])), strict=False)
+            self._said[index] = list(map(set, pairs))
+        return self._said[index]
 
 
 @dataclass(frozen=True)
@@ -121,11 +152,11 @@ def align(transcript: Transcript, history: History) -> Alignment:
 def overlap(transcript: Transcript, history: History) -> Alignment:
     """For a history that may hide nothing: it shares with the thread only the messages that the thread ends with."""
     stored, steps = transcript.messages, 0
-    for start in range(max(len(stored) - len(history), 0), len(stored)):
-        common = 0
-        while start + common < len(stored) and history.matches(common, stored[start + common]):
-            common += 1
-        if start + common == len(stored):
+    for start in range(max(len(stored) - len(history) - _MOST_IN_A_STEP, 0), len(stored)):
+        common, at = 0, start
+        while at < len(stored) and common < len(history) and (step := history.step(common, stored, at)):
+            common, at = step
+        if at == len(stored):
             return Alignment(range(common, len(history)), common=common)
         if (steps := steps + common) > _MOST_STEPS:
             break
@@ -171,7 +202,7 @@ class _Search:
 
     def _places(self, index: int) -> Iterator[int]:
         """Where the thread has this message. Most histories begin where the thread does, and need no more."""
-        at_start = bool(self._stored) and self._history.matches(index, self._stored[0])
+        at_start = bool(self._stored) and self._history.step(index, self._stored, 0)
         if at_start:
             yield 0
         yield from sorted({at for key in self._history.keys(index) for at in self._by_key.get(key, ()) if at})
@@ -190,9 +221,9 @@ class _Search:
         run.pool &= _pool(self._transcript, after=stored[start].seq)
         known = start
         while run.stored < len(stored) and run.sent < len(history):
-            if history.matches(run.sent, stored[run.stored]):
-                run.common, run.last_common = run.common + 1, run.sent
-                run.stored, run.sent = run.stored + 1, run.sent + 1
+            if step := history.step(run.sent, stored, run.stored):
+                run.common, run.last_common = run.common + step[0] - run.sent, step[0] - 1
+                run.sent, run.stored = step
                 continue
             known = max(known, run.stored)
             while known < len(stored) and stored[known].data is None:
@@ -249,29 +280,3 @@ def _take(pool: Counter[bytes], history: History, index: int) -> bool:
 def _without_erased(indexes: Sequence[int], history: History, pool: Counter[bytes]) -> tuple[list[int], list[int]]:
     erased = {index for index in indexes if _take(pool, history, index)}
     return [index for index in indexes if index not in erased], sorted(erased)
-
-
-def key_of(data: JsonObject) -> bytes:
-    """Equal for messages that say the same, in whatever format. Fingerprints are made from it, so it must not change.
-
-    Frameworks often drop reasoning when they resend a reply, so it counts only where a message has nothing else.
-    """
-    message: NeutralMessage = formats.decode(data)
-    parts = [part for part in message.parts if not isinstance(part, Reasoning)] or message.parts
-    said = [message.role, message.speaker, _said(parts)]
-    return hashlib.sha256(jsontext.encode(said, sort_keys=True)).digest()[:16]
-
-
-def _said(parts: Sequence[Part]) -> list[Any]:
-    return [said for part in parts if (said := _part(part))]
-
-
-def _part(part: Part) -> Any:
-    match part:
-        case Text() | Reasoning():
-            return part.text
-        case Call():
-            return ["call", part.id, part.name, part.arguments]
-        case Result():
-            return ["result", part.call_id, _said(part.parts)]
-    return [type(part).__name__.lower(), part]

@@ -82,6 +82,18 @@ MESSAGES = {
         {"id": KEPT, "role": "assistant", "parts": [{"type": "tool-run", "state": "done", "output": OWN_JSON}]},
         {"role": "assistant", "parts": [{"type": "data-card", "data": OWN_JSON}], "metadata": {"a": SECRET}},
     ],
+    "ui_messages": [
+        {"role": "user", "parts": [{"type": "text", "text": SECRET}, {"type": "file", "url": KEPT, "mediaType": "a/b"}]},
+        {"role": "assistant", "parts": [{"type": "reasoning", "text": SECRET, "providerMetadata": {"a": {"b": WORDS}}}]},
+        {
+            "role": "assistant",
+            "parts": [
+                {"type": "dynamic-tool", "toolCallId": KEPT, "state": "x", "input": OWN_JSON, "errorText": SECRET},
+                {"type": "tool-run", "state": "x", "approval": {"id": KEPT, "signature": KEPT, "reason": SECRET}},
+                {"type": "tool-invocation", "toolInvocation": {"toolCallId": KEPT, "args": OWN_JSON, "result": OWN_JSON}},
+            ],
+        },
+    ],
     "unknown": [
         {"foo": SECRET},
         {"role": "user", "handle": KEPT, "note": f"Use {SECRET}", "extra": {"password": PASSWORD}},

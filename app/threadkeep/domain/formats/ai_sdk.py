@@ -31,6 +31,7 @@ class AiSdk(Format):
             or any(
                 (kind := content.kind(part)) in _OWN_PARTS
                 or "providerOptions" in part
+                or (kind == "custom" and "kind" in part)
                 or (kind == "image" and "image" in part)
                 or (kind == "file" and "data" in part)
                 for part in content.parts(message)

@@ -90,7 +90,7 @@ class _Fitting:
     def _media(self, item: Media, role: Role) -> Text | Media:
         if (item.data or item.url) and self._format.carries(item, role):
             return item
-        if item.data and (item.media_type.startswith("text/") or item.media_type == "application/json"):
+        if item.data and item.is_text:
             with suppress(ValueError):
                 return Text(f"[file {item.name}]\n" * bool(item.name) + b64decode(item.data).decode())
         self.losses.add(Loss.MEDIA_DROPPED)

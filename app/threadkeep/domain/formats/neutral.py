@@ -61,6 +61,10 @@ class Media:
         return family if family in ("image", "audio", "video") else "file"
 
     @property
+    def is_text(self) -> bool:
+        return self.media_type.startswith("text/") or self.media_type == "application/json"
+
+    @property
     def address(self) -> str:
         return self.url or f"data:{self.media_type};base64,{self.data}"
 
