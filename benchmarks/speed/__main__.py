@@ -13,6 +13,7 @@ USUAL = {
     "batches": appends.batches,
     "turn": turns.beside_langgraph,
     "resend": turns.with_a_resent_history,
+    "converted": turns.converted,
     "memory": turns.with_memory,
     "undo": turns.after_going_back,
     "bulk": turns.after_a_bulk_load,

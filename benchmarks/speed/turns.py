@@ -7,7 +7,8 @@ from statistics import mean, median
 
 from benchmarks.speed.rig import compare, conversation
 from benchmarks.timing import medians, milliseconds, settle, timings
-from tests.support.api import activity, cell, event
+from tests.support.api import activity, assistant, cell, event, user
+from tests.support.histories import ALL_FORMATS, ANTHROPIC, CHAT, exchange
 
 BUDGET = 8_000
 
@@ -81,6 +82,26 @@ def with_a_resent_history(rig):
     settle(resent)
     took = timings(100, plain=(_nothing, _turn(plain)), resent=(_nothing, resend))
     _report("A turn that resends 1,000 messages, and a plain one", took["resent"], took["plain"], "at most 3")
+
+
+def converted(rig, turns=300):
+    """A turn adds a tool exchange, a reply and a question in one format, and takes its context in another."""
+
+    def working(stored, wanted):
+        thread, numbers, texts = rig.agent.thread(), itertools.count(), itertools.cycle(conversation(99))
+
+        def messages():
+            work = exchange(stored, f"call_{next(numbers)}", next(texts)["content"])
+            return [*work, *(speak(next(texts)["content"]) for speak in (assistant, user))]
+
+        thread.say(*(message for _ in range(turns) for message in messages()))
+        settle(thread)
+        return _nothing, lambda: thread.turn(*messages(), max_tokens=BUDGET, format=wanted)
+
+    for stored in (CHAT, ANTHROPIC):
+        took = timings(turns, **{wanted: working(stored, wanted) for wanted in ALL_FORMATS})
+        for wanted in (name for name in ALL_FORMATS if name != stored):
+            _report(f"A turn from {stored} into {wanted}, and a native one", took[wanted], took[stored], "at most 1.3")
 
 
 def with_memory(rig):

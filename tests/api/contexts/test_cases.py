@@ -19,17 +19,9 @@ from tests.support.histories import (
     result,
 )
 from tests.support.providers import accepted
+from tests.support.receipts import omitted, text_of
 
 every_format = pytest.mark.parametrize("format_", FORMATS)
-
-
-def text_of(context):
-    return json.dumps([context["system"], context["messages"]], ensure_ascii=False)
-
-
-def omitted(thread, context):
-    receipt = thread.agent.get(f"/contexts/{context['id']}")
-    return {entry["reason"]: entry["seqs"] for entry in receipt["omitted"]}
 
 
 @every_format

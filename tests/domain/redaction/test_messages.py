@@ -83,14 +83,23 @@ MESSAGES = {
         {"role": "assistant", "parts": [{"type": "data-card", "data": OWN_JSON}], "metadata": {"a": SECRET}},
     ],
     "ui_messages": [
-        {"role": "user", "parts": [{"type": "text", "text": SECRET}, {"type": "file", "url": KEPT, "mediaType": "a/b"}]},
-        {"role": "assistant", "parts": [{"type": "reasoning", "text": SECRET, "providerMetadata": {"a": {"b": WORDS}}}]},
+        {
+            "role": "user",
+            "parts": [{"type": "text", "text": SECRET}, {"type": "file", "url": KEPT, "mediaType": "a/b"}],
+        },
+        {
+            "role": "assistant",
+            "parts": [{"type": "reasoning", "text": SECRET, "providerMetadata": {"a": {"b": WORDS}}}],
+        },
         {
             "role": "assistant",
             "parts": [
                 {"type": "dynamic-tool", "toolCallId": KEPT, "state": "x", "input": OWN_JSON, "errorText": SECRET},
                 {"type": "tool-run", "state": "x", "approval": {"id": KEPT, "signature": KEPT, "reason": SECRET}},
-                {"type": "tool-invocation", "toolInvocation": {"toolCallId": KEPT, "args": OWN_JSON, "result": OWN_JSON}},
+                {
+                    "type": "tool-invocation",
+                    "toolInvocation": {"toolCallId": KEPT, "args": OWN_JSON, "result": OWN_JSON},
+                },
             ],
         },
     ],

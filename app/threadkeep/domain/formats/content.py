@@ -89,6 +89,7 @@ def holds_json(node: Message, key: str) -> bool:
         or key == "response"
         or (key == "value" and kind(node) in ("json", "error-json"))
         or (key == "output" and "state" in node)
+        or (key == "result" and "toolCallId" in node)
     )
 
 

@@ -82,4 +82,4 @@ def _holds_json(node: JsonObject, key: str) -> bool:
         return kind == "text" or kind.startswith("data-")
     if key == "value":
         return kind in ("json", "error-json")
-    return key in _JSON or (key == "output" and "state" in node)
+    return key in _JSON or (key == "output" and "state" in node) or (key == "result" and "toolCallId" in node)

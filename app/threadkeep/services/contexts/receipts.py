@@ -71,7 +71,8 @@ async def explain(rt: Runtime, tenant: str, agent: str, context_id: str) -> Expl
             entry
             for at, added in context.lineage.items()
             for entry in added.omissions()
-            if at == number or (entry.part is not Part.HONCHO and entry.reason is not Reason.UNAVAILABLE)
+            if at == number
+            or (entry.part is not Part.HONCHO and entry.reason not in (Reason.UNAVAILABLE, Reason.TURN_OPEN))
         ]
         shown = {seq for i in included if i.part in (Part.MESSAGES, Part.SYSTEM) for seq in i.seqs}
         # A reasoning item that was alone at first is in the context once its sequel has come.
