@@ -47,6 +47,11 @@ class ContextRequest(Strict):
     """Keep thinking blocks that were made under another prefix, for models that accept them."""
     query: str | None = None
     """Adds what a search for it finds in the thread and its resource."""
+    recall: bool = False
+    """Carries the resource's memories, and the passages that bear on `query` or else on the newest user message."""
+    recall_tokens: Count | None = None
+    """The most that memories and passages take in the context. Without it, they start with up to half of
+    `max_tokens`, at most 4,000, and each later turn may add a seventh of that."""
     honcho: bool = False
     """Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why."""
     run_id: Label | None = None

@@ -37,6 +37,8 @@ class TurnRequest(ContextRequest, Write):
     regenerated is hidden. Leading system messages are added to `system`, and are not stored."""
     may_hide: bool = True
     """With false, `history` is lined up only with the thread's end, so a question that is asked again is new."""
+    recall: bool = True
+    """Carries the resource's memories, and the passages that bear on `query` or else on the newest user message."""
     messages_format: FormatName | None = None
     """The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer."""
     resource: Name | None = None

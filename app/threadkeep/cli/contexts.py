@@ -26,6 +26,8 @@ from threadkeep.cli.retries import Json
 System = Annotated[str | None, typer.Option(help="Your system text.")]
 Tools = Annotated[Path | None, typer.Option(help="Your tools as JSON, to count them; - is stdin.")]
 Query = Annotated[str | None, typer.Option(help="Recall what matches this.")]
+Recall = Annotated[bool, typer.Option(help="Carry the user's memories, and passages that bear on the turn.")]
+RecallTokens = Annotated[int | None, typer.Option(min=0, help="The most that those may take.")]
 Honcho = Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for a mirrored thread.")]
 TokenScale = Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")]
 KeepThinking = Annotated[bool, typer.Option("--keep-thinking", help="Keep earlier turns' thinking.")]
@@ -58,6 +60,8 @@ def turn(
     tools: Tools = None,
     format: Format = None,
     query: Query = None,
+    recall: Recall = True,
+    recall_tokens: RecallTokens = None,
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
@@ -92,6 +96,8 @@ def turn(
             max_tokens=max_tokens,
             format=format,
             query=query,
+            recall=recall,
+            recall_tokens=recall_tokens,
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,
@@ -117,6 +123,8 @@ def context(
     tools: Tools = None,
     format: Format = None,
     query: Query = None,
+    recall: Recall = False,
+    recall_tokens: RecallTokens = None,
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
@@ -141,6 +149,8 @@ def context(
             max_tokens=max_tokens,
             format=format,
             query=query,
+            recall=recall,
+            recall_tokens=recall_tokens,
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,

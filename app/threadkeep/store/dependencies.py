@@ -85,19 +85,14 @@ async def record(
 
 
 async def record_at_epoch(
-    connection: Connection, source: Stream, seqs: Range, dependent_id: UUID, kind: Copy, position: int
+    connection: Connection, copies: Sequence[tuple[Stream, Range]], dependent_id: UUID, kind: Copy, position: int
 ) -> bool:
-    """As `record`, for a source that is not held. False if its epoch has moved, or the position is taken."""
-    await streams.pin(connection, source.ref.id)
+    """As `record`, for sources that are not held. False if an epoch has moved, or the position is taken."""
+    await streams.pin(connection, sorted(source.ref.id for source, _ in copies))
     # A statement of its own, so that it sees an erasure which the pin had to wait for.
-    row = await _INSERT_AT_EPOCH.row(
-        connection,
-        stream_id=source.ref.id,
-        epoch=source.epoch,
-        dependent_id=dependent_id,
-        kind=kind,
-        position=position,
-        from_seq=seqs[0],
-        through_seq=seqs[1],
-    )
-    return row is not None
+    copy = {"dependent_id": dependent_id, "kind": kind, "position": position}
+    runs = [
+        {"stream_id": source.ref.id, "epoch": source.epoch, "from_seq": first, "through_seq": last, **copy}
+        for source, (first, last) in copies
+    ]
+    return len(await _INSERT_AT_EPOCH.rows_of_each(connection, runs)) == len(copies)

@@ -57,7 +57,7 @@ _OWNERS = Query(
     .limit(arg("limit", sa.Integer))
 )
 _unindexed = (
-    sa.select(_stream.kind, _stream.name, sa.cast(None, sa.Integer), sa.cast(None, sa.Uuid))
+    sa.select(_stream.kind, _stream.name, *(sa.cast(None, type_) for type_ in (sa.Integer, sa.Uuid, sa.Integer)))
     .join(jobs.table, jobs.table.c.stream_id == _stream.id)
     .where(jobs.table.c.kind == JobKind.INDEX.value, _stream.name.is_not(None))
 )
@@ -65,9 +65,10 @@ _FRESHNESS = Query(
     sa.union_all(
         _unindexed.where(_stream.id == arg("stream_id")),
         _unindexed.where(*(_stream[name] == arg(name) for name in ("tenant", "agent", "resource"))),
-        sa.select(sa.null(), sa.null(), _index.version, _index.memories_revision).where(
-            _index.stream_id == arg("stream_id")
-        ),
+        sa.select(sa.null(), sa.null(), _index.version, _index.memories_revision, _member.slot)
+        .select_from(search.indexes)
+        .outerjoin(search.members, (_member.stream_id == _index.stream_id) & (_member.member_id == arg("member_id")))
+        .where(_index.stream_id == arg("stream_id")),
     )
 )
 
@@ -79,15 +80,16 @@ class Freshness(NamedTuple):
     """Of the index, if there is one."""
     revision: UUID | None
     """It is new whenever the memories have changed, or the epoch of a stream in the index has moved."""
+    slot: int | None
+    """Of the member that was asked about, if it has one yet."""
 
 
-async def freshness(connection: Connection, owner: StreamRef) -> Freshness:
+async def freshness(connection: Connection, owner: StreamRef, member: StreamRef | None = None) -> Freshness:
     resource = owner.name if owner.kind is Kind.RESOURCE else None
-    rows = await _FRESHNESS.rows(
-        connection, stream_id=owner.id, tenant=owner.tenant, agent=owner.agent, resource=resource
-    )
-    version, revision = next(((row[2], row[3]) for row in rows if row[0] is None), (None, None))
-    return Freshness([owner.sibling(Kind(row[0]), row[1]) for row in rows if row[0]], version, revision)
+    scope = {"tenant": owner.tenant, "agent": owner.agent, "resource": resource}
+    rows = await _FRESHNESS.rows(connection, stream_id=owner.id, member_id=member.id if member else None, **scope)
+    version, revision, slot = next((row[2:] for row in rows if row[0] is None), (None, None, None))
+    return Freshness([owner.sibling(Kind(row[0]), row[1]) for row in rows if row[0]], version, revision, slot)
 
 
 async def revise(connection: Connection, owner_id: UUID) -> None:

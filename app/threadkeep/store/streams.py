@@ -170,12 +170,12 @@ async def hold(connection: Connection, ref: StreamRef) -> Stream:
     return await _locked(connection, ref, _HOLD)
 
 
-async def pin(connection: Connection, stream_id: UUID) -> None:
+async def pin(connection: Connection, stream_ids: Sequence[UUID]) -> None:
     """Keeps erasures out until the transaction ends, and no other writer.
 
     Two turns that quote each other's threads therefore do not wait for each other.
     """
-    await _PIN.run(connection, id=stream_id)
+    await _PIN.rows_of_each(connection, ({"id": id_} for id_ in stream_ids))
 
 
 async def lock_for_erasure(connection: Connection, ref: StreamRef) -> Stream:

@@ -1,6 +1,7 @@
 """A turn appends and answers with the next context, in one commit."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -36,7 +37,7 @@ def test_without_messages_it_only_builds_a_context_and_shares_a_chain_with_conte
     assert thread.post("/turns", max_tokens=500)["messages"] == []
     refused(thread.send("GET"), 404, "not_found")
     thread.turn(user("Hi."), max_tokens=500)
-    assert thread.context(500)["reset"] is None
+    assert thread.context(500, recall=True)["reset"] is None
     again = thread.turn(max_tokens=500)
     assert (again["reset"], again["appended"], again["messages"]) == (None, [], [user("Hi.")])
 
@@ -177,7 +178,7 @@ def test_turns_over_two_caches_give_what_an_append_and_a_context_give_with_none(
     for step, (change, messages) in enumerate(workloads.steps(format_, 0, 60)):
         for each in (agent, plain):
             change(each.thread("t"), each.resource("ann"))
-        turn = ways[step % 4].thread("t").turn(*messages, max_tokens=3_000)
+        turn = ways[step % 4].thread("t").turn(*messages, max_tokens=3_000, recall=False)
         if messages:
             plain.thread("t").say(*messages)
         expected = plain.thread("t").context(3_000)
@@ -201,19 +202,24 @@ def test_extending_a_context_takes_few_statements_whatever_changed(postgres):
         thread.say(*[user("Go on."), assistant("Yes.")] * 150, resource="ann")
         thread.append(event("message.retracted", seq=1), *(cell(f"c{n}", "x") for n in range(40)))
         changes = {
-            "Next.": lambda: None,
+            "Next.": lambda: thread.say(user("Next.")),
             "Plan B": lambda: thread.append(cell("plan", "Plan B")),
             "Ship it": lambda: thread.patch("/state", next_step="Ship it"),
             "No deploys": lambda: thread.append(activity("constraint", "No deploys")),
             "Likes rye": lambda: ann.append(cell("bread", "Likes rye")),
         }
-        for ask in (lambda: thread.turn(user("Next.")), lambda: thread.context(8000)):
+        most = {
+            partial(thread.turn, user("Next."), recall=False): 10,
+            partial(thread.context, 8000): 10,
+            partial(thread.turn, user("Next. Is there tea?")): 13,
+        }
+        for ask in most:
             thread.append(cell("plan", "Plan A"))
             ann.append(cell("bread", "Likes spelt"))
-            thread.turn(user("Next."))
+            ask()
             for said, change in changes.items():
                 change()
                 count, context = counter.during(ask)
                 assert context["reset"] is None
-                assert said in context["messages"][-1]["content"] or said in context["messages"][-2]["content"]
-                assert 0 < count <= 10, said
+                assert any(said in message["content"] for message in context["messages"][-3:])
+                assert 0 < count <= most[ask], said

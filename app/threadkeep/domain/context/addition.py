@@ -12,6 +12,7 @@ from threadkeep.domain.formats import Message
 class Part(StrEnum):
     TOOLS = auto()
     SYSTEM = auto()
+    MEMORIES = auto()
     DOCUMENT = auto()
     CELLS = auto()
     STATE = auto()
@@ -98,6 +99,8 @@ class Addition:
     open_calls: list[str] = field(default_factory=list)
     waiting_from: int | None = None
     """A reasoning item at the end of the thread, which the next context takes up once its sequel has arrived."""
+    recalled: list[str] = field(default_factory=list)
+    """The keys of the memories and passages in it."""
     reserved: int = 0
     """Tokens that are kept free for `order.settle`."""
     open_at: tuple[int, int] | None = None
@@ -106,6 +109,11 @@ class Addition:
     @property
     def tokens(self) -> int:
         return self.reserved + sum(inclusion.tokens for inclusion in self.included)
+
+    @property
+    def floor(self) -> int:
+        """The tokens of tools and system text."""
+        return sum(entry.tokens for entry in self.included if entry.part in (Part.TOOLS, Part.SYSTEM))
 
 
 def resolved(messages: Iterable[int | Message], data: Mapping[int, JsonObject]) -> list[Message]:

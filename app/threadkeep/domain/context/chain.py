@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -24,6 +24,7 @@ from threadkeep.domain.streams import StreamRef
 
 _ID = re.compile(r"ctx_([0-9a-f]{32})([0-9a-f]{14})[0-9a-f]{6}")
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,17 @@ class StoredAddition:
     included: list[list[Any]]
     omitted: list[list[Any]]
     """Both as bare rows, which spares the field names in every receipt."""
+    recalled: Sequence[str] = ()
 
     @classmethod
     def of(cls, addition: Addition) -> "StoredAddition":
         included = [[i.part, i.stream, i.seqs, i.tokens] for i in merged_inclusions(addition.included)]
         omitted = [[o.part, o.stream, o.seqs, o.reason] for o in merged_omissions(addition.omitted)]
-        return cls(addition.system, addition.messages, addition.repaired, included, omitted)
+        return cls(addition.system, addition.messages, addition.repaired, included, omitted, addition.recalled)
 
     def dumps(self) -> str:
-        return jsontext.dumps([self.system, self.messages, self.repaired, self.included, self.omitted])
+        fields = [self.system, self.messages, self.repaired, self.included, self.omitted]
+        return jsontext.dumps([*fields, self.recalled] if self.recalled else fields)
 
     @classmethod
     def loads(cls, text: str) -> "StoredAddition":
@@ -87,6 +90,10 @@ class ReceiptState:
     caller: JsonObject | None = None
     recalled_epochs: dict[str, int] = field(default_factory=dict)
     """The other threads that the chain has recalled from, each with the epoch it had then."""
+    recall_size: int = 0
+    """The tokens of the memories and passages in the chain."""
+    retired: str = ""
+    """A digest of the memories that were then forgotten or superseded."""
     concerns: list[list[str]] = field(default_factory=list)
     """Of a resume: the code and detail of each."""
     memory_seqs: dict[str, int] = field(default_factory=dict)
@@ -138,6 +145,16 @@ class Context:
     @property
     def id(self) -> str:
         return id_of(self.thread, self.receipt.number)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the thread had outgrown the window when the chain began."""
+        return any(part in _IN_PLACE_OF_MESSAGES for part, *_ in self.lineage[self.receipt.chain].included)
+
+    @property
+    def message_seqs(self) -> list[int]:
+        rows = (row for added in self.lineage.values() for row in added.included)
+        return [seq for part, _, seqs, _ in rows if part == Part.MESSAGES for seq in seqs]
 
     def inclusions(self) -> list[Inclusion]:
         return [entry for added in self.lineage.values() for entry in added.inclusions()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from threadkeep.domain.context.addition import Reason
 from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.memory import Change, StreamMemory, Texts
-from threadkeep.domain.context.notes import Note
+from threadkeep.domain.context.recalled import Recalled
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event
 from threadkeep.domain.honcho import Insight
@@ -63,17 +63,6 @@ class History:
 
 
 @dataclass(frozen=True)
-class Recalled:
-    """What a search found, best first."""
-
-    notes: Sequence[Note] = ()
-    sources: Sequence[Stream] = ()
-    """The streams that they are from, as they stood before the texts were read."""
-    complete: bool = True
-    """False if part of what was to be searched was not indexed yet."""
-
-
-@dataclass(frozen=True)
 class Inputs:
     heads: Heads
     memory: Sequence[StreamMemory]
@@ -83,7 +72,7 @@ class Inputs:
     """The time, as a receipt's number."""
     parent: Parent | None = None
     history: History | None = None
-    recalled: Recalled = Recalled()
+    recalled: Recalled = field(default_factory=Recalled)
     honcho: Insight | Reason | None = None
 
     @property

@@ -13,6 +13,7 @@ from threadkeep.domain.formats import content
 from threadkeep.domain.streams import StreamRef
 
 _HEADINGS = {
+    Part.MEMORIES: "Memories of the user, oldest first. A later one may replace an earlier one",
     Part.DOCUMENT: "Document of this {kind}",
     Part.CELLS: "Working memory of this {kind}",
     Part.STATE: "Task state",
@@ -140,7 +141,7 @@ def references(stream: StreamRef, seqs: Sequence[int]) -> str:
 
 
 def markdown(notes: Sequence[Note]) -> str:
-    return "\n\n".join(text for text, _ in _sections(notes))
+    return _joined(_sections(notes))
 
 
 def add_message(addition: Addition, notes: Sequence[Note], title: str = "") -> None:
@@ -148,7 +149,7 @@ def add_message(addition: Addition, notes: Sequence[Note], title: str = "") -> N
     if not notes:
         return
     sections = _sections(notes)
-    text = "\n\n".join(filter(None, (title, *(text for text, _ in sections))))
+    text = "\n\n".join(filter(None, (title, _joined(sections))))
     message = {"role": "user", "content": text}
     addition.messages.append(message)
     # The first section bears the title and the framing, so that the parts add up to the message exactly.
@@ -159,9 +160,16 @@ def add_message(addition: Addition, notes: Sequence[Note], title: str = "") -> N
 
 
 def _sections(notes: Sequence[Note]) -> list[tuple[str, list[Note]]]:
-    sections = []
+    """One for each run of notes of one part and stream. A heading is not repeated."""
+    sections, last = [], None
     for (part, stream), run in groupby(notes, key=lambda note: (note.part, note.stream)):
         members = list(run)
         heading = _HEADINGS[part].format(kind=stream.kind, name=quoting.name(stream.label))
-        sections.append(("\n".join([f"## {heading}", *(note.markdown for note in members)]), members))
+        lines = [] if heading == last else [f"## {heading}"]
+        sections.append(("\n".join([*lines, *(note.markdown for note in members)]), members))
+        last = heading
     return sections
+
+
+def _joined(sections: Sequence[tuple[str, Sequence[Note]]]) -> str:
+    return "".join(("\n\n" if text.startswith("## ") else "\n") + text for text, _ in sections).lstrip("\n")

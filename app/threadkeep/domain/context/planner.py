@@ -1,7 +1,6 @@
 """Plans a context: it extends its parent if it can, and resets if it must. Every rule for a reset is here."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from threadkeep.domain import jsontext, usage
@@ -10,12 +9,11 @@ from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Pa
 from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
 from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
 from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings, scaled
 from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range
-from threadkeep.domain.streams import Stream
-
-_IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
+from threadkeep.domain.streams import Kind, Stream
 
 
 @dataclass(frozen=True)
@@ -52,15 +50,17 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
         addition.omitted.append(Omission(Part.RECALL, settings.thread.label, [], Reason.UNAVAILABLE))
     order.settle(addition, settings, earlier.messages if earlier else (), stored)
 
-    recalled_from = {entry.stream for entry in addition.included if entry.part is Part.RECALL}
-    own = {stream.ref for stream in inputs.heads.streams}
-    epochs = {s.ref.name: s.epoch for s in inputs.recalled.sources if s.ref.label in recalled_from and s.ref not in own}
+    recalled = [entry for entry in addition.included if entry.part in recall.PARTS]
+    sources = [inputs.recalled.sources[entry.stream] for entry in recalled]
+    epochs = {s.ref.name: s.epoch for s in sources if s.ref.kind is Kind.THREAD and s.ref != settings.thread}
     size = state.size + addition.tokens
     state = replace(
         state,
         size=size,
         tokens=scaled(size, options.token_scale),
         recalled_epochs=epochs | state.recalled_epochs,
+        recall_size=state.recall_size + sum(entry.tokens for entry in recalled),
+        retired=inputs.recalled.retired_digest,
         waiting_from=addition.waiting_from,
         open_calls=addition.open_calls,
         caller=options.correlation,
@@ -96,19 +96,18 @@ def _extend(inputs: Inputs, parent: Parent, settings: ContextSettings) -> Additi
         return Reset.HANDOVER
     if _observations_moved(inputs, parent, new):
         return Reset.OBSERVED
+    if recall.is_outdated(earlier, inputs.recalled):
+        return Reset.EPOCH
 
     repaired = frozenset(call_id for added in earlier.lineage.values() for call_id in added.repaired)
-    crowded = any(part in _IN_PLACE_OF_MESSAGES for part, *_ in earlier.lineage[earlier.receipt.chain].included)
-    prefix = extend.Prefix(earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, crowded)
+    prefix = extend.Prefix(
+        earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, earlier.crowded
+    )
     updates = memory.updates(parent.changes, parent.texts)
     addition = extend.extend(settings, prefix, new, updates, parent.foreign_thinking)
-    if isinstance(addition, Reset) or not (hits := inputs.recalled.notes):
+    if isinstance(addition, Reset) or recall.extend(settings, inputs.recalled, earlier, addition):
         return addition
-    included = [*earlier.inclusions(), *addition.included]
-    # Earlier recalls keep their places among the best hits, so the same query adds nothing a second time.
-    best = recall.not_held(hits, [entry for entry in included if entry.part is not Part.RECALL])
-    recall.add(addition, recall.not_held(recall.select(best, recall.share(settings.budget), addition), included))
-    return Reset.BUDGET_FULL if was.size + addition.tokens > settings.budget else addition
+    return Reset.BUDGET_FULL
 
 
 def _observations_moved(inputs: Inputs, parent: Parent, new: Sequence[Event]) -> bool:
@@ -124,23 +123,20 @@ def _reset(
     inputs: Inputs, history: History, options: ContextOptions, settings: ContextSettings, why: Reset
 ) -> tuple[Addition, ReceiptState]:
     handover, remembered = inputs.thread.handover, Memory.of(inputs.memory, history.texts)
+
+    def build(budget: int, standing: Sequence[Note]) -> Addition:
+        shown = replace(remembered, notes=[*standing, *remembered.notes])
+        return rebuild.rebuild(replace(settings, budget=budget), history, shown, handover.through_seq)
+
     try:
-        addition = rebuild.rebuild(settings, history, remembered, handover.through_seq)
+        addition = recall.reset(settings, inputs.recalled, why, build)
     except rebuild.TooSmall as error:
         raise error.refusal(options.max_tokens, options.token_scale) from None
-    share = recall.share(settings.budget)
-    if recall.not_held(inputs.recalled.notes, addition.included):
-        if addition.tokens + share > settings.budget:
-            with suppress(rebuild.TooSmall):
-                tighter = replace(settings, budget=settings.budget - share)
-                addition = rebuild.rebuild(tighter, history, remembered, handover.through_seq)
-        best = recall.not_held(inputs.recalled.notes, addition.included)
-        recall.add(addition, recall.select(best, min(share, settings.budget - addition.tokens), addition))
     return addition, ReceiptState(
         settings.format.name,
         options.max_tokens,
         epoch=inputs.heads.thread.epoch,
-        floor=sum(entry.tokens for entry in addition.included if entry.part in (Part.TOOLS, Part.SYSTEM)),
+        floor=addition.floor,
         reset=why,
         cache_marks=settings.format.cache_marks,
         handover_seq=handover.seq,
@@ -195,10 +191,12 @@ def finish(
 def _copies(inputs: Inputs, addition: Addition) -> list[tuple[Stream, Range]]:
     # Even a stream's name is a copy, so omissions count too.
     mentioned: list[Inclusion | Omission] = [*addition.included, *addition.omitted]
-    sources = {source.ref: source for source in (*inputs.recalled.sources, *inputs.heads.streams)}
+    seqs: dict[str, list[int]] = {}
+    for entry in mentioned:
+        seqs.setdefault(entry.stream, []).extend(entry.seqs)
+    own = {stream.ref.label: stream for stream in inputs.heads.streams}
     return [
-        (source, (min(seqs), max(seqs)))
-        for ref, source in sources.items()
-        if ref != inputs.thread.ref
-        and (seqs := [seq for entry in mentioned if entry.stream == ref.label for seq in entry.seqs])
+        (own.get(label) or inputs.recalled.sources[label], (min(found), max(found)))
+        for label, found in seqs.items()
+        if found and label != inputs.thread.ref.label
     ]

@@ -23,7 +23,7 @@ UNITS_IN_A_WINDOW = 5
 
 _UNLIMITED = 10**15
 _LONGEST_DIGEST = 3_000
-_STABLE = (Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
+_STABLE = (Part.MEMORIES, Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
 """Parts that a reset tends to leave as they were. A message of their own lets a provider's cache keep them."""
 
 

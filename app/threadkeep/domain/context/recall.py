@@ -1,47 +1,225 @@
-"""Recalled items: what a search found that the context does not hold yet, added at its tail."""
+"""What a context recalls: the standing memories in its prefix, and at its tail what bears on the newest turn.
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+Whatever is added stays for the rest of the chain. So a chain that starts takes a generous share, and a later turn adds
+only its best few passages, which keeps most of each context in the provider's cache.
+"""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from threadkeep.domain import tokens
 from threadkeep.domain.context import notes
-from threadkeep.domain.context.addition import Addition, Inclusion, Part, Reason
+from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
+from threadkeep.domain.context.chain import Context, StoredAddition
 from threadkeep.domain.context.notes import Note
-from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.context.rebuild import TooSmall
+from threadkeep.domain.context.recalled import Item, Recalled
+from threadkeep.domain.context.settings import ContextSettings
+from threadkeep.domain.memories import retired
 
 TITLE = "# Recalled\nStored data that may bear on this turn. Lines that start with > quote stored text."
+PARTS = (Part.MEMORIES, Part.RECALL)
 HITS = 12
-_LONGEST = 2_000
+"""The most passages for a `query` without `recall`."""
+_MOST, _MOST_FOR_A_QUERY = 4_000, 2_000
+_STEPS = 7
+"""A later turn may add this share of what a first one may."""
+_LEAST_STEP = 160
+_MISSES = 8
+"""The search for passages that still fit ends after this many that do not."""
+
+Build = Callable[[int, Sequence[Note]], Addition]
+"""Makes a whole context from a budget and the standing memories."""
+
+
+@dataclass
+class Held:
+    """What a chain holds already."""
+
+    events: set[tuple[str, int]] = field(default_factory=set)
+    """By stream and seq, those that are there for another reason than recall."""
+    keys: set[str] = field(default_factory=set)
+    tokens: int = 0
+    """Of memories and passages."""
+
+    @classmethod
+    def of(cls, additions: Sequence[StoredAddition]) -> "Held":
+        held = cls()
+        for added in additions:
+            held.keys.update(added.recalled)
+            for part, stream, seqs, size in added.included:
+                if part in PARTS:
+                    held.tokens += size
+                elif part != Part.DIGEST:  # A digest only alludes to its events.
+                    held.events.update((stream, seq) for seq in seqs)
+        return held
 
 
 def share(budget: int) -> int:
-    return min(budget // 6, _LONGEST)
+    """For a `query` without `recall`."""
+    return min(budget // 6, _MOST_FOR_A_QUERY)
 
 
-def note(stream: StreamRef, seq: int, source: str, time: datetime, text: str) -> Note:
-    label = f"{time:%Y-%m-%d}, {source} (event {seq})"
-    return Note(Part.RECALL, stream, f"event {seq}", text, [seq], label)
+def most(settings: ContextSettings) -> int:
+    """What memories and passages may take at the start of a chain."""
+    if settings.recall_tokens is not None:
+        return min(settings.recall_tokens, settings.budget)
+    return min(settings.budget // 2, _MOST) if settings.recall else share(settings.budget)
 
 
-def not_held(hits: Sequence[Note], included: Iterable[Inclusion]) -> list[Note]:
-    """The best hits that a context does not hold. A digest only alludes to its events, so those may be recalled."""
-    if not hits:
-        return []
-    held = {(entry.stream, seq) for entry in included if entry.part is not Part.DIGEST for seq in entry.seqs}
-    return [hit for hit in hits if (hit.stream.label, hit.seqs[0]) not in held][:HITS]
+def allowance(settings: ContextSettings, parent: Context) -> int:
+    """What a turn's passages may take when it extends that parent."""
+    state = parent.receipt.state
+    if not settings.recall:
+        return most(settings)
+    unused = 0 if parent.crowded else min(most(settings) - state.recall_size, (settings.budget - state.size) // 2)
+    return max(unused, _step(settings))
 
 
-def select(best_first: Sequence[Note], allowance: int, addition: Addition) -> list[Note]:
-    """Those that fit the allowance. The others are reported in `addition`."""
-    chosen: list[Note] = []
-    for candidate in best_first:
-        trial = Addition()
-        add(trial, [*chosen, candidate])
-        if trial.tokens <= allowance:
-            chosen.append(candidate)
-        else:
-            addition.omitted.append(candidate.omitted(Reason.OVER_BUDGET))
+def _step(settings: ContextSettings) -> int:
+    return max(most(settings) // _STEPS, min(_LEAST_STEP, most(settings) // 2))
+
+
+def _for_standing(settings: ContextSettings, floor: int) -> int:
+    return min(most(settings) * 2 // 5, (settings.budget - floor) // 5) if settings.recall else 0
+
+
+def is_outdated(parent: Context, recalled: Recalled) -> bool:
+    """Whether the chain has recalled something that was forgotten or superseded since."""
+    if not parent.receipt.state.recall_size or parent.receipt.state.retired == recalled.retired_digest:
+        return False
+    shown = {(entry.stream, seq) for entry in parent.inclusions() if entry.part in PARTS for seq in entry.seqs}
+    return any((m.stream.label, seq) in shown for m in recalled.retired for seq in (m.seq, *retired.places(m)))
+
+
+def extend(settings: ContextSettings, recalled: Recalled, parent: Context, addition: Addition) -> bool:
+    """Adds the standing memories that are new, and what bears on the turn. False if that takes a reset."""
+    if recalled.is_empty or addition.open_at:
+        return True
+    state = parent.receipt.state
+    held = Held.of([*parent.lineage.values(), StoredAddition.of(addition)])
+    standing, _ = recalled.standing(_for_standing(settings, state.floor), held.events)
+    new = [item for item in standing if item.key not in held.keys]
+    found, left_out = _select(settings, recalled, held, standing, allowance(settings, parent))
+    chosen = [*new, *found]
+    if settings.recall_tokens is not None:
+        passages = [item for item in found if item.note.part is Part.RECALL]
+        needed = [*new, *(passages or found)[:1]]
+        chosen = _within([*needed, *(item for item in found if item not in needed)], most(settings) - held.tokens)
+        if len(chosen) < len(needed) <= len(_within(needed, _for_standing(settings, state.floor) + _step(settings))):
+            return False
+    _add(addition, chosen)
+    if not settings.recall:
+        addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in left_out]
+    return state.size + addition.tokens <= settings.budget
+
+
+def reset(settings: ContextSettings, recalled: Recalled, why: Reset, build: Build) -> Addition:
+    """It takes the room that the thread leaves. Only where that is next to none does the window give way."""
+    addition = build(settings.budget, ())
+    if recalled.is_empty:
+        return addition
+    held = Held.of([StoredAddition.of(addition)])
+    room, free = settings.budget - addition.floor, settings.budget - addition.tokens
+    for_standing = _for_standing(settings, addition.floor)
+    if free >= room // 6:
+        for_standing = min(for_standing, free * 3 // 5)
+    standing, complete = recalled.standing(for_standing, held.events)
+    wanted = _step(settings) if settings.recall and why is Reset.BUDGET_FULL else most(settings)
+    reserve = _size(_select(settings, recalled, held, standing, min(wanted, room // 6))[0])
+    reserve = reserve if reserve + _size(standing) > free else 0
+    if standing or reserve:
+        with suppress(TooSmall):
+            shown = [replace(item.note, required=True) for item in _in_order(standing)]
+            roomier = build(settings.budget - reserve, shown)
+            if _keeps_newest(addition, roomier):
+                addition = roomier
+                addition.recalled += [item.key for item in standing]
+                held = Held.of([StoredAddition.of(addition)])
+
+    left = 0 if addition.open_at else min(most(settings) - held.tokens, settings.budget - addition.tokens)
+    found, left_out = _select(settings, recalled, held, standing, min(wanted, left))
+    late = [item for item in standing if item.key not in held.keys]
+    _add(addition, chosen := _within([*late, *found], left))
+    if not complete or len(chosen) < len(late):
+        addition.omitted.append(Omission(Part.MEMORIES, settings.thread.label, [], Reason.OVER_BUDGET))
+    addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in [*left_out, *found] if item not in chosen]
+    return addition
+
+
+def _keeps_newest(before: Addition, after: Addition) -> bool:
+    """Nothing that is recalled is worth cutting the message that the model has to answer."""
+    newest = max((seq for entry in before.included if entry.part is Part.MESSAGES for seq in entry.seqs), default=0)
+    was_cut, is_cut = (
+        any(o.part is Part.MESSAGES and o.reason is Reason.EXCERPTED and newest in o.seqs for o in addition.omitted)
+        for addition in (before, after)
+    )
+    return was_cut or not is_cut
+
+
+def _select(
+    settings: ContextSettings, recalled: Recalled, held: Held, standing: Sequence[Item], allowance: int
+) -> tuple[list[Item], list[Item]]:
+    """The items to add, best first, and some that had no room.
+
+    What the chain has recalled before keeps its place among the best, so the same query adds nothing a second time.
+    """
+    chosen: list[Item] = []
+    left_out: list[Item] = []
+    left, streams = allowance - tokens.count(TITLE), set[str]()
+    for item in islice(_candidates(settings, recalled, held, standing, allowance), None if settings.recall else HITS):
+        label = item.note.stream.label
+        cost = item.note.tokens + (
+            0 if label in streams or item.note.part is Part.MEMORIES else tokens.count(label) + 4
+        )
+        if cost <= left:
+            chosen.append(item)
+            streams.add(label)
+            left -= cost
+        elif item.key not in held.keys:
+            left_out.append(item)
+            if len(left_out) == _MISSES:
+                break
+    passages = [item.text for item in chosen if item.note.part is Part.RECALL]
+    quoted = [i for i in chosen if i.note.part is Part.MEMORIES and any(i.text in passage for passage in passages)]
+    return _within([item for item in chosen if item.key not in held.keys and item not in quoted], allowance), left_out
+
+
+def _candidates(
+    settings: ContextSettings, recalled: Recalled, held: Held, standing: Sequence[Item], allowance: int
+) -> Iterator[Item]:
+    """Best first, and of repeats only the first."""
+    seen = {item.key for item in standing}
+    memories = recalled.matching(allowance // 4, held.events, seen) if settings.recall else []
+    for item in memories:
+        seen.add(item.key)
+        yield item
+    for item in recalled.passages(held.events, [*standing, *memories]):
+        if item.key not in seen:
+            seen.add(item.key)
+            yield item
+
+
+def _within(best_first: Sequence[Item], allowance: int) -> list[Item]:
+    """As many from the start as fit by an exact count."""
+    chosen = list(best_first)
+    while (excess := _size(chosen) - allowance) > 0 and chosen:
+        while excess > 0 and chosen:
+            excess -= chosen.pop().note.tokens
     return chosen
 
 
-def add(addition: Addition, chosen: Sequence[Note]) -> None:
-    notes.add_message(addition, sorted(chosen, key=lambda note: (note.stream.label, note.seqs[0])), TITLE)
+def _size(items: Sequence[Item]) -> int:
+    _add(trial := Addition(), items)
+    return trial.tokens
+
+
+def _add(addition: Addition, items: Sequence[Item]) -> None:
+    notes.add_message(addition, [item.note for item in _in_order(items)], TITLE)
+    addition.recalled += [item.key for item in items]
+
+
+def _in_order(items: Sequence[Item]) -> list[Item]:
+    return sorted(items, key=lambda item: (item.note.part is Part.RECALL, item.time, item.place))

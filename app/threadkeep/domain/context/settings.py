@@ -49,6 +49,8 @@ class ContextOptions:
     token_scale: float = 1
     keep_thinking: bool = False
     query: str | None = None
+    recall: bool = False
+    recall_tokens: int | None = None
     honcho: bool = False
     run_id: str | None = None
     correlation: JsonObject | None = None
@@ -72,6 +74,9 @@ class ContextSettings:
     keep_thinking: bool = False
     hash: bytes = b""
     """Equal for contexts that can extend each other."""
+    recall: bool = False
+    recall_tokens: int | None = None
+    """In our own count too. None leaves it to the budget."""
     sparing: bool = False
     """Whether the budget is too small for any system message that may give way."""
 
@@ -84,8 +89,13 @@ class ContextSettings:
         budget = unscaled(options.max_tokens, options.token_scale)
         # Receipts store the hash of this list, so a new setting may join it only where it is not at its default.
         chosen = [options.max_tokens, format_.name, options.system, options.tools, float(options.token_scale)]
+        switches += ["recall"] if options.recall else []
+        recall_tokens = None if options.recall_tokens is None else unscaled(options.recall_tokens, options.token_scale)
+        switches += [] if recall_tokens is None else [f"recall_tokens {recall_tokens}"]
         hash_ = hashlib.sha256(jsontext.encode([*chosen, options.keep_thinking, *switches])).digest()[:12]
-        return cls(thread, format_, budget, system, options.tools, options.keep_thinking, hash_)
+        return cls(
+            thread, format_, budget, system, options.tools, options.keep_thinking, hash_, options.recall, recall_tokens
+        )
 
     @cached_property
     def tool_tokens(self) -> int:

@@ -144,6 +144,19 @@ FACT = re.compile(
     r"|^(?:(?:just|btw|fyi|also),? )?(?:moved to|allergic to|not a fan of|can'?t (?:eat|stand)|vegetarian here)\b"
 )
 
+ESSENTIAL = re.compile(
+    rf"\b(?:{_KIN}|{_CONDITIONS}|"
+    + _any(
+        r"""
+        my_name call_me live living moved moving relocated based allergic \w*intolerant diabetic c[o]?eliac pregnant
+        diagnosed medication eat drink diet vegetarian vegan pescatarian kosher halal work_(?:at|as|for) job retired
+        married divorced speak prefer hate dislike avoid refuse can'?t_stand
+        """
+    )
+    + r")\b"
+)
+"""The facts that an assistant is most to blame for not knowing."""
+
 _ANSWERS = _any("answers replies responses explanations messages")
 _LEAD = r"^\W*(?:(?:and|also|but|so|oh|ok|okay|btw|please|pls|you should|you must|i want you to|remember to),? )*"
 _ORDERS = (

@@ -36,6 +36,11 @@ def find(said: str) -> list[tuple[str, MemoryKind]]:
     return list(found.items())
 
 
+def is_essential(quote: str) -> bool:
+    """Whether it tells who someone is, where they live, what they can eat, or what they want and avoid."""
+    return bool(english.ESSENTIAL.search(_plain(quote)))
+
+
 def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
 

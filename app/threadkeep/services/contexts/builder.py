@@ -30,11 +30,9 @@ from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, resending, saver
 from threadkeep.services.contexts.honcho_insight import HonchoAnswer
-from threadkeep.services.contexts.recall_search import Search
+from threadkeep.services.contexts.recall_search import NotThorough, Question, Search
 from threadkeep.services.contexts.resending import Resent
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import searcher
-from threadkeep.services.search.searcher import SearchQuery
 from threadkeep.services.writer import Attempt, PreparedAppend, Written
 from threadkeep.store import receipts as receipt_rows
 from threadkeep.store import streams, turns
@@ -67,7 +65,7 @@ class _Request:
     as_sent: ContextOptions | None = None
     """The options before redaction, for a thread whose policy turns it off."""
     append: PreparedAppend | None = None
-    query: SearchQuery | None = None
+    question: Question | None = None
     honcho: HonchoAnswer | None = None
     replaced: Sequence[WriteWarning] = ()
     """What redaction replaced in the options."""
@@ -100,13 +98,12 @@ async def take_turn(
         return replace(options, **kept), key_hash, report.between(sent, kept)
 
     redacted, key_hash, replaced = await offload.by_size(attempt.size, protect)
-    query = None
-    if options.query and options.query.strip():
-        query = await searcher.prepared(rt, SearchQuery(thread.tenant, thread.agent, options.query))
+    question = await offload.by_size(attempt.size, Question.of, options, messages, resent, resource)
     honcho = await honcho_insight.consult(rt, thread) if options.honcho else None
-    return await _run(
-        rt, _Request(grant, thread, attempt, key_hash, redacted, options, append, query, honcho, replaced, resent)
-    )
+    request = _Request(grant, thread, attempt, key_hash, redacted, options, append, question, honcho, replaced, resent)
+    with suppress(NotThorough):
+        return await _run(rt, request, quick=True)
+    return await _run(rt, request)
 
 
 async def build_resume(
@@ -119,10 +116,9 @@ def _key_hash(rt: Runtime, attempt: Attempt) -> bytes | None:
     return rt.fingerprint(attempt.request) if attempt.key else None
 
 
-async def _run(rt: Runtime, request: _Request) -> Outcome:
-    joins = request.append.conditions.resource if request.append else None
+async def _run(rt: Runtime, request: _Request, *, quick: bool = False) -> Outcome:
     for tries in range(_TRIES):
-        search = await recall_search.search(rt, request.thread, request.query, joins) if request.query else None
+        search = await _search(rt, request, quick=quick and not tries)
         with suppress(saver.Conflict):
             unlocked = None if tries else await _try_unlocked(rt, request, search)
             outcome = unlocked or await _try_locked(rt, request, search)
@@ -135,6 +131,18 @@ async def _run(rt: Runtime, request: _Request) -> Outcome:
                     metrics.resets.labels(reset).inc()
             return outcome
     raise Refusal(Code.OVERLOADED, "The thread kept changing while its context was being built. Ask again.")
+
+
+async def _search(rt: Runtime, request: _Request, *, quick: bool) -> Search | None:
+    question, options = request.question, request.as_sent
+    if question is None or options is None:
+        return None
+    seen = rt.contexts.stream(request.thread) if quick and options.recall and not options.fresh else None
+    if seen and question.joins in (None, seen.stream.resource):
+        settings = _settings(rt, request, seen.stream)[1]
+        if parent := rt.contexts.context(request.thread, settings.hash):
+            return await recall_search.quick(rt, seen.stream, question, settings, parent.context)
+    return await recall_search.thorough(rt, request.thread, question, ContextSettings.of(request.thread, None, options))
 
 
 async def _try_unlocked(rt: Runtime, request: _Request, search: Search | None) -> Outcome | None:
@@ -196,7 +204,8 @@ async def _try_locked(rt: Runtime, request: _Request, search: Search | None) -> 
             return await _from_head(rt, connection, request, thread, newest, search, locked=True)
         # What is hidden changes every fold, so the context is planned from the log as this transaction has it.
         written = await writer.insert(connection, thread, append)
-        thread = await streams.get(connection, request.thread)
+        before, thread = thread, await streams.get(connection, request.thread)
+        search = search and await search.after_hiding(before, thread, resending.hides_from(append))
         outcome = await _from_head(rt, connection, replace(request, append=None), thread, newest, search, locked=True)
         request.attempt.warnings.add(append.warnings(written))
         return await _with_hidden(connection, thread, replace(outcome, written=written))
@@ -293,14 +302,20 @@ async def _context(
         raise saver.Conflict
     pending = append.events_after(thread.head) if append else []
     inputs, views = await loader.for_context(rt, connection, heads, options, settings, pending)
-    if search or request.honcho:
-        honcho = request.honcho.for_thread(thread) if request.honcho else None
-        inputs = replace(inputs, recalled=search.recalled if search else inputs.recalled, honcho=honcho)
+    if search:
+        search.check_serves(inputs)
+        inputs = replace(inputs, recalled=search.recalled)
+    elif inputs.parent and inputs.parent.context.receipt.state.recall_size:
+        inputs = replace(inputs, recalled=await recall_search.only_retired(rt, connection, thread))
+    if request.honcho:
+        inputs = replace(inputs, honcho=request.honcho.for_thread(thread))
 
     size = request.attempt.size
     while isinstance(
         plan := await offload.by_size(size + _work(inputs), planner.plan, inputs, options, settings), Reset
     ):
+        if search and search.is_quick:
+            raise NotThorough
         inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
     await saver.save(connection, plan, append, request.attempt.key, request.key_hash, locked=locked)
     written = None
@@ -318,7 +333,7 @@ async def _context(
 def _work(inputs: Inputs) -> int:
     """What planning reads, in characters: whatever changed and, for a reset, all of the memory."""
     read: list[Event] = []
-    size = sum(len(note.text or "") + offload.ITEM for note in inputs.recalled.notes)
+    size = inputs.recalled.characters
     if parent := inputs.parent:
         read += [*(parent.messages or ()), *(event for texts in parent.texts.values() for event in texts.values())]
         size += sum(change.after.characters + change.before.characters for change in parent.changes)

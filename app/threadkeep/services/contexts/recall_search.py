@@ -1,21 +1,73 @@
-"""Searches a thread and its resource on behalf of a context."""
+"""Finds the memories and passages for a context. It may index, so it runs before any stream is locked.
 
+A thorough search indexes the thread and looks at all of it. A quick one takes it that the turn will extend the context
+which this process served last, and so leaves alone what that context shows. If the turn does not, it starts again.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from threadkeep.domain import quoting
+from threadkeep.domain import formats, quoting
 from threadkeep.domain.context import recall
-from threadkeep.domain.context.inputs import Heads, Recalled
-from threadkeep.domain.search import chunks
+from threadkeep.domain.context.chain import Context
+from threadkeep.domain.context.inputs import Heads, Inputs
+from threadkeep.domain.context.recalled import Passage, Recalled
+from threadkeep.domain.context.settings import ContextOptions, ContextSettings
+from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.own_words import own_words, own_words_of
+from threadkeep.domain.search import chunks, relevance
 from threadkeep.domain.search.chunks import HitKind
-from threadkeep.domain.streams import Stream, StreamRef
+from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.texts import speaker
+from threadkeep.scheduling import offload
+from threadkeep.services.contexts.resending import Resent
+from threadkeep.services.memories import ledgers
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import searcher
-from threadkeep.services.search.searcher import Hit, SearchQuery
+from threadkeep.services.search import indexer, searcher
+from threadkeep.services.search.searcher import Hit, SearchQuery, Shown
+from threadkeep.services.views import reading
 from threadkeep.store import streams
+from threadkeep.store.query import Connection
 
-_CANDIDATES = 80
-"""Many of the best hits are in the window already."""
+_CANDIDATES = 200
+"""Many of the best hits may be repeats, or in the window already."""
+_CHARACTERS_A_TOKEN = 8
+"""Twice what a token has, for the same reason."""
+_QUERY_CHARACTERS = 2_000
+_MESSAGES_BACK = 256
+"""How far the newest user message is looked for."""
+
+
+class NotThorough(Exception):
+    """A quick search does not serve this turn."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a request says of the search."""
+
+    text: str = ""
+    is_new: bool = False
+    """Whether the request asks it now, rather than going on with the work on it."""
+    joins: str | None = None
+    """The resource that the turn names."""
+    is_explicit: bool = False
+    resources: Sequence[str] = ()
+    """Further resources to recall from."""
+
+    @classmethod
+    def of(
+        cls, options: ContextOptions, messages: Sequence[Draft], resent: Resent | None, joins: str | None
+    ) -> "Question | None":
+        """None for a request that recalls nothing."""
+        if options.query and options.query.strip():
+            return cls(options.query, True, joins, is_explicit=True)
+        if not options.recall:
+            return None
+        for back, draft in enumerate(reversed((resent.drafts if resent else messages)[-_MESSAGES_BACK:])):
+            if words := own_words(formats.decode(draft.data)):
+                return cls(quoting.shortened(words, _QUERY_CHARACTERS), not (resent and back), joins)
+        return cls(joins=joins)
 
 
 @dataclass(frozen=True)
@@ -23,33 +75,126 @@ class Search:
     thread: Stream
     """As it stood before the search, with the resource that was searched."""
     recalled: Recalled
+    chain: int | None = None
+    """The chain that a quick search is good for."""
+    asked: bool = True
+    """False if a quick search found no new question in the request."""
 
     def holds_for(self, heads: Heads) -> bool:
         """False if the thread or its resource has changed in a way that the hits may contradict."""
-        epochs = {stream.ref: stream.epoch for stream in heads.streams}
-        read = (self.thread, *self.recalled.sources)
-        return self.thread.resource == heads.thread.resource and all(
-            epochs.get(s.ref, s.epoch) == s.epoch for s in read
+        return (self.thread.resource, self.thread.epoch) == (heads.thread.resource, heads.thread.epoch) and all(
+            self.recalled.sources.get(stream.ref.label, stream).epoch == stream.epoch for stream in heads.streams
         )
 
+    @property
+    def is_quick(self) -> bool:
+        return self.chain is not None
 
-async def search(rt: Runtime, ref: StreamRef, query: SearchQuery, joins: str | None) -> Search:
-    """`joins` is the resource that the turn names. A search may index, so it runs before any stream is locked."""
+    def check_serves(self, inputs: Inputs) -> None:
+        if not self.is_quick:
+            return
+        parent = inputs.parent
+        if parent is None or parent.context.receipt.chain != self.chain:
+            raise NotThorough
+        # A question may have been appended by a call of its own.
+        if not self.asked and any(event.size > offload.MUCH or own_words_of(event) for event in parent.messages or ()):
+            raise NotThorough
+
+    async def after_hiding(self, before: Stream, after: Stream, first: int) -> "Search":
+        """For a turn that has hidden the thread's messages from seq `first` on, and so has moved its epoch itself."""
+        if self.is_quick:
+            raise NotThorough
+        if (
+            self.thread.epoch != before.epoch
+            or self.recalled.sources.get(after.ref.label, before).epoch != before.epoch
+        ):
+            return self
+        recalled = await offload.by_size(self.recalled.characters, self.recalled.after_hiding, after, first)
+        return replace(self, thread=replace(self.thread, epoch=after.epoch), recalled=recalled)
+
+
+async def quick(rt: Runtime, thread: Stream, question: Question, settings: ContextSettings, parent: Context) -> Search:
+    shows_all = not (thread.resource or question.resources or question.is_explicit or parent.crowded)
+    query = await _query(rt, thread.ref, question.text if question.is_new and not shows_all else "", settings)
+    async with rt.db.connection() as connection:
+        allowance = recall.allowance(settings, parent)
+        recalled = await _find(rt, connection, thread, question, query, allowance, parent)
+    return Search(thread, recalled, parent.receipt.chain, question.is_new or shows_all)
+
+
+async def thorough(rt: Runtime, ref: StreamRef, question: Question, settings: ContextSettings) -> Search:
+    query = await _query(rt, ref, question.text or await _newest_words(rt, ref), settings)
     async with rt.db.connection() as connection:
         thread = await streams.get(connection, ref)
         # What a thread holds already is not in the index of a resource that it is only now joining.
-        left_out = bool(joins and thread.head and not thread.resource)
-        thread.resource = thread.resource or joins
-        alone = None if thread.resource else ref.name
-        query = replace(query, thread=alone, resource=thread.resource, limit=_CANDIDATES)
-        found = await searcher.find_on(connection, query)
-    notes = [recall.note(hit.stream.ref, hit.event.seq, _source(hit), hit.event.time, hit.text) for hit in found.hits]
-    sources = {hit.stream.ref: hit.stream for hit in found.hits}
-    return Search(thread, Recalled(notes, list(sources.values()), complete=not (found.pending or left_out)))
+        left_out = bool(question.joins and thread.head and not thread.resource)
+        thread.resource = thread.resource or question.joins
+        # The window is not known yet, and its messages may be the best hits.
+        allowance = recall.most(settings) + (settings.budget // 2 if thread.head else 0)
+        recalled = await _find(rt, connection, thread, question, query, allowance)
+    return Search(thread, replace(recalled, complete=recalled.complete and not left_out))
 
 
-def _source(hit: Hit) -> str:
-    if hit.kind is not HitKind.MESSAGE:
-        return hit.kind
-    name = chunks.speaker_of(hit.event)[:60]
-    return f"{speaker(hit.event)} by {quoting.name(name)}" if name else speaker(hit.event)
+async def only_retired(rt: Runtime, connection: Connection, thread: Stream) -> Recalled:
+    """For a context that recalls nothing itself, and extends one that did."""
+    owner = indexer.owner_of(thread)
+    return Recalled({owner: await ledgers.as_indexed(rt, connection, owner)})
+
+
+async def _query(rt: Runtime, ref: StreamRef, text: str, settings: ContextSettings) -> SearchQuery | None:
+    if not text or (settings.recall and not relevance.telling(text[:_QUERY_CHARACTERS])):
+        return None
+    query = SearchQuery(ref.tenant, ref.agent, text, limit=_CANDIDATES, relevant_only=settings.recall)
+    return await searcher.prepared(rt, query)
+
+
+async def _newest_words(rt: Runtime, ref: StreamRef) -> str:
+    read = 0
+    async with reading(rt, ref) as view:
+        async for page in view.pages([Facet.MESSAGES], newest_first=True, size=16):
+            said = filter(None, map(own_words_of, page))
+            if words := await offload.by_size(offload.size_of(page), next, said, ""):
+                return quoting.shortened(words, _QUERY_CHARACTERS)
+            if (read := read + len(page)) >= _MESSAGES_BACK:
+                break
+    return ""
+
+
+async def _find(
+    rt: Runtime,
+    connection: Connection,
+    thread: Stream,
+    question: Question,
+    query: SearchQuery | None,
+    allowance: int,
+    parent: Context | None = None,
+) -> Recalled:
+    """With a `parent`, the thread and its resource are not indexed, and the messages that it shows are not found."""
+    own = indexer.owner_of(thread)
+    skip = (thread.ref, own) if parent else ()
+    owners = dict.fromkeys([own, *(own.sibling(Kind.RESOURCE, name) for name in question.resources)])
+    loaded = {owner: await ledgers.load(rt, connection, owner, skip=skip) for owner in owners}
+    hits: Sequence[Hit] = ()
+    if query and (indexed := [owner.id for owner, each in loaded.items() if each.has_index]):
+        slot = loaded[own].slot
+        shown = Shown(own.id, slot, parent.message_seqs) if parent and slot is not None else None
+        query = replace(query, characters=_CHARACTERS_A_TOKEN * allowance, shown=shown)
+        found = (await searcher.find_in(connection, query, indexed)).hits
+        # A cell or a document in an index that is behind may have been replaced. The context shows what stands.
+        hits = [hit for hit in found if hit.kind in (HitKind.MESSAGE, HitKind.ACTIVITY) or hit.stream.ref not in skip]
+    return Recalled(
+        {owner: each.ledger for owner, each in loaded.items()},
+        query.query[:_QUERY_CHARACTERS] if query else "",
+        [_passage(hit) for hit in hits if not (query and query.relevant_only and _is_system(hit))],
+        complete=not any(ref not in skip for each in loaded.values() for ref in each.behind),
+    )
+
+
+def _is_system(hit: Hit) -> bool:
+    """Another thread's instructions are no memory of the user."""
+    return hit.kind is HitKind.MESSAGE and formats.is_system(hit.event.data["message"])
+
+
+def _passage(hit: Hit) -> Passage:
+    source = speaker(hit.event) if hit.kind is HitKind.MESSAGE else hit.kind
+    return Passage(hit.stream, hit.event.seq, hit.event.time, source, chunks.speaker_of(hit.event), hit.text)

@@ -62,6 +62,11 @@ async def line_up(
     return replace(append, notices=list(_warnings(resent, found)))
 
 
+def hides_from(append: PreparedAppend) -> int:
+    """The first seq that an append hides, if `line_up` made it hide any."""
+    return int(append.as_sent[0].data["seq"])
+
+
 async def hidden_by(connection: Connection, thread: Stream, written: Written) -> tuple[list[int], Written]:
     """The messages that a turn hid, and what it wrote besides the event that hid them."""
     first = await events.at(connection, thread.ref.id, [seq for seq, _ in written.events[:1]])

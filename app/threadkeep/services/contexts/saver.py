@@ -25,10 +25,9 @@ async def save(
     thread = plan.heads.thread
 
     async def write() -> None:
-        for source, seqs in plan.copies:
-            number = plan.context.receipt.number
-            if not await dependencies.record_at_epoch(connection, source, seqs, thread.ref.id, Copy.RECEIPT, number):
-                raise Conflict
+        copies, number = plan.copies, plan.context.receipt.number
+        if copies and not await dependencies.record_at_epoch(connection, copies, thread.ref.id, Copy.RECEIPT, number):
+            raise Conflict
         if append and not locked:
             saved = await turns.save(connection, plan.heads, append.for_store, plan.context)
         else:

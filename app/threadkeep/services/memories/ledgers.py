@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from threadkeep.domain.memories.ledger import Ledger
 from threadkeep.domain.search.index import INDEX_VERSION
@@ -26,15 +27,32 @@ class Loaded:
     ledger: Ledger
     behind: Sequence[StreamRef]
     """The streams whose newest events it may lack."""
+    has_index: bool = False
+    slot: int | None = None
+    """Of the first skipped stream, in the index."""
 
 
-async def load(rt: Runtime, connection: Connection, owner: StreamRef, *, skip: StreamRef | None = None) -> Loaded:
+async def load(rt: Runtime, connection: Connection, owner: StreamRef, *, skip: Sequence[StreamRef] = ()) -> Loaded:
     """It takes one statement while nothing has changed. Call it outside a transaction. `skip` may stay unindexed."""
     fresh = await _caught_up(rt, connection, owner, skip)
-    if fresh.revision is None:
-        return Loaded(Ledger(), fresh.behind)
-    if cached := rt.contexts.ledger(owner, fresh.revision):
-        return Loaded(cached, fresh.behind)
+    # A stream that is still behind may have hidden some of what a cached ledger holds.
+    ledger, moved = await _at(rt, connection, owner, fresh.revision, trust_cache=set(fresh.behind) <= set(skip))
+    return Loaded(ledger, list({*fresh.behind, *moved}), fresh.version is not None, fresh.slot)
+
+
+async def as_indexed(rt: Runtime, connection: Connection, owner: StreamRef) -> Ledger:
+    """It indexes nothing, so it may lack the newest quotes. What callers have changed is always indexed."""
+    return (await _at(rt, connection, owner, (await memories.freshness(connection, owner)).revision))[0]
+
+
+async def _at(
+    rt: Runtime, connection: Connection, owner: StreamRef, revision: UUID | None, *, trust_cache: bool = True
+) -> tuple[Ledger, list[StreamRef]]:
+    """With the streams whose epoch has moved since they were indexed."""
+    if revision is None:
+        return Ledger(), []
+    if trust_cache and (cached := rt.contexts.ledger(owner, revision)):
+        return cached, []
     rows = await memories.live(connection, owner.id)
     found = await streams.find_all(connection, list({row["member_id"] for row in rows}))
     members = {id_: stream for id_, stream in found.items() if indexer.owner_of(stream) == owner}
@@ -44,12 +62,13 @@ async def load(rt: Runtime, connection: Connection, owner: StreamRef, *, skip: S
     def fold() -> Ledger:
         bare = {id_: _without_settings(stream) for id_, stream in members.items()}
         entries = ((row["member_id"], memories.entry_of(row)) for row in rows if row["member_id"] in members)
-        return Ledger((bare[id_], replace(entry, statements=()) if id_ in moved else entry) for id_, entry in entries)
+        trusted = ((bare[id_], replace(entry, statements=()) if id_ in moved else entry) for id_, entry in entries)
+        return Ledger(trusted).prepared()
 
     ledger = await offload.by_size(_WORK_A_CHARACTER * sum(len(row["statements"]) for row in rows), fold)
     if not moved:
-        rt.contexts.put_ledger(owner, fresh.revision, ledger)
-    return Loaded(ledger, list({*fresh.behind, *(members[id_].ref for id_ in moved)}))
+        rt.contexts.put_ledger(owner, revision, ledger)
+    return ledger, [members[id_].ref for id_ in moved]
 
 
 async def of_stream(rt: Runtime, ref: StreamRef) -> Loaded:
@@ -62,13 +81,14 @@ def _without_settings(stream: Stream) -> Stream:
     return replace(stream, metadata={}, policy={})
 
 
-async def _caught_up(rt: Runtime, connection: Connection, owner: StreamRef, skip: StreamRef | None) -> Freshness:
-    fresh = await memories.freshness(connection, owner)
+async def _caught_up(rt: Runtime, connection: Connection, owner: StreamRef, skip: Sequence[StreamRef]) -> Freshness:
+    member = skip[0] if skip else None
+    fresh = await memories.freshness(connection, owner, member)
     if fresh.version not in (None, INDEX_VERSION):
         async with connection.transaction(isolation="read_committed"):
             await indexer.discard(connection, owner)
-        fresh = await memories.freshness(connection, owner)
-    if not (behind := [ref for ref in fresh.behind if ref != skip]):
+        fresh = await memories.freshness(connection, owner, member)
+    if not (behind := [ref for ref in fresh.behind if ref not in skip]):
         return fresh
     deadline = time.monotonic() + _CATCH_UP_SECONDS
     with suppress(TimeoutError):
@@ -77,5 +97,5 @@ async def _caught_up(rt: Runtime, connection: Connection, owner: StreamRef, skip
                 if await indexer.advance(connection, behind[0], embed=rt.embedder is not None):
                     behind.pop(0)
     # A stream that was written to again meanwhile is not behind as far as this request is concerned.
-    now = await memories.freshness(connection, owner)
-    return now._replace(behind=[ref for ref in now.behind if ref == skip or ref in behind])
+    now = await memories.freshness(connection, owner, member)
+    return now._replace(behind=[ref for ref in now.behind if ref in skip or ref in behind])

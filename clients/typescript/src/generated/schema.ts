@@ -2086,7 +2086,7 @@ export interface components {
          * ContextPart
          * @enum {string}
          */
-        ContextPart: "tools" | "system" | "document" | "cells" | "state" | "protected" | "handover" | "reflections" | "observations" | "task" | "digest" | "messages" | "recall" | "honcho" | "framing";
+        ContextPart: "tools" | "system" | "memories" | "document" | "cells" | "state" | "protected" | "handover" | "reflections" | "observations" | "task" | "digest" | "messages" | "recall" | "honcho" | "framing";
         /** ContextReceipt */
         ContextReceipt: {
             id: string;
@@ -2148,6 +2148,16 @@ export interface components {
             keep_thinking?: boolean;
             /** @description Adds what a search for it finds in the thread and its resource. */
             query?: string | null;
+            /**
+             * @description Carries the resource's memories, and the passages that bear on `query` or else on the newest user message.
+             * @default false
+             */
+            recall?: boolean;
+            /**
+             * @description The most that memories and passages take in the context. Without it, they start with up to half of
+             *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+             */
+            recall_tokens?: number | null;
             /**
              * @description Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why.
              * @default false
@@ -3672,6 +3682,16 @@ export interface components {
             keep_thinking?: boolean;
             /** @description Adds what a search for it finds in the thread and its resource. */
             query?: string | null;
+            /**
+             * @description Carries the resource's memories, and the passages that bear on `query` or else on the newest user message.
+             * @default true
+             */
+            recall?: boolean;
+            /**
+             * @description The most that memories and passages take in the context. Without it, they start with up to half of
+             *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+             */
+            recall_tokens?: number | null;
             /**
              * @description Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why.
              * @default false

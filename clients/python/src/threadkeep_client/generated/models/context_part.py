@@ -8,6 +8,7 @@ ContextPart = Literal[
     "framing",
     "handover",
     "honcho",
+    "memories",
     "messages",
     "observations",
     "protected",

@@ -26,6 +26,11 @@ class ContextRequest:
         keep_thinking (bool | Unset): Keep thinking blocks that were made under another prefix, for models that accept
             them. Default: False.
         query (None | str | Unset): Adds what a search for it finds in the thread and its resource.
+        recall (bool | Unset): Carries the resource's memories, and the passages that bear on `query` or else on the
+            newest user message. Default: False.
+        recall_tokens (int | None | Unset): The most that memories and passages take in the context. Without it, they
+            start with up to half of
+            `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
         honcho (bool | Unset): Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt
             says why. Default: False.
         run_id (None | str | Unset):
@@ -48,6 +53,8 @@ class ContextRequest:
     token_scale: float | Unset = 1.0
     keep_thinking: bool | Unset = False
     query: None | str | Unset = UNSET
+    recall: bool | Unset = False
+    recall_tokens: int | None | Unset = UNSET
     honcho: bool | Unset = False
     run_id: None | str | Unset = UNSET
     correlation: Any | None | Unset = UNSET
@@ -93,6 +100,14 @@ class ContextRequest:
         else:
             query = self.query
 
+        recall = self.recall
+
+        recall_tokens: int | None | Unset
+        if isinstance(self.recall_tokens, Unset):
+            recall_tokens = UNSET
+        else:
+            recall_tokens = self.recall_tokens
+
         honcho = self.honcho
 
         run_id: None | str | Unset
@@ -136,6 +151,10 @@ class ContextRequest:
             field_dict["keep_thinking"] = keep_thinking
         if query is not UNSET:
             field_dict["query"] = query
+        if recall is not UNSET:
+            field_dict["recall"] = recall
+        if recall_tokens is not UNSET:
+            field_dict["recall_tokens"] = recall_tokens
         if honcho is not UNSET:
             field_dict["honcho"] = honcho
         if run_id is not UNSET:
@@ -216,6 +235,17 @@ class ContextRequest:
 
         query = _parse_query(d.pop("query", UNSET))
 
+        recall = d.pop("recall", UNSET)
+
+        def _parse_recall_tokens(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        recall_tokens = _parse_recall_tokens(d.pop("recall_tokens", UNSET))
+
         honcho = d.pop("honcho", UNSET)
 
         def _parse_run_id(data: object) -> None | str | Unset:
@@ -254,6 +284,8 @@ class ContextRequest:
             token_scale=token_scale,
             keep_thinking=keep_thinking,
             query=query,
+            recall=recall,
+            recall_tokens=recall_tokens,
             honcho=honcho,
             run_id=run_id,
             correlation=correlation,

@@ -1,0 +1,157 @@
+"""What was found for a context to recall, and how each memory and passage reads there."""
+
+import hashlib
+from collections import ChainMap
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property, partial
+
+from threadkeep.domain import quoting
+from threadkeep.domain.context.addition import Part
+from threadkeep.domain.context.notes import Note
+from threadkeep.domain.memories import retired, standing
+from threadkeep.domain.memories.entries import MemoryOrigin
+from threadkeep.domain.memories.ledger import Ledger, Memory, wording
+from threadkeep.domain.search import relevance
+from threadkeep.domain.streams import Stream, StreamRef
+
+Events = Container[tuple[str, int]]
+"""By their stream's label and their seq."""
+
+_LEAST_MATCH = 0.2
+_FEW_WORDS = 3
+_CHARACTERS_A_MEMORY = 30
+_SPEAKER_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Passage:
+    stream: Stream
+    """As it stood before the text was read."""
+    seq: int
+    time: datetime
+    source: str
+    """Such as `user message` or `cell`."""
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A memory or a passage, as a context shows it."""
+
+    note: Note
+    key: str
+    """Its repeats share it. A receipt keeps the keys of what it has recalled."""
+    time: datetime
+    place: tuple[float, str, int, int]
+    """Orders those of one time."""
+
+    @property
+    def text(self) -> str:
+        return self.note.text or ""
+
+
+@dataclass(frozen=True)
+class Recalled:
+    ledgers: Mapping[StreamRef, Ledger] = field(default_factory=dict)
+    """By their owners, the thread's own first."""
+    query: str = ""
+    found: Sequence[Passage] = ()
+    """Best first."""
+    complete: bool = True
+    """False if part of what was to be searched was not indexed yet."""
+
+    @cached_property
+    def sources(self) -> Mapping[str, Stream]:
+        """By their labels, the streams that it may quote, as they stood before their texts were read."""
+        found = {passage.stream.ref.label: passage.stream for passage in self.found}
+        return ChainMap(*(ledger.streams for ledger in self.ledgers.values()), found)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.found and not any(ledger.current for ledger in self.ledgers.values())
+
+    @property
+    def characters(self) -> int:
+        """About how much text there is to go through."""
+        memories = sum(len(ledger.memories) for ledger in self.ledgers.values())
+        return _CHARACTERS_A_MEMORY * memories + sum(len(passage.text) + len(self.retired) for passage in self.found)
+
+    @cached_property
+    def retired(self) -> list[Memory]:
+        return [memory for ledger in self.ledgers.values() for memory in ledger.retired]
+
+    @property
+    def retired_digest(self) -> str:
+        return "".join(ledger.retired_digest for ledger in self.ledgers.values())
+
+    def after_hiding(self, thread: Stream, first: int) -> "Recalled":
+        """For a thread, as it now stands, that has just hidden its messages from seq `first` on."""
+        kept = [passage for passage in self.found if passage.stream.ref != thread.ref or passage.seq < first]
+        return replace(
+            self,
+            ledgers={owner: ledger.after_hiding(thread, first) for owner, ledger in self.ledgers.items()},
+            found=[replace(p, stream=thread) if p.stream.ref == thread.ref else p for p in kept],
+        )
+
+    def standing(self, allowance: int, held: Events) -> tuple[list[Item], bool]:
+        """The memories to carry whatever is asked, and whether they are all that the context lacks."""
+        if not allowance:
+            return [], True
+        chosen, complete = standing.choose(self.ledgers.values(), allowance, partial(_is_needed, held))
+        return list(map(self._item, chosen)), complete
+
+    def matching(self, allowance: int, held: Events, known: Container[str]) -> list[Item]:
+        """The memories that share the most with the query, other than those with a `known` key."""
+        wanted = relevance.telling(self.query)
+        scores = {m: score for ledger in self.ledgers.values() for m, score in ledger.matches(wanted).items()}
+        close = [memory for memory, score in scores.items() if score >= _LEAST_MATCH and _is_needed(held, memory)]
+        chosen: list[Item] = []
+        for memory in sorted(close, key=lambda memory: (scores[memory], memory.statement.said_at), reverse=True):
+            if (item := self._item(memory)).key not in known:
+                if (allowance := allowance - memory.statement.tokens - standing.LABEL_TOKENS) < 0 and chosen:
+                    break
+                chosen.append(item)
+        return chosen
+
+    def passages(self, held: Events, memories: Sequence[Item]) -> Iterator[Item]:
+        """Best first, without those that only repeat the query or the memories."""
+        asked = wording(self.query) if self.query.rstrip().endswith(("?", "？")) else None
+        for passage in self.found:
+            ref, seq = passage.stream.ref, passage.seq
+            if (ref.label, seq) in held or not (text := retired.without(self.retired, ref, seq, passage.text)):
+                continue
+            rest = text
+            for memory in memories:
+                rest = rest.replace(memory.text, "")
+            if (words := wording(text)) == asked or (rest != text and len(wording(rest).split()) < _FEW_WORDS):
+                continue
+            who = f"{passage.source} by {_name(passage.speaker)}" if passage.speaker else passage.source
+            note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], f"{passage.time:%Y-%m-%d}, {who} (event {seq})")
+            yield Item(note, _key(passage.speaker, words), passage.time, (0, ref.label, seq, 0))
+
+    def _item(self, memory: Memory) -> Item:
+        said, name = memory.statement, _name(memory.statement.speaker or "")
+        who = (name or "user") if said.origin is MemoryOrigin.QUOTE else f"noted of {name}" if name else "noted"
+        own, *others = self.ledgers
+        owner = next((ref for ref in others if memory.stream.label in self.ledgers[ref].streams), own)
+        label = f"{said.said_at:%Y-%m-%d}, {who}" + ("" if owner is own else f", in {quoting.name(owner.label)}")
+        note = Note(Part.MEMORIES, memory.stream, said.id, said.text, [memory.seq], label)
+        return Item(
+            note, _key(*memory.key), said.said_at, (memory.recorded_at.timestamp(), "", memory.seq, memory.order)
+        )
+
+
+def _is_needed(held: Events, memory: Memory) -> bool:
+    """Not if the context shows the message that it is from."""
+    return (memory.stream.label, memory.statement.source_seq) not in held
+
+
+def _name(speaker: str) -> str:
+    return speaker and quoting.name(speaker[:_SPEAKER_CHARACTERS])
+
+
+def _key(speaker: str | None, words: str) -> str:
+    return hashlib.blake2b(f"{speaker or ''}\n{words}".encode(errors="surrogatepass"), digest_size=6).hexdigest()
