@@ -1,22 +1,29 @@
 """Export and import."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict
 
+from threadkeep.api.http import warnings
 from threadkeep.api.http.calls import Call
+from threadkeep.api.http.progress import ProgressLines
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import Answer
+from threadkeep.api.http.schemas import Answer, Json
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Name
 from threadkeep.domain.streams import Kind
+from threadkeep.domain.transfer import records
 from threadkeep.domain.transfer.records import Abort, encode
+from threadkeep.domain.warnings import Warnings
 from threadkeep.services.transfer import exporter, importer
-from threadkeep.services.transfer.import_commit import Imported
-from threadkeep.services.writer import Attempt
+from threadkeep.services.transfer.history_import import Destination
+from threadkeep.services.transfer.outcome import Outcome, Stage
 
 routes = Routes("transfers")
 
@@ -29,20 +36,53 @@ _IMPORT: dict[str, Any] = {
     "status": 201,
     # A confined key's thread is not created before the file is verified.
     "creates_late": True,
+    "confines": True,
     "errors": [Code.INVALID_IMPORT, Code.IMPORT_CONFLICT, Code.RESOURCE_CONFLICT, Code.BODY_TOO_LARGE],
     "spec": {"requestBody": {"required": True, **_FILE}},
 }
+_PATIENCE_SECONDS = 0.5
+_IntoResource = Annotated[
+    Name | None,
+    Query(alias="into_resource", description="The resource of the threads, in place of the one in a thread's export."),
+]
+
+
+class LeftOut(Answer):
+    reason: str
+    """Such as `abandoned_branch`, `injected_text` or `attachment`. A later release may add more."""
+    count: int
+
+
+class ImportedHistory(Answer):
+    recognised: list[str]
+    """What the file is, such as `chatgpt` or `claude-code`."""
+    threads: list[str]
+    """The names of the first 1,000 threads."""
+    hidden: int
+    """Messages of an earlier import that the file has since replaced."""
+    left_out: list[LeftOut]
+    """What the file holds beside its conversations."""
 
 
 class ImportResult(Answer):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
     streams: int
-    """In the file."""
+    """The threads and resources that the file went to."""
     events: int
-    """Written by this request."""
+    """Written by this request. Of a history, its messages or memories."""
     skipped: int
     """Events of the file that were there already."""
     seq: int
     """The head of the file's first stream."""
+    history: ImportedHistory | None = None
+    """Left out for a Threadkeep export."""
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "ImportResult":
+        left_out = [LeftOut(reason=reason, count=count) for reason, count in (+outcome.left_out).most_common()]
+        history = vars(outcome) | {"left_out": left_out} if outcome.recognised else None
+        return cls.model_validate(vars(outcome) | {"history": history})
 
 
 @routes.stream("GET", "/export", id="export_{kind}", **_EXPORT)
@@ -60,28 +100,36 @@ async def export_agent(call: Call) -> Response:
     return _download(call, await exporter.of_agent(call.rt, call.tenant, call.agent))
 
 
-# A resource's file names threads, and would take over any that have no resource.
-@routes.stream("POST", "/import", id="import_{kind}", spreads_from=Kind.RESOURCE, **_IMPORT)
-async def import_stream(
-    call: Call,
-    resource_name: Annotated[
-        Name | None, Query(alias="into_resource", description="For a thread: its resource, in place of the file's.")
-    ] = None,
-) -> ImportResult:
-    """Import an export or, into a thread, a provider's transcript.
+@routes.stream("POST", "/import", id="import_{kind}", spreads_from=Kind.RESOURCE, answer=ImportResult, **_IMPORT)
+async def import_stream(call: Call, resource_name: _IntoResource = None) -> Response:
+    """Import an export, or another product's history.
 
-    The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+    The file is verified first, and a repeat writes nothing. A thread takes all of a history's conversations. Under a
+    resource, each gets a thread of its own.
     """
-    attempt = call.attempt()
-    imported = await importer.into_stream(call.rt, call.grant, call.ref, resource_name, _upload(call), attempt.warnings)
-    return _result(attempt, imported)
+    if call.ref.kind is Kind.THREAD:
+        return await _import(call, "thread", call.ref.name, resource_name)
+    if resource_name is not None:
+        raise Refusal(Code.INVALID_REQUEST, "Only a thread belongs to a resource.", field="into_resource")
+    return await _import(call, "resource", None, call.ref.name)
 
 
-@routes.agent("POST", "/import", id="import_agent", **_IMPORT)
-async def import_agent(call: Call) -> ImportResult:
-    """Import any export. Its streams keep their names."""
-    attempt = call.attempt()
-    return _result(attempt, await importer.into_agent(call.rt, call.grant, call.agent, _upload(call), attempt.warnings))
+@routes.agent("POST", "/import", id="import_agent", answer=ImportResult, **_IMPORT)
+async def import_agent(call: Call, resource_name: _IntoResource = None) -> Response:
+    """Import any export, or another product's history.
+
+    An export's streams keep their names. Each conversation of a history gets a thread of its own.
+    """
+    return await _import(call, "agent", None, resource_name)
+
+
+@routes.thread("POST", "/transcript", id="sync_transcript", answer=ImportResult, **_IMPORT | {"needs": [Scope.WRITE]})
+async def sync_transcript(call: Call, resource_name: _IntoResource = None) -> Response:
+    """Add what is new in another product's history, such as a coding agent's log.
+
+    It works as an import into the thread does, but takes no export, and so needs no `erase` scope.
+    """
+    return await _import(call, None, call.ref.name, resource_name)
 
 
 def _download(call: Call, chunks: AsyncIterator[bytes]) -> Response:
@@ -104,6 +152,25 @@ def _upload(call: Call) -> AsyncIterator[bytes]:
     return call.chunks()
 
 
-def _result(attempt: Attempt, imported: Imported) -> ImportResult:
-    attempt.replayed = imported.skipped > 0 and not imported.events
-    return ImportResult(**vars(imported))
+async def _import(call: Call, scope: records.Scope | None, thread: str | None, resource: str | None) -> Response:
+    """With `Prefer: progress`, an import that goes on after its upload answers with its progress."""
+    attempt, outcome = call.attempt(), Outcome(Warnings())
+    to = Destination(call.grant, call.agent, thread, call.grant.narrowed(resource))
+
+    async def imported() -> Response:
+        await importer.run(call.rt, to, scope, _upload(call), outcome)
+        attempt.replayed = outcome.skipped > 0 and not outcome.events
+        answer = Json(ImportResult.of(outcome).model_dump(exclude_none=True), 201)
+        return warnings.added_to(answer, outcome.warnings) if outcome.warnings else answer
+
+    if call.headers.get("prefer") != "progress":
+        return await imported()
+    work = asyncio.create_task(imported())
+    while not work.done() and outcome.stage is Stage.UPLOADING:
+        await asyncio.wait([work], timeout=_PATIENCE_SECONDS)
+    if work.done():
+        return work.result()
+    with suppress(Refusal):
+        call.ticket.step_aside()
+        return ProgressLines(work, lambda: {"stage": outcome.stage, "done": outcome.done, "total": outcome.total})
+    return await work

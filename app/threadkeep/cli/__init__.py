@@ -38,7 +38,7 @@ _PANELS = {
         "memories": "memories:commands",
         "tail": "tail:tail",
         "export": "transfers:export",
-        "import": "transfers:import_",
+        "import": "imports:import_",
     },
 }
 _PLACES = {name: (panel, place) for panel, places in _PANELS.items() for name, place in places.items()}

@@ -8,7 +8,7 @@ from typing import IO, Any
 from threadkeep.cli.remote import Exit, Failure, usage
 from threadkeep.domain import encoding, limits
 from threadkeep.domain.errors import Refusal
-from threadkeep.domain.transfer.json_reader import JsonReader
+from threadkeep.domain.transfer import json_reader
 
 STANDARD = Path("-")
 
@@ -34,7 +34,7 @@ def objects_of(path: Path, plural: str, *, may_be_empty: bool = False) -> list[d
     """From one object, a list, JSON Lines, or an object whose only field is the list, named `plural`."""
     found: list[dict[str, Any]] = []
     try:
-        for line, value in JsonReader(_opened(path)):
+        for line, value, _ in json_reader.values(_opened(path)):
             items = [value]
             if isinstance(value, dict) and isinstance(value.get(plural), list) and not {"role", "type"} & set(value):
                 if other := next((name for name in value if name != plural), None):

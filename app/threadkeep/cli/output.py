@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
@@ -10,7 +10,7 @@ import typer
 from threadkeep.domain import jsontext
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress, TaskID
 
 # Controls but for tab and newline, line separators, lone surrogates, and what reverses the direction of text.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -83,3 +83,9 @@ def progress(*, of_bytes: bool = False) -> "Progress":
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+def counted(bars: "Progress", bar: "TaskID", chunks: Iterable[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield chunk
+        bars.advance(bar, len(chunk))

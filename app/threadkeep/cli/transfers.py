@@ -1,4 +1,4 @@
-"""`threadkeep export` and `threadkeep import`."""
+"""`threadkeep export`."""
 
 import os
 import sys
@@ -10,16 +10,13 @@ from pathlib import Path
 from typing import IO, Annotated
 
 import typer
-from rich.progress import Progress
 
 from threadkeep.cli import remote
 from threadkeep.cli.inputs import STANDARD
-from threadkeep.cli.output import note, progress, report, show_json, some
+from threadkeep.cli.output import counted, note, progress, show_json, some
 from threadkeep.cli.remote import DEFAULT_URL, Agent, ApiKey, AsJson, Exit, Failure, Resource, Thread, Url
 from threadkeep.domain import jsontext
 from threadkeep.domain.transfer.records import Tally, encode
-
-_CHUNK = 256 * 1024
 
 
 def export(
@@ -39,45 +36,13 @@ def export(
         with client.stream("GET", remote.path_of(agent, thread, resource) + "/export") as response:
             chunks = remote.checked(response).iter_bytes()
             with _whole(output) as file, progress(of_bytes=True) as bars:
-                counts = _save(_shown(bars, "Exporting", chunks, None), file)
+                counts = _save(counted(bars, bars.add_task("Exporting", total=None), chunks), file)
     result = {"streams": counts[b"stream"], "events": counts[b"event"], "file": str(output)}
     summary = f"Exported {some(counts[b'event'], 'event')} of {some(counts[b'stream'], 'stream')}."
     if as_json:
         show_json(result, err=to_stdout)
     else:
         note(summary)
-
-
-def import_(
-    file: Annotated[Path, typer.Argument(help="An export, or with --thread a transcript; - is stdin.")],
-    agent: Agent,
-    thread: Thread = None,
-    resource: Annotated[str | None, typer.Option(help="This resource; with --thread, the thread's resource.")] = None,
-    url: Url = DEFAULT_URL,
-    api_key: ApiKey = None,
-    as_json: AsJson = False,
-) -> None:
-    """Import an export or a transcript. It is safe to repeat."""
-    with remote.connected(url, api_key, as_json=as_json) as client:
-        path = remote.path_of(agent, thread, resource) + "/import"
-        params = {"into_resource": resource} if thread and resource else {}
-        with (
-            nullcontext(sys.stdin.buffer) if file == STANDARD else file.open("rb") as source,
-            progress(of_bytes=True) as bars,
-        ):
-            size = os.fstat(source.fileno()).st_size or None
-            chunks = _shown(bars, "Importing", iter(lambda: source.read(_CHUNK), b""), size)
-            result = remote.answer(client.post(path, params=params, content=chunks))
-    there = f"; {result['skipped']:,} already there" if result["skipped"] else ""
-    summary = f"Imported {some(result['events'], 'event')} into {some(result['streams'], 'stream')}{there}."
-    report(result, summary, as_json=as_json)
-
-
-def _shown(bars: Progress, title: str, chunks: Iterable[bytes], total: int | None) -> Iterator[bytes]:
-    bar = bars.add_task(title, total=total)
-    for chunk in chunks:
-        yield chunk
-        bars.advance(bar, len(chunk))
 
 
 @contextmanager

@@ -11,6 +11,8 @@ class WarningCode(StrEnum):
     REDACTED = "redacted"
     NOT_STORED = "not_stored"
     UNKNOWN_SHAPE = "unknown_shape"
+    JOINED = "joined"
+    IGNORED = "ignored"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from threadkeep.domain import jsontext, texts, zones
+from threadkeep.domain import jsontext, limits, texts, zones
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.errors import MALFORMED
 from threadkeep.domain.event_types.declaration import FIRST_VERSION
@@ -193,7 +193,9 @@ def encode(record: Content | End | Abort) -> bytes:
 
 def is_export(text: IO[str]) -> bool:
     """Whether its first line is a record of ours. Leaves the text at its start."""
-    _, first = next(lines(text), (0, ""))
+    # Another product's export may be one line of any length.
+    pieces = (piece.strip(" \t\n\ufeff") for piece in iter(lambda: text.readline(limits.SMALL_BYTES), ""))
+    first = next(filter(None, pieces), "")
     text.seek(0)
     value = jsontext.embedded(first) if '"record"' in first else None
     return isinstance(value, dict) and "record" in value and "role" not in value

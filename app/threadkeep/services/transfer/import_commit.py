@@ -2,37 +2,28 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import accumulate
 
 from threadkeep.domain import jsontext, texts
 from threadkeep.domain.access import Grant
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.document import Document
-from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.redaction import Redactor, report
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.transfer.json_reader import damaged
-from threadkeep.domain.warnings import Warnings
 from threadkeep.scheduling import offload
 from threadkeep.services import log_copy, records, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import FileStream
+from threadkeep.services.transfer.outcome import Outcome, Stage, conflict
 from threadkeep.services.views import View
 from threadkeep.store import artifacts, dependencies, raw_events, streams
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.query import Connection
 from threadkeep.store.spool import Spool
-
-
-@dataclass(frozen=True)
-class Imported:
-    streams: int
-    events: int
-    skipped: int
-    seq: int
 
 
 @dataclass(frozen=True)
@@ -44,27 +35,25 @@ class Target:
     resource: str | None
 
 
-def conflict(ref: StreamRef, fault: str, **facts: Any) -> Refusal:
-    detail = f"{ref.label} is neither empty nor a prefix of the file: {fault}. Import under another name or agent."
-    return Refusal(Code.IMPORT_CONFLICT, detail, **facts)
-
-
 class ImportCommit:
-    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target], warnings: Warnings) -> None:
-        self._warnings = warnings
+    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target], outcome: Outcome) -> None:
+        self._outcome, self._warnings = outcome, outcome.warnings
         self._rt, self._grant, self._spool, self._targets = rt, grant, spool, targets
         # Only ids of the file's own streams are followed, so a file cannot point an erasure at anyone else's.
         self._by_old_id = {str(target.part.record.id): target for target in targets}
 
-    async def run(self) -> Imported:
+    async def run(self) -> None:
+        outcome, heads = self._outcome, [target.part.record.head for target in self._targets]
+        outcome.begin(Stage.STORING, sum(heads))
         if len(self._targets) > 1:
             # A conflict in the last stream should not leave the first ones behind.
             for target in self._targets:
                 async with self._rt.db.connection() as connection:
                     await self._check(connection, target, await streams.get(connection, target.ref))
-        written = sum([await self._commit(target) for target in self._targets])
-        heads = [target.part.record.head for target in self._targets]
-        return Imported(len(heads), written, sum(heads) - written, heads[0])
+        for target, through in zip(self._targets, accumulate(heads), strict=True):
+            outcome.events += await self._commit(target)
+            outcome.done = through
+        outcome.streams, outcome.skipped, outcome.seq = len(heads), sum(heads) - outcome.events, heads[0]
 
     async def _commit(self, target: Target) -> int:
         record = target.part.record
@@ -149,6 +138,7 @@ class ImportCommit:
                     await artifacts.insert(connection, target.ref.id, artifact)
             yield await offload.long(list, (self._redacted(target, event) for event in page))
             after = page[-1].seq
+            self._outcome.done += len(page)
 
     async def _link(self, connection: Connection, source: Target) -> None:
         for copy in self._spool.copies(source.part.line):

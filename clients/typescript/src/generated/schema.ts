@@ -1303,8 +1303,9 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Import an export or, into a thread, a provider's transcript
-         * @description The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+         * Import an export, or another product's history
+         * @description The file is verified first, and a repeat writes nothing. A thread takes all of a history's conversations. Under a
+         *     resource, each gets a thread of its own.
          */
         post: operations["import_thread"];
         delete?: never;
@@ -1323,8 +1324,9 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Import an export or, into a thread, a provider's transcript
-         * @description The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+         * Import an export, or another product's history
+         * @description The file is verified first, and a repeat writes nothing. A thread takes all of a history's conversations. Under a
+         *     resource, each gets a thread of its own.
          */
         post: operations["import_resource"];
         delete?: never;
@@ -1343,10 +1345,30 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Import any export. Its streams keep their names
-         * @description Import any export. Its streams keep their names.
+         * Import any export, or another product's history
+         * @description An export's streams keep their names. Each conversation of a history gets a thread of its own.
          */
         post: operations["import_agent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/agents/{agent}/threads/{thread}/transcript": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add what is new in another product's history, such as a coding agent's log
+         * @description It works as an import into the thread does, but takes no export, and so needs no `erase` scope.
+         */
+        post: operations["sync_transcript"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2482,12 +2504,12 @@ export interface components {
         ImportResult: {
             /**
              * Format: int64
-             * @description In the file.
+             * @description The threads and resources that the file went to.
              */
             streams: number;
             /**
              * Format: int64
-             * @description Written by this request.
+             * @description Written by this request. Of a history, its messages or memories.
              */
             events: number;
             /**
@@ -2500,8 +2522,24 @@ export interface components {
              * @description The head of the file's first stream.
              */
             seq: number;
+            /** @description Left out for a Threadkeep export. */
+            history?: components["schemas"]["ImportedHistory"] | null;
             /** @description Only on the answer to a write, and left out when there are none. */
             warnings?: components["schemas"]["WriteWarning"][];
+        };
+        /** ImportedHistory */
+        ImportedHistory: {
+            /** @description What the file is, such as `chatgpt` or `claude-code`. */
+            recognised: string[];
+            /** @description The names of the first 1,000 threads. */
+            threads: string[];
+            /**
+             * Format: int64
+             * @description Messages of an earlier import that the file has since replaced.
+             */
+            hidden: number;
+            /** @description What the file holds beside its conversations. */
+            left_out: components["schemas"]["LeftOut"][];
         };
         /** Inclusion */
         Inclusion: {
@@ -2611,6 +2649,13 @@ export interface components {
          * @enum {string}
          */
         KeyStatus: "active" | "expired" | "revoked";
+        /** LeftOut */
+        LeftOut: {
+            /** @description Such as `abandoned_branch`, `injected_text` or `attachment`. A later release may add more. */
+            reason: string;
+            /** Format: int64 */
+            count: number;
+        };
         /**
          * ListOrder
          * @enum {string}
@@ -3805,7 +3850,7 @@ export interface components {
          * @description The write succeeded, but some of it was not kept or understood as it was sent.
          */
         WriteWarning: {
-            /** @description One of `redacted`, `not_stored`, `unknown_shape`. A later release may add more. */
+            /** @description One of `redacted`, `not_stored`, `unknown_shape`, `joined`, `ignored`. A later release may add more. */
             code: string;
             /**
              * Format: int64
@@ -13253,7 +13298,7 @@ export interface operations {
     import_thread: {
         parameters: {
             query?: {
-                /** @description For a thread: its resource, in place of the file's. */
+                /** @description The resource of the threads, in place of the one in a thread's export. */
                 into_resource?: string;
             };
             header?: {
@@ -13399,7 +13444,7 @@ export interface operations {
     import_resource: {
         parameters: {
             query?: {
-                /** @description For a thread: its resource, in place of the file's. */
+                /** @description The resource of the threads, in place of the one in a thread's export. */
                 into_resource?: string;
             };
             header?: {
@@ -13544,7 +13589,10 @@ export interface operations {
     };
     import_agent: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The resource of the threads, in place of the one in a thread's export. */
+                into_resource?: string;
+            };
             header?: {
                 /** @description Makes the write safe to repeat: a repeat gets the first answer. Scoped to the stream. */
                 "Idempotency-Key"?: string;
@@ -13555,6 +13603,152 @@ export interface operations {
                  * @example support
                  */
                 agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    /** @description `true` on the answer to a repeat. */
+                    "Idempotent-Replayed"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportResult"];
+                };
+            };
+            /** @description `invalid_json`: The body is not JSON. */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `not_found`: Not found. */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `request_timeout`: The body came too slowly. */
+            408: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `id_conflict`: The id or key belongs to another write. `seq_conflict`: The stream has moved on. `resource_conflict`: The thread belongs to another resource. `import_conflict`: The target holds other events. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `stream_erased`: The stream was erased. */
+            410: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `body_too_large`: The body is too large. */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. `invalid_import`: The file is damaged. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sync_transcript: {
+        parameters: {
+            query?: {
+                /** @description The resource of the threads, in place of the one in a thread's export. */
+                into_resource?: string;
+            };
+            header?: {
+                /** @description Makes the write safe to repeat: a repeat gets the first answer. Scoped to the stream. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /**
+                 * @description A namespace of your choice.
+                 * @example support
+                 */
+                agent: string;
+                /**
+                 * @description One conversation or run.
+                 * @example ticket-42
+                 */
+                thread: string;
             };
             cookie?: never;
         };

@@ -75,6 +75,7 @@ if TYPE_CHECKING:
     from .hidden_reason import HiddenReason
     from .hit_kind import HitKind
     from .import_result import ImportResult
+    from .imported_history import ImportedHistory
     from .inclusion import Inclusion
     from .item_page import ItemPage
     from .item_resolved import ItemResolved
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from .key_request import KeyRequest
     from .key_scope import KeyScope
     from .key_status import KeyStatus
+    from .left_out import LeftOut
     from .list_agent_checkpoints_status import ListAgentCheckpointsStatus
     from .list_checkpoints_status import ListCheckpointsStatus
     from .list_order import ListOrder
@@ -240,6 +242,7 @@ else:
         "HiddenReason": ".hidden_reason",
         "HitKind": ".hit_kind",
         "ImportResult": ".import_result",
+        "ImportedHistory": ".imported_history",
         "Inclusion": ".inclusion",
         "ItemPage": ".item_page",
         "ItemResolved": ".item_resolved",
@@ -251,6 +254,7 @@ else:
         "KeyRequest": ".key_request",
         "KeyScope": ".key_scope",
         "KeyStatus": ".key_status",
+        "LeftOut": ".left_out",
         "ListAgentCheckpointsStatus": ".list_agent_checkpoints_status",
         "ListCheckpointsStatus": ".list_checkpoints_status",
         "ListOrder": ".list_order",
@@ -412,6 +416,7 @@ __all__ = (
     "Health",
     "HiddenReason",
     "HitKind",
+    "ImportedHistory",
     "ImportResult",
     "Inclusion",
     "ItemPage",
@@ -424,6 +429,7 @@ __all__ = (
     "KeyRequest",
     "KeyScope",
     "KeyStatus",
+    "LeftOut",
     "ListAgentCheckpointsStatus",
     "ListCheckpointsStatus",
     "ListOrder",

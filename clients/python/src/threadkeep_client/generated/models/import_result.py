@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
@@ -10,6 +10,7 @@ from attrs import field as _attrs_field
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
+    from ..models.imported_history import ImportedHistory
     from ..models.write_warning import WriteWarning
 
 
@@ -20,10 +21,11 @@ T = TypeVar("T", bound="ImportResult")
 class ImportResult:
     """
     Attributes:
-        streams (int): In the file.
-        events (int): Written by this request.
+        streams (int): The threads and resources that the file went to.
+        events (int): Written by this request. Of a history, its messages or memories.
         skipped (int): Events of the file that were there already.
         seq (int): The head of the file's first stream.
+        history (ImportedHistory | None | Unset): Left out for a Threadkeep export.
         warnings (list[WriteWarning] | Unset): Only on the answer to a write, and left out when there are none.
     """
 
@@ -31,10 +33,13 @@ class ImportResult:
     events: int
     skipped: int
     seq: int
+    history: ImportedHistory | None | Unset = UNSET
     warnings: list[WriteWarning] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
+        from ..models.imported_history import ImportedHistory  # noqa: PLC0415
+
         streams = self.streams
 
         events = self.events
@@ -42,6 +47,14 @@ class ImportResult:
         skipped = self.skipped
 
         seq = self.seq
+
+        history: dict[str, Any] | None | Unset
+        if isinstance(self.history, Unset):
+            history = UNSET
+        elif isinstance(self.history, ImportedHistory):
+            history = self.history.to_dict()
+        else:
+            history = self.history
 
         warnings: list[dict[str, Any]] | Unset = UNSET
         if not isinstance(self.warnings, Unset):
@@ -60,6 +73,8 @@ class ImportResult:
                 "seq": seq,
             }
         )
+        if history is not UNSET:
+            field_dict["history"] = history
         if warnings is not UNSET:
             field_dict["warnings"] = warnings
 
@@ -67,6 +82,7 @@ class ImportResult:
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.imported_history import ImportedHistory  # noqa: PLC0415
         from ..models.write_warning import WriteWarning  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -77,6 +93,23 @@ class ImportResult:
         skipped = d.pop("skipped")
 
         seq = d.pop("seq")
+
+        def _parse_history(data: object) -> ImportedHistory | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                history_type_0 = ImportedHistory.from_dict(data)
+
+                return history_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(ImportedHistory | None | Unset, data)
+
+        history = _parse_history(d.pop("history", UNSET))
 
         _warnings = d.pop("warnings", UNSET)
         warnings: list[WriteWarning] | Unset = UNSET
@@ -92,6 +125,7 @@ class ImportResult:
             events=events,
             skipped=skipped,
             seq=seq,
+            history=history,
             warnings=warnings,
         )
 

@@ -15,17 +15,25 @@ def _get_kwargs(
     agent: str,
     *,
     body: File,
+    into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
     if not isinstance(idempotency_key, Unset):
         headers["Idempotency-Key"] = idempotency_key
 
+    params: dict[str, Any] = {}
+
+    params["into_resource"] = into_resource
+
+    params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
+
     _kwargs: dict[str, Any] = {
         "method": "post",
         "url": "/v1/agents/{agent}/import".format(
             agent=quote(str(agent), safe=""),
         ),
+        "params": params,
     }
 
     _kwargs["content"] = body.payload
@@ -61,14 +69,16 @@ def sync_detailed(
     *,
     client: AuthenticatedClient,
     body: File,
+    into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ImportResult]:
-    """Import any export. Its streams keep their names
+    """Import any export, or another product's history
 
-     Import any export. Its streams keep their names.
+     An export's streams keep their names. Each conversation of a history gets a thread of its own.
 
     Args:
         agent (str):
+        into_resource (str | Unset):
         idempotency_key (str | Unset):
         body (File):
 
@@ -83,6 +93,7 @@ def sync_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         body=body,
+        into_resource=into_resource,
         idempotency_key=idempotency_key,
     )
 
@@ -98,14 +109,16 @@ def sync(
     *,
     client: AuthenticatedClient,
     body: File,
+    into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> ImportResult | None:
-    """Import any export. Its streams keep their names
+    """Import any export, or another product's history
 
-     Import any export. Its streams keep their names.
+     An export's streams keep their names. Each conversation of a history gets a thread of its own.
 
     Args:
         agent (str):
+        into_resource (str | Unset):
         idempotency_key (str | Unset):
         body (File):
 
@@ -121,6 +134,7 @@ def sync(
         agent=agent,
         client=client,
         body=body,
+        into_resource=into_resource,
         idempotency_key=idempotency_key,
     ).parsed
 
@@ -130,14 +144,16 @@ async def asyncio_detailed(
     *,
     client: AuthenticatedClient,
     body: File,
+    into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ImportResult]:
-    """Import any export. Its streams keep their names
+    """Import any export, or another product's history
 
-     Import any export. Its streams keep their names.
+     An export's streams keep their names. Each conversation of a history gets a thread of its own.
 
     Args:
         agent (str):
+        into_resource (str | Unset):
         idempotency_key (str | Unset):
         body (File):
 
@@ -152,6 +168,7 @@ async def asyncio_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         body=body,
+        into_resource=into_resource,
         idempotency_key=idempotency_key,
     )
 
@@ -165,14 +182,16 @@ async def asyncio(
     *,
     client: AuthenticatedClient,
     body: File,
+    into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> ImportResult | None:
-    """Import any export. Its streams keep their names
+    """Import any export, or another product's history
 
-     Import any export. Its streams keep their names.
+     An export's streams keep their names. Each conversation of a history gets a thread of its own.
 
     Args:
         agent (str):
+        into_resource (str | Unset):
         idempotency_key (str | Unset):
         body (File):
 
@@ -189,6 +208,7 @@ async def asyncio(
             agent=agent,
             client=client,
             body=body,
+            into_resource=into_resource,
             idempotency_key=idempotency_key,
         )
     ).parsed

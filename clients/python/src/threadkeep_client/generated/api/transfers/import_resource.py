@@ -75,9 +75,11 @@ def sync_detailed(
     into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ImportResult]:
-    """Import an export or, into a thread, a provider's transcript
+    """Import an export, or another product's history
 
-     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+     The file is verified first, and a repeat writes nothing. A thread takes all of a history's
+    conversations. Under a
+    resource, each gets a thread of its own.
 
     Args:
         agent (str):
@@ -118,9 +120,11 @@ def sync(
     into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> ImportResult | None:
-    """Import an export or, into a thread, a provider's transcript
+    """Import an export, or another product's history
 
-     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+     The file is verified first, and a repeat writes nothing. A thread takes all of a history's
+    conversations. Under a
+    resource, each gets a thread of its own.
 
     Args:
         agent (str):
@@ -156,9 +160,11 @@ async def asyncio_detailed(
     into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> Response[ImportResult]:
-    """Import an export or, into a thread, a provider's transcript
+    """Import an export, or another product's history
 
-     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+     The file is verified first, and a repeat writes nothing. A thread takes all of a history's
+    conversations. Under a
+    resource, each gets a thread of its own.
 
     Args:
         agent (str):
@@ -197,9 +203,11 @@ async def asyncio(
     into_resource: str | Unset = UNSET,
     idempotency_key: str | Unset = UNSET,
 ) -> ImportResult | None:
-    """Import an export or, into a thread, a provider's transcript
+    """Import an export, or another product's history
 
-     The file is verified first. The target must be empty or a prefix of it, so a repeat writes nothing.
+     The file is verified first, and a repeat writes nothing. A thread takes all of a history's
+    conversations. Under a
+    resource, each gets a thread of its own.
 
     Args:
         agent (str):

@@ -1,0 +1,113 @@
+"""A conversation of a ChatGPT export: a tree of nodes, of which one branch is live."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from threadkeep.domain import jsontext
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.transfer.histories import chat
+from threadkeep.domain.transfer.histories.conversation import (
+    Conversation,
+    Entry,
+    Omission,
+    Omissions,
+    ancestry,
+    fields_of,
+    first_text,
+    moment,
+)
+
+_WIDGET = re.compile(
+    " ?\ue200(?!entity)[^\ue200\ue201]*\ue201|\ue200entity\ue202([^\ue200\ue201]*)\ue201|[\ue200-\ue206]"
+    r"|【\d[^【】†]*†[^【】]*】"
+)
+"""Citations and other widgets. Only an entity stands for words of the sentence."""
+_OMITTED_TYPES = {
+    "user_editable_context": Omission.INJECTED_TEXT,
+    "model_editable_context": Omission.INJECTED_TEXT,
+    "thoughts": Omission.REASONING,
+    "reasoning_recap": Omission.REASONING,
+}
+
+
+def recognises(value: JsonObject) -> bool:
+    nodes = fields_of(value.get("mapping"))
+    return "current_node" in value or any("message" in fields_of(node) for node in nodes.values())
+
+
+def read(line: int, value: JsonObject, omitted: Omissions) -> Conversation:
+    nodes = {key: fields_of(node) for key, node in fields_of(value.get("mapping")).items()}
+    messages = {key: message for key, node in nodes.items() if (message := fields_of(node.get("message")))}
+    parents = {key: string(node.get("parent")) for key, node in nodes.items()}
+    if (leaf := string(value.get("current_node"))) not in nodes:
+        leaves = reversed([key for key in messages if not nodes[key].get("children")])
+        leaf = max(leaves, key=lambda key: _seconds(messages[key]), default="")
+    live = {key: messages[key] for key in ancestry(parents, leaf) if key in messages}
+    abandoned = messages.keys() - live.keys()
+    omitted[Omission.ABANDONED_BRANCH] += len(abandoned)
+    id_ = first_text(value, "conversation_id", "id")
+    entries = _entries(line, live, value.get("create_time"), omitted)
+    return Conversation("chatgpt", entries, id_, string(value.get("title")), bool(id_), abandoned)
+
+
+def _seconds(message: JsonObject) -> float:
+    return time.timestamp() if (time := moment(message.get("create_time"))) else 0
+
+
+def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omissions) -> Iterator[Entry]:
+    """Calls have no ids. All that tools say after one is its result."""
+    time, call_id = moment(started), ""
+    result: Entry | None = None
+    for key, message in live.items():
+        role, text = fields_of(message.get("author")).get("role"), _text(message, omitted)
+        time = moment(message.get("create_time")) or time
+        if why := _why_omitted(message, text, call_id):
+            omitted[why] += 1
+        elif role == "tool":
+            result = result or Entry(chat.result(call_id, ""), time, line, key, 0)
+            output = f"{result.message['content']}\n\n{text}".strip()
+            result = result._replace(message=chat.result(call_id, output), version=result.version + 1)
+        else:
+            if result:
+                yield result
+            result, call_id, tool = None, "", string(message.get("recipient"))
+            if role == "assistant" and tool not in ("", "all"):
+                call_id = "call_" + hashlib.sha256(jsontext.encode(key)).hexdigest()[:24]
+                said = chat.said("assistant", (), [chat.call(call_id, tool, text)])
+            else:
+                said = chat.said(str(role), [text])
+            yield Entry(said or {}, time, line, key)
+    if result:
+        yield result
+
+
+def _why_omitted(message: JsonObject, text: str, open_call: str) -> Omission | None:
+    role = fields_of(message.get("author")).get("role")
+    if why := _OMITTED_TYPES.get(string(fields_of(message.get("content")).get("content_type"))):
+        return why
+    if role == "tool" and open_call:
+        return None
+    if not text.strip():
+        return Omission.EMPTY
+    hidden = fields_of(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    return Omission.INJECTED_TEXT if hidden or role not in ("user", "assistant") else None
+
+
+def _text(message: JsonObject, omitted: Omissions) -> str:
+    content = fields_of(message.get("content"))
+    parts = content["parts"] if isinstance(content.get("parts"), list) else [first_text(content, "text", "result")]
+    texts = [part if isinstance(part, str) else string(fields_of(part).get("text")) for part in parts]
+    # An export points to its pictures and files, and a conversation does not hold them.
+    files = [string(file.get("name")) for file in objects(fields_of(message.get("metadata")).get("attachments"))]
+    files = files or ["image" for part in objects(parts) if part.get("content_type") == "image_asset_pointer"]
+    omitted[Omission.ATTACHMENT] += len(files)
+    text = "\n".join(filter(None, [*texts, *(f"[Not imported: {name}]" for name in files)]))
+    return text if fields_of(message.get("author")).get("role") == "user" else _WIDGET.sub(_entity_name, text)
+
+
+def _entity_name(widget: re.Match[str]) -> str:
+    fields = jsontext.embedded(widget[1]) if widget[1] else None
+    return string(fields[1]) if isinstance(fields, list) and len(fields) > 1 else ""

@@ -1,0 +1,102 @@
+"""A Codex CLI session log, as Responses items. It is read twice: for its rollbacks, and then for its text."""
+
+from collections.abc import Iterator
+
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats import Message
+from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.transfer.histories import chat, injected
+from threadkeep.domain.transfer.histories.conversation import (
+    Conversation,
+    Entry,
+    Omission,
+    Omissions,
+    Values,
+    fields_of,
+    first_text,
+    moment,
+)
+
+_LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+
+
+def recognises(value: JsonObject) -> bool:
+    """Older logs have bare items, under a first line without a type."""
+    is_old_header = {"id", "timestamp"} <= value.keys() <= {"id", "timestamp", "instructions", "git", "model", "cwd"}
+    return (
+        is_old_header
+        or value.get("record_type") == "state"
+        or (value.get("type") in _LINE_TYPES and "payload" in value)
+    )
+
+
+def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
+    id_, title, started, prompts, undone = "", "", None, list[int](), set[int]()
+    for index, (_, value, _) in enumerate(values()):
+        fields = fields_of(value)
+        payload = fields_of(fields.get("payload", fields))
+        if not id_ and fields.get("type") in ("session_meta", None):
+            id_, started = string(payload.get("id")), moment(payload.get("timestamp"))
+        elif payload.get("type") == "thread_name_updated":
+            title = string(payload.get("thread_name"))
+        elif payload.get("type") == "thread_rolled_back" and isinstance(turns := payload.get("num_turns"), int):
+            kept = max(len(prompts) - turns, 0)
+            undone.update(range(prompts[kept] if prompts[kept:] else index, index))
+            del prompts[kept:]
+        elif payload.get("role") == "user" and not isinstance(_item(fields), Omission):
+            prompts.append(index)
+
+    def entries() -> Iterator[Entry]:
+        for index, (line, value, _) in enumerate(values()):
+            if isinstance(item := _item(fields_of(value)), Omission):
+                omitted[item] += 1
+            elif index in undone:
+                omitted[Omission.ABANDONED_BRANCH] += 1
+            else:
+                yield Entry(item, moment(value.get("timestamp")) or started, line, str(index))
+
+    yield Conversation("codex", entries(), id_, title, bool(id_), set(map(str, undone)))
+
+
+def _item(line: JsonObject) -> Message | Omission:
+    """Items lose their own ids, since the API takes those only beside reasoning that one account can read."""
+    if "payload" in line and line.get("type") != "response_item":
+        return Omission.BOOKKEEPING
+    item = fields_of(line.get("payload", line))
+    kind, call_id = item.get("type"), string(item.get("call_id"))
+    match kind:
+        case "message":
+            return _message(item)
+        case "function_call" | "local_shell_call":
+            arguments = chat.as_text(item.get("arguments") or item.get("action") or {})
+            name = string(item.get("name")) or "shell"
+            return {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+        case "custom_tool_call":
+            return {
+                "type": kind,
+                "call_id": call_id,
+                "name": string(item.get("name")),
+                "input": string(item.get("input")),
+            }
+        case "function_call_output" | "custom_tool_call_output":
+            output = first_text(fields_of(item.get("output")), "content", "text") or item.get("output")
+            return {"type": kind, "call_id": call_id, "output": output if objects(output) else chat.as_text(output)}
+        case "reasoning":
+            return Omission.REASONING
+    return Omission.BOOKKEEPING if kind in (None, "ghost_snapshot", "compaction") else Omission.UNKNOWN_CONTENT
+
+
+def _message(item: JsonObject) -> Message | Omission:
+    parts, role = objects(item.get("content")), item.get("role")
+    texts = [string(item.get("content")), *(string(part.get("text")) for part in parts)]
+    if role == "assistant":
+        return chat.said(role, texts) or Omission.EMPTY
+    # An editor puts its open files before the request.
+    typed = (injected.typed(text.rpartition("## My request for Codex:\n")[2]) for text in texts)
+    content = [{"type": "input_text", "text": text} for text in typed if text]
+    content += [
+        {"type": "input_image", "image_url": part["image_url"], "detail": "auto"}
+        for part in parts
+        if string(part.get("image_url"))
+    ]
+    return {"role": role, "content": content} if role == "user" and content else Omission.INJECTED_TEXT

@@ -1,0 +1,79 @@
+"""LangChain messages, from `messages_to_dict`, `dumpd` or `model_dump`, as Chat Completions messages."""
+
+from collections.abc import Iterable, Iterator
+
+from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.formats import Message
+from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.transfer.histories import chat
+from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, fields_of, first_text, moment
+
+NAME = "langchain"
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": "user"}
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
+
+
+def recognises(value: JsonObject) -> bool:
+    kind, data = _unwrapped(value)
+    return kind in _ROLES and "content" in data and ("role" not in value or kind == "chat")
+
+
+def _unwrapped(value: JsonObject) -> tuple[str, JsonObject]:
+    kind, data = string(value.get("type")), fields_of(value.get("data") or value.get("kwargs") or value)
+    if kind == "constructor" and isinstance(path := value.get("id"), list) and path:
+        kind = string(path[-1])
+    return kind.removesuffix("Chunk").removesuffix("Message").lower(), data
+
+
+def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
+    last_call = ""
+    for index, (line, value) in enumerate(messages):
+        kind, data = _unwrapped(value)
+        role, pieces = _ROLES[kind], list(_pieces(data.get("content"), omitted))
+        message: Message | None
+        if role == "tool":
+            output = "\n".join(piece for piece in pieces if isinstance(piece, str)) or data.get("content")
+            message = chat.result(string(data.get("tool_call_id")) or last_call, output)
+        else:
+            if kind == "chat" and data.get("role") in ("assistant", "ai", "system"):
+                role = _ROLES.get(data["role"], "assistant")
+            calls = list(_calls(data, index))
+            last_call = calls[-1]["id"] if calls else last_call
+            message = chat.said(role, pieces, calls)
+            if message and (name := string(data.get("name"))):
+                message["name"] = name
+        if message:
+            stamps = {**fields_of(data.get("additional_kwargs")), **value}
+            yield Entry(message, moment(stamps.get("timestamp") or stamps.get("created_at")), line)
+        else:
+            omitted[Omission.EMPTY] += 1
+
+
+def _calls(data: JsonObject, index: int) -> Iterator[JsonObject]:
+    """The same calls may stand in three places. The first that has any counts."""
+    extra = fields_of(data.get("additional_kwargs"))
+    calls = (
+        [*objects(data.get("tool_calls")), *objects(data.get("invalid_tool_calls"))]
+        or [{**call, **fields_of(call.get("function"))} for call in objects(extra.get("tool_calls"))]
+        or [block for block in objects(data.get("content")) if block.get("type") in _CALL_BLOCKS]
+        or objects([extra.get("function_call")])
+    )
+    for number, call in enumerate(calls):
+        arguments = call.get("args") or call.get("arguments") or call.get("input")
+        yield chat.call(
+            first_text(call, "call_id", "id") or f"call_{index}_{number}", string(call.get("name")), arguments
+        )
+
+
+def _pieces(content: object, omitted: Omissions) -> Iterator[str | JsonObject]:
+    for block in content if isinstance(content, list) else [string(content)]:
+        fields = fields_of(block)
+        kind, source = fields.get("type"), {**fields, **fields_of(fields.get("source"))}
+        if isinstance(block, str) or "text" in fields:
+            yield string(block) or string(fields.get("text"))
+        elif kind in ("image_url", "image"):
+            url = first_text({**source, **fields_of(fields.get("image_url"))}, "url", "image_url")
+            media_type, data = first_text(source, "mime_type", "media_type"), first_text(source, "base64", "data")
+            yield chat.image(url or f"data:{media_type};base64,{data}")
+        elif kind not in _CALL_BLOCKS:
+            omitted[Omission.REASONING if kind in ("thinking", "reasoning") else Omission.UNKNOWN_CONTENT] += 1
