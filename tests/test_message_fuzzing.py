@@ -1,6 +1,6 @@
 """Inside a provider's message anything goes, so whatever reads one must take any JSON."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -87,7 +87,8 @@ DATE_WORDS = st.sampled_from(["May", "sep", "of", "31st", "0", "0000", "9999", "
 def test_any_query_gives_distinct_terms_and_forward_periods(query):
     found = terms.of_query(query)
     assert len(found) == len(set(found))
-    assert all(start < end for start, end in dates.periods(query, range(2023, 2026)))
+    periods = [*dates.absolute(query, range(2023, 2026)), *dates.relative(query, date(2024, 3, 5))]
+    assert all(start < end for start, end in periods)
 
 
 @pytest.mark.parametrize("declared", FORMATS)

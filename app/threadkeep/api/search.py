@@ -36,6 +36,8 @@ class SearchRequest(Strict):
     until: Moment | None = None
     """Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded."""
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 10
+    asked_at: Moment | None = None
+    """What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now."""
 
 
 class SearchHit(Answer):

@@ -134,7 +134,10 @@ _SAVE_MEMBER = Query(
 _EXTEND_BLOCKS, _EXTEND_POSTINGS = _extend(blocks), _extend(postings)
 _REWRITE = Query(blocks.update().where(_own(blocks), blocks.c.block == arg("block")).values(args("chunks")))
 _BLOCKS = Query(
-    sa.select(blocks.c.stream_id, blocks.c.chunks).where(_among(blocks)).order_by(blocks.c.stream_id, blocks.c.block)
+    sa.select(blocks.c.stream_id, blocks.c.chunks)
+    .join(indexes, indexes.c.stream_id == blocks.c.stream_id)
+    .where(_among(blocks), _among(indexes), indexes.c.version == INDEX_VERSION)
+    .order_by(blocks.c.stream_id, blocks.c.block)
 )
 _BLOCKS_AT = Query(
     sa.select(blocks.c.block, blocks.c.chunks).where(_own(blocks), blocks.c.block == sa.any_(array("at", sa.Integer)))
@@ -203,7 +206,7 @@ async def rewrite(connection: Connection, owner_id: UUID, block: int, chunks: by
 
 
 async def chunks_of(connection: Connection, owners: Sequence[UUID]) -> dict[UUID, list[bytes]]:
-    """Each index's blocks, in order."""
+    """Each index's blocks, in order. An index of another version has another layout, and is left out."""
     found: dict[UUID, list[bytes]] = {}
     for owner, chunks in await _BLOCKS.rows(connection, owners=owners):
         found.setdefault(owner, []).append(chunks)

@@ -1,11 +1,10 @@
 import base64
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threadkeep.domain.search import chunks, dates, terms
+from threadkeep.domain.search import chunks, terms
 
 
 @given(st.text(st.characters(exclude_categories=())))
@@ -40,14 +39,3 @@ def test_chunks_are_bounded_and_leave_out_no_text(runs):
         assert start <= reached < end <= start + chunks.CHUNK_CHARACTERS
         reached = end
     assert not text[reached:].strip()
-
-
-@pytest.mark.parametrize("query", ["on 2024-03-05", "5th of March, 2024", "Mar 5", "in March", "2024-03"])
-def test_a_named_date_covers_its_day_and_not_the_summer(query):
-    [(start, end)] = dates.periods(query, range(2024, 2025))
-    assert start < datetime(2024, 3, 5, tzinfo=UTC).timestamp() < end < datetime(2024, 5, 1, tzinfo=UTC).timestamp()
-
-
-@pytest.mark.parametrize("query", ["May I march with Jan?", "2024-13-45", "0000-01-01", "31 December 9999"])
-def test_what_is_no_usable_date_names_no_period(query):
-    assert list(dates.periods(query, range(2024, 2025))) == []

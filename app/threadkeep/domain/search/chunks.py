@@ -1,13 +1,15 @@
 """What is searchable, and the chunks that it is cut into."""
 
+import re
 from collections.abc import Iterator
+from enum import IntEnum
 
 from threadkeep.domain.event_types import TYPES
 from threadkeep.domain.event_types.declaration import HitKind as HitKind
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import content
-from threadkeep.domain.own_words import without_our_context
+from threadkeep.domain.own_words import own_words_of, without_our_context
 from threadkeep.domain.search import terms
 from threadkeep.domain.texts import text_of
 
@@ -16,6 +18,16 @@ CHUNK_CHARACTERS = 1_200
 KINDS = {name: declared.found_as for name, declared in TYPES.items() if declared.found_as}
 SUPERSEDING = (Facet.CELLS, Facet.DOCUMENT, Facet.OBSERVATIONS, Facet.COMPACTIONS)
 """The facets in which a later event can put an earlier one out of date."""
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|i(?=['’]| [a-z]{2}))\b")
+
+
+class Voice(IntEnum):
+    """Whose words an event holds."""
+
+    OTHER = 0
+    USER = 1
+    PERSONAL = 2
+    """A user's, who speaks of themselves."""
 
 
 def searchable(event: Event, whole_content: str | None = None) -> str:
@@ -34,6 +46,12 @@ def searchable(event: Event, whole_content: str | None = None) -> str:
 def speaker_of(event: Event) -> str:
     message = event.data.get("message", {}) if event.type == MESSAGE_ADDED.name else {}
     return content.string(message.get("name")) if message.get("role") in ("user", "assistant") else ""
+
+
+def voice_of(event: Event) -> Voice:
+    if not (words := own_words_of(event)):
+        return Voice.OTHER
+    return Voice.PERSONAL if _FIRST_PERSON.search(words, endpos=CHUNK_CHARACTERS) else Voice.USER
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:

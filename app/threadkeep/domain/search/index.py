@@ -16,6 +16,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from threadkeep.domain import zones
 from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.search import chunks, terms
@@ -37,14 +38,16 @@ CHUNK = np.dtype(
         ("speaker", "<u4"),
         ("characters", "<u2"),
         ("length", "<u2"),  # In terms.
+        ("utc_offset", "<i2"),  # Of the caller's clock, in minutes.
         ("kind", "u1"),
+        ("voice", "u1"),
         ("live", "?"),
     ]
 )
 POSTING = np.dtype([("term", "<u4"), ("chunk", "<u2"), ("count", "u1")])
 Records: TypeAlias = NDArray[np.void]
 
-_TOMBSTONE = (0, 0, NONE, NONE, 0, 0, 0, 0, 0, False)
+_TOMBSTONE = (0, 0, NONE, NONE, 0, 0, 0, 0, 0, 0, 0, False)
 _TERM_BITS = 8 * terms.TERM_BYTES
 KIND_CODES = {kind: code for code, kind in enumerate(HitKind)}
 
@@ -87,14 +90,13 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
     for event, text in texts:
         kind = chunks.KINDS[event.type]
         speaker = next(map(key_of, terms.of_query(chunks.speaker_of(event))), 0)
+        time, offset, voice = time_of(event.time), (zones.offset_of(event.time) or 0) // 60, chunks.voice_of(event)
         for start, end in chunks.spans(text):
             found = terms.of_text(text[start:end])
             previous = last_message if kind is HitKind.MESSAGE else NONE
             last_message = first + len(records) if kind is HitKind.MESSAGE else last_message
-            time, length = time_of(event.time), min(len(found), 0xFFFF)
-            records.append(
-                (time, event.seq, slot, previous, start, speaker, end - start, length, KIND_CODES[kind], True)
-            )
+            place, length = (time, event.seq, slot, previous, start), min(len(found), 0xFFFF)
+            records.append((*place, speaker, end - start, length, offset, KIND_CODES[kind], voice, True))
             occurrences.append(found)
             if (first + len(records)) % BLOCK == 0:
                 # A block at a time, since the terms of a long text take many times its size.

@@ -1,14 +1,12 @@
 """Tells whether a chunk bears on a query at all. Scores cannot: they only compare the chunks with each other."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from threadkeep.domain.search import terms
 from threadkeep.domain.search.index import NONE
-from threadkeep.domain.search.ranking import Mask, Numbers, Scores, SearchScope
+from threadkeep.domain.search.scope import Mask, Postings, Scores, SearchScope
 
 _SMALL_TALK = frozenset(
     terms.of_text(
@@ -35,9 +33,7 @@ def telling(query: str) -> list[int]:
     return [term for term in terms.of_query(query) if term not in _SMALL_TALK]
 
 
-def bearing(
-    scope: SearchScope, postings: Mapping[int, tuple[Numbers, NDArray[np.uint8]]], cosines: Scores | None
-) -> Mask:
+def bearing(scope: SearchScope, postings: Postings, cosines: Scores | None) -> Mask:
     """The chunks that share enough of the query's words or meaning, and the messages on either side of them."""
     size, total = int(scope.members.sum()), 0.0
     weights = np.zeros(len(scope.chunks), np.float32)

@@ -92,8 +92,8 @@ def _of_run(run: str) -> tuple[int, ...]:
 _of_short_run = lru_cache(maxsize=20_000)(_of_run)
 
 
-def of_query(query: str) -> list[int]:
-    """The distinct terms, without the commonest English words unless there is nothing else."""
+def of_query(query: str, *, or_common: bool = True) -> list[int]:
+    """The distinct terms, without the commonest English words unless, with `or_common`, there is nothing else."""
     telling: list[int] = []
     common: list[int] = []
     for unspaced, word, symbol in _tokens(query):
@@ -101,7 +101,7 @@ def of_query(query: str) -> list[int]:
             telling += map(_hash, _pairs(unspaced) or [unspaced])
         else:
             (common if word.casefold() in _COMMON else telling).extend(_of_word(word or symbol))
-    return list(dict.fromkeys(telling or common))
+    return list(dict.fromkeys(telling or (common if or_common else [])))
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadkeep.domain.search.chunks import CHUNK_CHARACTERS
-from threadkeep.domain.search.ranking import Scores
+from threadkeep.domain.search.scope import Scores
 from threadkeep.providers.embedders import Embedder
 from threadkeep.providers.remote import RemoteError
 from threadkeep.services.search import embedding

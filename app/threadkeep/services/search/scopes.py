@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
 
 from threadkeep.domain.search import index
 from threadkeep.domain.search.index import BLOCK, CHUNK, NONE, POSTING
-from threadkeep.domain.search.ranking import Numbers, SearchScope
+from threadkeep.domain.search.scope import Postings, SearchScope
 from threadkeep.store import search
 from threadkeep.store.query import Connection
 
@@ -52,9 +51,7 @@ async def load(connection: Connection, owners: Sequence[UUID], only: UUID | None
     return LoadedScope(SearchScope(chunks, members), parts)
 
 
-async def postings(
-    connection: Connection, loaded: LoadedScope, terms: Sequence[int]
-) -> dict[int, tuple[Numbers, NDArray[np.uint8]]]:
+async def postings(connection: Connection, loaded: LoadedScope, terms: Sequence[int]) -> Postings:
     """For each term, the chunks of the scope that hold it, and how often."""
     rows: dict[int, list[tuple[IndexSlice, int, bytes]]] = {index.bucket_of(term): [] for term in terms}
     for owner_id, bucket, block, packed in await search.postings_in(connection, list(loaded.parts), list(rows)):

@@ -2,20 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import islice
 from uuid import UUID
 
 import numpy as np
 
 from threadkeep.domain.events import Event
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.search import chunks, index, ranking, relevance, terms
+from threadkeep.domain.search import chunks, index, ranking, relevance
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
-from threadkeep.domain.search.ranking import Mask, Scores, SearchScope
+from threadkeep.domain.search.query import CHARACTERS, ParsedQuery
+from threadkeep.domain.search.scope import Mask, SearchScope
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer, query_vectors, scopes
@@ -28,7 +30,6 @@ from threadkeep.store.search import Index
 _CATCH_UP_SECONDS = 1.0
 """A search starts no more indexing after this long, and gives up on a page after five times as long."""
 _CATCH_UP_STREAMS = 200
-_QUERY_CHARACTERS, _QUERY_TERMS = 8_000, 64
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class SearchQuery:
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 10
+    asked_at: datetime | None = None
+    """What "yesterday" counts from, in the asker's time zone. The default is now."""
     meaning: QueryVector | None = None
     """Set by `prepared`. Without it, only keywords count."""
     relevant_only: bool = False
@@ -90,7 +93,7 @@ async def prepared(rt: Runtime, question: SearchQuery) -> SearchQuery:
     if not rt.embedder:
         return question
     # A query may span streams, so no one stream's policy can let its secrets through.
-    query = rt.redactor(question.tenant).text(question.query.strip()[:_QUERY_CHARACTERS])
+    query = rt.redactor(question.tenant).text(question.query.strip()[:CHARACTERS])
     return replace(question, meaning=await query_vectors.of_query(rt.embedder, query))
 
 
@@ -119,26 +122,27 @@ async def find_in(
 ) -> SearchResults:
     """Searches these indexes as they are, or only one stream of one. It indexes nothing."""
     loaded = await scopes.load(connection, owners, only)
-    query = question.query[:_QUERY_CHARACTERS]
-    wanted = terms.of_query(query)[:_QUERY_TERMS]
-    postings = await scopes.postings(connection, loaded, wanted)
-    own = ranking.lexical(loaded.scope, postings)
+    scope, query = loaded.scope, ParsedQuery.of(question.query)
+    postings = await scopes.postings(connection, loaded, query.terms)
+    matches = ranking.lexical(scope, postings)
     meaning, cosines, semantic = question.meaning, None, None
     unembedded = await query_vectors.backlog(connection, loaded, meaning) if meaning else 0
-    if meaning and meaning.vector:
+    if meaning and meaning.vector and not query.only_names_a_time:
         cosines = await query_vectors.cosines(connection, loaded, meaning)
-        semantic = ranking.semantic(loaded.scope, cosines, own)
-    scores = ranking.rank(loaded.scope, query, wanted, own, semantic)
-    allowed = _filter(loaded.scope, question)
+        semantic = ranking.semantic(scope, cosines, matches)
+    dated = query.dated(scope, question.asked_at or datetime.now(UTC))
+    ranked = ranking.rank(scope, query, matches, semantic, dated)
+    allowed = _filter(scope, question)
     if question.relevant_only:
-        allowed &= relevance.bearing(loaded.scope, postings, cosines) | ranking.in_named_period(loaded.scope, query)
+        allowed &= relevance.bearing(scope, postings, cosines) | (dated & query.time_suffices)
     if (shown := question.shown) and (part := loaded.parts.get(shown.owner_id)):
         records = loaded.scope.chunks
         allowed &= (records["slot"] != part.first_slot + shown.slot) | ~np.isin(records["seq"], shown.seqs)
-    best = ranking.best_first(loaded.scope, scores, allowed, question.limit)
+    best = ranking.best_first(scope, ranked, allowed, question.limit)
     if question.characters is not None:
-        best = best[: 1 + np.searchsorted(np.cumsum(loaded.scope.chunks["characters"][best]), question.characters)]
-    hits = await _hits(connection, loaded, scores, best)
+        fitting = np.searchsorted(np.cumsum(scope.chunks["characters"][list(best)]), question.characters)
+        best = dict(islice(best.items(), 1 + int(fitting)))
+    hits = await _hits(connection, loaded, best)
     return SearchResults(hits, 0, unembedded, semantic is not None, meaning.failure if meaning else None)
 
 
@@ -181,7 +185,7 @@ def _filter(scope: SearchScope, question: SearchQuery) -> Mask:
     return wanted
 
 
-async def _hits(connection: Connection, loaded: LoadedScope, scores: Scores, best: Sequence[int]) -> list[Hit]:
+async def _hits(connection: Connection, loaded: LoadedScope, best: Mapping[int, float]) -> list[Hit]:
     records = loaded.scope.chunks
     slots: dict[UUID, dict[int, list[int]]] = {}
     for number in best:
@@ -203,5 +207,5 @@ async def _hits(connection: Connection, loaded: LoadedScope, scores: Scores, bes
             if event := found.get((id_, int(records["seq"][number]))):
                 start, size = int(records["start"][number]), int(records["characters"][number])
                 text = (await indexer.text_of(connection, stream.ref, event))[start : start + size].strip()
-                hits[number] = Hit(stream, event, text, round(float(scores[number]), 4))
+                hits[number] = Hit(stream, event, text, round(best[number], 4))
     return [hits[number] for number in best if number in hits and hits[number].text]

@@ -3362,6 +3362,8 @@ export interface components {
              * @default 10
              */
             limit?: number;
+            /** @description What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now. */
+            asked_at?: string | null;
         };
         /** SearchResult */
         SearchResult: {

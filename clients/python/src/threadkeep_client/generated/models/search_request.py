@@ -26,6 +26,8 @@ class SearchRequest:
         until (datetime.datetime | None | Unset): Both are inclusive, and compared with `occurred_at`, or else with when
             the event was recorded.
         limit (int | Unset):  Default: 10.
+        asked_at (datetime.datetime | None | Unset): What "yesterday" or "last week" in the query counts from, with the
+            asker's offset. The default is now.
     """
 
     query: str
@@ -35,6 +37,7 @@ class SearchRequest:
     since: datetime.datetime | None | Unset = UNSET
     until: datetime.datetime | None | Unset = UNSET
     limit: int | Unset = 10
+    asked_at: datetime.datetime | None | Unset = UNSET
 
     def to_dict(self) -> dict[str, Any]:
         query = self.query
@@ -81,6 +84,14 @@ class SearchRequest:
 
         limit = self.limit
 
+        asked_at: None | str | Unset
+        if isinstance(self.asked_at, Unset):
+            asked_at = UNSET
+        elif isinstance(self.asked_at, datetime.datetime):
+            asked_at = self.asked_at.isoformat()
+        else:
+            asked_at = self.asked_at
+
         field_dict: dict[str, Any] = {}
 
         field_dict.update(
@@ -100,6 +111,8 @@ class SearchRequest:
             field_dict["until"] = until
         if limit is not UNSET:
             field_dict["limit"] = limit
+        if asked_at is not UNSET:
+            field_dict["asked_at"] = asked_at
 
         return field_dict
 
@@ -184,6 +197,23 @@ class SearchRequest:
 
         limit = d.pop("limit", UNSET)
 
+        def _parse_asked_at(data: object) -> datetime.datetime | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, str):
+                    raise TypeError()
+                asked_at_type_0 = datetime.datetime.fromisoformat(data)
+
+                return asked_at_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(datetime.datetime | None | Unset, data)
+
+        asked_at = _parse_asked_at(d.pop("asked_at", UNSET))
+
         search_request = cls(
             query=query,
             thread=thread,
@@ -192,6 +222,7 @@ class SearchRequest:
             since=since,
             until=until,
             limit=limit,
+            asked_at=asked_at,
         )
 
         return search_request
