@@ -1,6 +1,6 @@
 """Checkpoints: paused runs, their approvals, and claims to resume them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,7 +10,8 @@ from pydantic_core import PydanticCustomError
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AsOf, Limit, Write, example
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AnswerWithExtras, AsOf, Limit, Write, example
+from threadkeep.api.neutral import NeutralPart, WithNeutral, of_call
 from threadkeep.api.records import AfterRecord, RecordView, fields_of
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
@@ -19,6 +20,7 @@ from threadkeep.domain.event_types.records import CheckpointStatus
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import Label, Strict
 from threadkeep.domain.transitions.checkpoint import Checkpoint, Decision
+from threadkeep.scheduling import offload
 from threadkeep.services import listings, records
 
 routes = Routes("checkpoints")
@@ -92,11 +94,13 @@ class ClaimMove(_Lease):
     """`claimed` renews the claim, `completed` finishes the run, and `ready` gives it up."""
 
 
-class PendingCall(Answer):
+class PendingCall(AnswerWithExtras):
     id: str
     tool_call: Any
     approved: bool | None
     """Null until it is decided."""
+    neutral: NeutralPart | None = None
+    """Set in a list, if `neutral` was asked for and the call has a provider's shape."""
 
 
 class CallDecision(Answer):
@@ -159,22 +163,31 @@ async def create_checkpoint(call: Call, body: CheckpointRequest) -> CheckpointVi
 
 @routes.thread("GET", "/checkpoints", id="list_checkpoints")
 async def list_checkpoints(
-    call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE, as_of: AsOf = None
+    call: Call,
+    status: _Status = None,
+    after: AfterRecord = None,
+    limit: Limit = DEFAULT_PAGE,
+    as_of: AsOf = None,
+    neutral: WithNeutral = False,
 ) -> CheckpointPage:
     """List a thread's checkpoints, oldest first."""
     listing = records.RecordFilter(status, after, limit)
     items, next_, seq = await records.of_thread(call.rt, call.ref, Checkpoint, listing, as_of)
-    return CheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_, seq=seq)
+    return CheckpointPage(items=await _listed(items, neutral), next=next_, seq=seq)
 
 
 @routes.agent("GET", "/checkpoints", id="list_agent_checkpoints", confines=True)
 async def list_agent_checkpoints(
-    call: Call, status: _Status = None, after: AfterRecord = None, limit: Limit = DEFAULT_PAGE
+    call: Call,
+    status: _Status = None,
+    after: AfterRecord = None,
+    limit: Limit = DEFAULT_PAGE,
+    neutral: WithNeutral = False,
 ) -> AgentCheckpointPage:
     """List the checkpoints of all of an agent's threads, oldest first."""
     listing = records.RecordFilter(status, after, limit)
     items, next_ = await listings.checkpoints(call.rt, call.grant, call.agent, listing)
-    return AgentCheckpointPage(items=[CheckpointView.of(found) for found in items], next=next_)
+    return AgentCheckpointPage(items=await _listed(items, neutral), next=next_)
 
 
 @routes.thread("GET", "/checkpoints/{id}", id="get_checkpoint", errors=[Code.NOT_FOUND])
@@ -224,6 +237,19 @@ async def move_claim(call: Call, id: str, claim_id: str, body: ClaimMove) -> Che
     return await _move(
         call, id, body, lambda checkpoint, now: checkpoint.move_as_claimant(now, claim_id, body.status, body.ttl)
     )
+
+
+async def _listed(found: Sequence[records.RecordAtSeq[Checkpoint]], neutral: bool) -> list[CheckpointView]:
+    views = [CheckpointView.of(each) for each in found]
+
+    def decode() -> None:
+        for pending in (pending for view in views for pending in view.pending):
+            if read := of_call(pending.tool_call):
+                pending.neutral = read
+
+    if neutral:
+        await offload.long(decode)
+    return views
 
 
 async def _move(

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, Json, Limit, example, paged
+from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AnswerWithExtras, Json, Limit, example, paged
 from threadkeep.api.memory import Correlation
+from threadkeep.api.neutral import NeutralMessage, WithNeutral
 from threadkeep.domain import jsontext, tokens
 from threadkeep.domain.access import Scope
 from threadkeep.domain.context import cache_marks, chain, settings
@@ -97,11 +98,13 @@ class Context(ContextSummary):
     """Goes to the provider as it is."""
 
 
-class ContextReceipt(Context):
+class ContextReceipt(Context, AnswerWithExtras):
     included: list[Inclusion]
     """In order. Their tokens, times `token_scale`, add up to `tokens`."""
     omitted: list[Omission]
     """What was left out, cut or repaired."""
+    neutral: list[NeutralMessage] | None = None
+    """One for each of `messages`, if `neutral` was asked for."""
 
 
 class ContextPage(Answer):
@@ -190,10 +193,14 @@ async def create_context(call: Call, body: ContextRequest) -> Json:
 @routes.agent(
     "GET", "/contexts/{id}", id="get_context", answer=ContextReceipt, errors=[Code.CONTEXT_GONE], confines=True
 )
-async def get_context(call: Call, id: str) -> Json:
+async def get_context(call: Call, id: str, neutral: WithNeutral = False) -> Json:
     """Get a past context again, with what it included and what it left out."""
     found = await listings.context(call.rt, call.grant, call.agent, id)
-    return answer(found.context, 200, included=found.included, omitted=found.omitted)
+    context, accounts = found.context, {"included": found.included, "omitted": found.omitted}
+    if not neutral:
+        return answer(context, 200, **accounts)
+    each = (NeutralMessage.of({"message": sent, "format": context.receipt.state.format}) for sent in context.messages)
+    return await offload.by_size(len(context.encoded), lambda: answer(context, 200, **accounts, neutral=list(each)))
 
 
 @routes.agent("GET", "/contexts", id="list_contexts", confines=True)

@@ -11,9 +11,10 @@ from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, Appended, AsOf, Write, event_refs, example
 from threadkeep.domain.access import Scope
 from threadkeep.domain.document import DEFAULT_SECTION
-from threadkeep.domain.errors import Code
-from threadkeep.domain.fields import Count, Label, Text
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.fields import Count, Label, Positive, Text
 from threadkeep.services import documents
+from threadkeep.services.erasure import revisions
 
 routes = Routes("documents")
 
@@ -49,9 +50,20 @@ class NoteAdded(DocumentView, Appended):
 
 
 @routes.stream("GET", "/document", id="get_{kind}_document")
-async def get_stream_document(call: Call, as_of: AsOf = None) -> DocumentView:
+async def get_stream_document(
+    call: Call,
+    as_of: AsOf = None,
+    without_seq: Annotated[
+        Positive | None, Query(description="Give the text as it would be if the revision at this seq were erased.")
+    ] = None,
+) -> DocumentView:
     """Get the document."""
-    document, seq = await documents.get(call.rt, call.ref, as_of)
+    if without_seq is None:
+        document, seq = await documents.get(call.rt, call.ref, as_of)
+    elif as_of is None:
+        document, seq = await revisions.preview(call.rt, call.ref, without_seq)
+    else:
+        raise Refusal(Code.INVALID_REQUEST, "Give as_of or without_seq, not both.", field="without_seq")
     return DocumentView(text=document.text, revision=document.revision, seq=seq)
 
 

@@ -9,7 +9,19 @@ from pydantic import Field
 from threadkeep.api.event_types import NewEvent
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.api.http.schemas import (
+    DEFAULT_PAGE,
+    AfterSeq,
+    Answer,
+    AnswerWithExtras,
+    Appended,
+    AsOf,
+    BeforeSeq,
+    Limit,
+    Write,
+    example,
+)
+from threadkeep.api.neutral import NeutralMessage, WithNeutral, of_events
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.events import Event
@@ -34,7 +46,7 @@ class EventBatch(Write):
     events: Annotated[list[NewEvent], Field(min_length=1, max_length=limits.BATCH_EVENTS)]
 
 
-class StoredEvent(Answer):
+class StoredEvent(AnswerWithExtras):
     seq: int
     id: str
     type: str
@@ -49,10 +61,15 @@ class StoredEvent(Answer):
     recorded_at: datetime
     erased: bool
     tokens: int
+    neutral: NeutralMessage | None = None
+    """Set for a message, if `neutral` was asked for."""
 
     @classmethod
-    def of(cls, event: Event) -> "StoredEvent":
-        return cls.model_validate(event, from_attributes=True)
+    def of(cls, event: Event, neutral: NeutralMessage | None = None) -> "StoredEvent":
+        stored = cls.model_validate(event, from_attributes=True)
+        if neutral:
+            stored.neutral = neutral
+        return stored
 
 
 class EventPage(Answer):
@@ -78,6 +95,7 @@ async def list_stream_events(
     limit: Limit = DEFAULT_PAGE,
     as_of: AsOf = None,
     wait: Annotated[float, Query(ge=0, le=300, description="If there are none yet, wait this many seconds.")] = 0,
+    neutral: WithNeutral = False,
 ) -> EventPage:
     """List events, oldest first.
 
@@ -94,10 +112,13 @@ async def list_stream_events(
             break
         if seconds:
             call.ticket.step_aside()
-    return EventPage(items=[StoredEvent.of(event) for event in page.events], next=page.next, seq=page.seq)
+    decoded = await of_events(page.events, neutral)
+    items = [StoredEvent.of(event, decoded.get(event.seq)) for event in page.events]
+    return EventPage(items=items, next=page.next, seq=page.seq)
 
 
 @routes.stream("GET", "/events/{seq}", id="get_{kind}_event")
-async def get_stream_event(call: Call, seq: Positive) -> StoredEvent:
+async def get_stream_event(call: Call, seq: Positive, neutral: WithNeutral = False) -> StoredEvent:
     """Get one event, whole. Excerpts in a context point here."""
-    return StoredEvent.of(await log.get_event(call.rt, call.ref, seq))
+    event = await log.get_event(call.rt, call.ref, seq)
+    return StoredEvent.of(event, (await of_events([event], neutral)).get(seq))

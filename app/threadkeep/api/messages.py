@@ -8,7 +8,19 @@ from pydantic import Field
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import DEFAULT_PAGE, AfterSeq, Answer, Appended, AsOf, BeforeSeq, Limit, Write, example
+from threadkeep.api.http.schemas import (
+    DEFAULT_PAGE,
+    AfterSeq,
+    Answer,
+    AnswerWithExtras,
+    Appended,
+    AsOf,
+    BeforeSeq,
+    Limit,
+    Write,
+    example,
+)
+from threadkeep.api.neutral import NeutralMessage, WithNeutral, of_events
 from threadkeep.domain import limits
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
@@ -64,7 +76,7 @@ def message_drafts(body: MessageFields, messages: list[JsonObject], format_: For
     ]
 
 
-class StoredMessage(Answer):
+class StoredMessage(AnswerWithExtras):
     seq: int
     id: str
     """That of its event."""
@@ -75,9 +87,11 @@ class StoredMessage(Answer):
     """When it was said, if its writer told."""
     recorded_at: datetime
     metadata: JsonObject | None
+    neutral: NeutralMessage | None = None
+    """Set if `neutral` was asked for."""
 
     @classmethod
-    def of(cls, event: Event) -> "StoredMessage":
+    def of(cls, event: Event, neutral: NeutralMessage | None) -> "StoredMessage":
         return cls(
             seq=event.seq,
             id=event.id,
@@ -86,6 +100,7 @@ class StoredMessage(Answer):
             occurred_at=event.occurred_at,
             recorded_at=event.recorded_at,
             metadata=event.metadata,
+            neutral=neutral,
         )
 
 
@@ -117,10 +132,12 @@ async def list_messages(
     before: BeforeSeq = None,
     limit: Limit = DEFAULT_PAGE,
     as_of: AsOf = None,
+    neutral: WithNeutral = False,
 ) -> MessagePage:
     """List the conversation, whole and oldest first."""
     if last and before is None:
         before = limits.LARGEST_NUMBER
     page = await log.list_messages(call.rt, call.ref, Window(last or limit, after, before, as_of))
-    items = [StoredMessage.of(event) for event in page.events]
+    decoded = await of_events(page.events, neutral)
+    items = [StoredMessage.of(event, decoded.get(event.seq)) for event in page.events]
     return MessagePage(items=items, next=None if len(items) == last else page.next, seq=page.seq)

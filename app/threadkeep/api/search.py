@@ -7,12 +7,13 @@ from pydantic import Field
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
-from threadkeep.api.http.schemas import Answer, example
+from threadkeep.api.http.schemas import Answer, AnswerWithExtras, example
 from threadkeep.domain import limits
 from threadkeep.domain.fields import Moment, Name, Strict, Text
-from threadkeep.domain.search import chunks
+from threadkeep.domain.search import chunks, terms
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind
+from threadkeep.scheduling import offload
 from threadkeep.services import listings
 from threadkeep.services.memories.search import MemoryHit
 from threadkeep.services.search import searcher
@@ -38,9 +39,11 @@ class SearchRequest(Strict):
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 10
     asked_at: Moment | None = None
     """What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now."""
+    highlight: bool = False
+    """Fill in each hit's `matches`."""
 
 
-class SearchHit(Answer):
+class SearchHit(AnswerWithExtras):
     thread: str | None
     """Null for something that was written to the resource itself."""
     resource: str | None
@@ -53,8 +56,10 @@ class SearchHit(Answer):
     score: float
     """Comparable within one answer only."""
     occurred_at: datetime
-    memory_id: str | None = None
+    memory_id: str | None
     """For the kind `memory`. Its `thread` and `seq` are those of the memory's source."""
+    matches: list[str] | None = None
+    """With `highlight`, the words of `text` that match. A hit found as a neighbour, or by meaning, has none."""
 
 
 class SearchResult(Answer):
@@ -80,6 +85,7 @@ def _hit(hit: searcher.Hit) -> SearchHit:
         speaker=chunks.speaker_of(hit.event) or None,
         score=hit.score,
         occurred_at=hit.event.time,
+        memory_id=None,
     )
 
 
@@ -98,13 +104,23 @@ def _memory_hit(hit: MemoryHit) -> SearchHit:
     )
 
 
+def _highlight(hits: list[SearchHit], query: str) -> None:
+    wanted = set(terms.of_query(query))
+    for hit in hits:
+        hit.matches = terms.words_with(wanted, hit.text)
+
+
 @routes.agent("POST", "/search", id="search", reads=True, confines=True)
 async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
+    fields = {**vars(body), "kinds": body.kinds or ()}
+    del fields["highlight"]
     found, memories = await listings.search(
-        call.rt, call.grant, searcher.SearchQuery(call.tenant, call.agent, **{**vars(body), "kinds": body.kinds or ()})
+        call.rt, call.grant, searcher.SearchQuery(call.tenant, call.agent, **fields)
     )
     hits = sorted([*map(_memory_hit, memories), *map(_hit, found.hits)], key=lambda hit: hit.score, reverse=True)
+    if body.highlight:
+        await offload.by_size(len(body.query) + sum(len(hit.text) for hit in hits), _highlight, hits, body.query)
     return SearchResult(
         items=hits[: body.limit],
         pending=found.pending,

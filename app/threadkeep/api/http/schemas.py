@@ -44,6 +44,17 @@ class Answer(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
 
 
+class AnswerWithExtras(Answer):
+    """An answer whose fields with a default are extras. A request asks for them, and they are left out while null."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
+    def model_post_init(self, context: Any, /) -> None:
+        for name, field in type(self).model_fields.items():
+            if field.default is None and self.__dict__[name] is None:
+                del self.__dict__[name]
+
+
 class Write(Strict):
     expected_seq: Count | None = None
     """Write only if no caller has written after this seq."""

@@ -20,6 +20,8 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(
     rf"([{_UNSPACED}]+)|({_LETTER}++(?:[-./:@]{_LETTER}++)*+(?:\+\+|#)?)|([\u2600-\u27bf\U0001f300-\U0001faff])"
 )
+_WORD = re.compile(rf"(?:{_LETTER}|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f])+")
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _PARTS = re.compile(r"[-./:@_]+")
 _HUMPS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b", re.IGNORECASE)
@@ -102,6 +104,19 @@ def of_query(query: str, *, or_common: bool = True) -> list[int]:
         else:
             (common if word.casefold() in _COMMON else telling).extend(_of_word(word or symbol))
     return list(dict.fromkeys(telling or (common if or_common else [])))
+
+
+def words_with(wanted: set[int], text: str) -> list[str]:
+    """The distinct words of the text that have one of these terms, as the text spells them."""
+    found: list[str] = []
+    for run in dict.fromkeys(text.split()):
+        if wanted.isdisjoint(of_text(run)):
+            continue
+        words = [word for word in _WORD.findall(run) if not wanted.isdisjoint(of_text(word))]
+        pieces = [piece for unspaced in _UNSPACED_RUN.findall(run) for piece in (*unspaced, *_pairs(unspaced))]
+        words += [piece for piece in pieces if not wanted.isdisjoint(of_query(piece))]
+        found += words or [run]
+    return list(dict.fromkeys(found))
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str, str]]:

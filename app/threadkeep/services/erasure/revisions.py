@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from threadkeep.domain.compaction import salvage
-from threadkeep.domain.document import Document, Line
+from threadkeep.domain.document import Document, Line, with_learned
+from threadkeep.domain.erasure import blanked
+from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.documents import DOCUMENT_AMENDED, DOCUMENT_DELETED, DOCUMENT_REPLACED, MODEL
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.ranges import Range, SeqSet
-from threadkeep.domain.streams import Kind, Stream
+from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.visibility import Visibility
 from threadkeep.scheduling import offload
 from threadkeep.services import documents, writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.views import View
+from threadkeep.services.views import View, reading
 from threadkeep.store import streams
 from threadkeep.store.query import Connection
 
@@ -74,6 +76,22 @@ async def carry_out(rt: Runtime, connection: Connection, stream: Stream, planned
     if planned.survivors:
         draft = salvage.restatement(await view.fold(Document), planned.survivors, revision)
     await writer.append_within(rt, view, [draft], by_caller=False)
+
+
+async def preview(rt: Runtime, ref: StreamRef, seq: int) -> tuple[Document, int]:
+    """The document as erasing the revision at `seq` would leave it, and the seq at which it was read."""
+    async with reading(rt, ref, None) as view:
+        chosen = (await view.at([seq])).get(seq)
+        if chosen is None or chosen.facet != Facet.DOCUMENT:
+            raise Refusal(Code.INVALID_REQUEST, f"Event {seq} is not a revision of this document.", field="without_seq")
+        planned = await plan(rt, view.connection, view.stream, [(seq, seq)], asked_for=True)
+        erased = SeqSet([(seq, seq), *planned.revisions])
+        document = await view.fold(Document, through=seq - 1)
+        async for page in view.pages([Facet.DOCUMENT], after=seq - 1):
+            await offload.over(page, document.apply_all, [blanked(e) if e.seq in erased else e for e in page])
+    if planned.survivors:
+        document.text = with_learned(document.own, "\n".join(line.text for line in planned.survivors))
+    return document, view.seq
 
 
 def _threads_of(document: Document) -> list[UUID]:

@@ -2137,6 +2137,8 @@ export interface components {
             included: components["schemas"]["Inclusion"][];
             /** @description What was left out, cut or repaired. */
             omitted: components["schemas"]["Omission"][];
+            /** @description One for each of `messages`, if `neutral` was asked for. */
+            neutral?: components["schemas"]["NeutralMessage"][] | null;
         };
         /**
          * ContextRequest
@@ -2819,6 +2821,66 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /**
+         * NeutralContent
+         * @description A field that a type does not use is empty.
+         */
+        NeutralContent: {
+            /** @enum {string} */
+            type: "text" | "reasoning" | "media" | "call" | "result" | "other";
+            /** @default  */
+            text: string;
+            /**
+             * @description Of a tool or a file. For `other`, the provider's own type.
+             * @default
+             */
+            name: string;
+            /** @default  */
+            media_type: string;
+            /**
+             * @description Where the media is, or a data URL that holds it.
+             * @default
+             */
+            url: string;
+        };
+        /** NeutralMessage */
+        NeutralMessage: {
+            role: components["schemas"]["Role"];
+            speaker: string;
+            parts: components["schemas"]["NeutralPart"][];
+        };
+        /** NeutralPart */
+        NeutralPart: {
+            /** @enum {string} */
+            type: "text" | "reasoning" | "media" | "call" | "result" | "other";
+            /** @default  */
+            text: string;
+            /**
+             * @description Of a tool or a file. For `other`, the provider's own type.
+             * @default
+             */
+            name: string;
+            /** @default  */
+            media_type: string;
+            /**
+             * @description Where the media is, or a data URL that holds it.
+             * @default
+             */
+            url: string;
+            /**
+             * @description Ties a result to its call. Where a format has no ids, it is the tool's name.
+             * @default
+             */
+            call_id: string;
+            arguments: unknown;
+            /**
+             * @description What a result holds.
+             * @default []
+             */
+            content: components["schemas"]["NeutralContent"][];
+            /** @default false */
+            failed: boolean;
+        };
         /** NewKey */
         NewKey: {
             id: string;
@@ -2997,6 +3059,8 @@ export interface components {
             tool_call: unknown;
             /** @description Null until it is decided. */
             approved: boolean | null;
+            /** @description Set in a list, if `neutral` was asked for and the call has a provider's shape. */
+            neutral?: components["schemas"]["NeutralPart"] | null;
         };
         /** PendingCallInput */
         PendingCallInput: {
@@ -3264,6 +3328,11 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        /**
+         * Role
+         * @enum {string}
+         */
+        Role: "system" | "user" | "assistant" | "tool";
         /** Rollback */
         Rollback: {
             /**
@@ -3337,6 +3406,8 @@ export interface components {
             occurred_at: string;
             /** @description For the kind `memory`. Its `thread` and `seq` are those of the memory's source. */
             memory_id: string | null;
+            /** @description With `highlight`, the words of `text` that match. A hit found as a neighbour, or by meaning, has none. */
+            matches?: string[] | null;
         };
         /**
          * SearchRequest
@@ -3364,6 +3435,11 @@ export interface components {
             limit?: number;
             /** @description What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now. */
             asked_at?: string | null;
+            /**
+             * @description Fill in each hit's `matches`.
+             * @default false
+             */
+            highlight?: boolean;
         };
         /** SearchResult */
         SearchResult: {
@@ -3459,6 +3535,8 @@ export interface components {
             erased: boolean;
             /** Format: int64 */
             tokens: number;
+            /** @description Set for a message, if `neutral` was asked for. */
+            neutral?: components["schemas"]["NeutralMessage"] | null;
         };
         /** StoredMessage */
         StoredMessage: {
@@ -3479,6 +3557,8 @@ export interface components {
             metadata: {
                 [key: string]: unknown;
             } | null;
+            /** @description Set if `neutral` was asked for. */
+            neutral?: components["schemas"]["NeutralMessage"] | null;
         };
         /**
          * StreamChange
@@ -3883,6 +3963,8 @@ export interface operations {
                 limit?: number;
                 /** @description Answer as things stood at this seq. */
                 as_of?: number;
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
             };
             header?: never;
             path: {
@@ -4401,7 +4483,10 @@ export interface operations {
     };
     get_context: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
+            };
             header?: never;
             path: {
                 /**
@@ -4905,6 +4990,8 @@ export interface operations {
                 as_of?: number;
                 /** @description If there are none yet, wait this many seconds. */
                 wait?: number;
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
             };
             header?: never;
             path: {
@@ -5152,6 +5239,8 @@ export interface operations {
                 as_of?: number;
                 /** @description If there are none yet, wait this many seconds. */
                 wait?: number;
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
             };
             header?: never;
             path: {
@@ -5384,7 +5473,10 @@ export interface operations {
     };
     get_thread_event: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
+            };
             header?: never;
             path: {
                 /**
@@ -5474,7 +5566,10 @@ export interface operations {
     };
     get_resource_event: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
+            };
             header?: never;
             path: {
                 /**
@@ -5955,6 +6050,8 @@ export interface operations {
             query?: {
                 /** @description Answer as things stood at this seq. */
                 as_of?: number;
+                /** @description Give the text as it would be if the revision at this seq were erased. */
+                without_seq?: number;
             };
             header?: never;
             path: {
@@ -6307,6 +6404,8 @@ export interface operations {
             query?: {
                 /** @description Answer as things stood at this seq. */
                 as_of?: number;
+                /** @description Give the text as it would be if the revision at this seq were erased. */
+                without_seq?: number;
             };
             header?: never;
             path: {
@@ -10607,6 +10706,8 @@ export interface operations {
                 limit?: number;
                 /** @description Answer as things stood at this seq. */
                 as_of?: number;
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
             };
             header?: never;
             path: {
@@ -10846,6 +10947,8 @@ export interface operations {
                 after?: string;
                 /** @description The size of the page. */
                 limit?: number;
+                /** @description Fill in `neutral`: each message or call in no provider's shape. */
+                neutral?: boolean;
             };
             header?: never;
             path: {

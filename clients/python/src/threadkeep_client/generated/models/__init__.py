@@ -105,6 +105,11 @@ if TYPE_CHECKING:
     from .message_page import MessagePage
     from .message_retracted import MessageRetracted
     from .messages_cleared import MessagesCleared
+    from .neutral_content import NeutralContent
+    from .neutral_content_type import NeutralContentType
+    from .neutral_message import NeutralMessage
+    from .neutral_part import NeutralPart
+    from .neutral_part_type import NeutralPartType
     from .new_key import NewKey
     from .next_tool import NextTool
     from .note_added import NoteAdded
@@ -136,6 +141,7 @@ if TYPE_CHECKING:
     from .resume_packet import ResumePacket
     from .resume_request import ResumeRequest
     from .retraction_data import RetractionData
+    from .role import Role
     from .rollback import Rollback
     from .rollback_request import RollbackRequest
     from .scope_cleared import ScopeCleared
@@ -272,6 +278,11 @@ else:
         "MessagePage": ".message_page",
         "MessageRetracted": ".message_retracted",
         "MessagesCleared": ".messages_cleared",
+        "NeutralContent": ".neutral_content",
+        "NeutralContentType": ".neutral_content_type",
+        "NeutralMessage": ".neutral_message",
+        "NeutralPart": ".neutral_part",
+        "NeutralPartType": ".neutral_part_type",
         "NewKey": ".new_key",
         "NextTool": ".next_tool",
         "NoteAdded": ".note_added",
@@ -303,6 +314,7 @@ else:
         "ResumePacket": ".resume_packet",
         "ResumeRequest": ".resume_request",
         "RetractionData": ".retraction_data",
+        "Role": ".role",
         "Rollback": ".rollback",
         "RollbackRequest": ".rollback_request",
         "ScopeCleared": ".scope_cleared",
@@ -447,6 +459,11 @@ __all__ = (
     "MessagePage",
     "MessageRetracted",
     "MessagesCleared",
+    "NeutralContent",
+    "NeutralContentType",
+    "NeutralMessage",
+    "NeutralPart",
+    "NeutralPartType",
     "NewKey",
     "NextTool",
     "NoteAdded",
@@ -478,6 +495,7 @@ __all__ = (
     "ResumePacket",
     "ResumeRequest",
     "RetractionData",
+    "Role",
     "Rollback",
     "RollbackRequest",
     "ScopeCleared",

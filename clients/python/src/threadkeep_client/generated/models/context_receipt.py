@@ -11,10 +11,12 @@ from attrs import field as _attrs_field
 from ..models.band import Band, check_band
 from ..models.format_name import FormatName, check_format_name
 from ..models.reset_reason import ResetReason, check_reset_reason
+from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
     from ..models.correlation import Correlation
     from ..models.inclusion import Inclusion
+    from ..models.neutral_message import NeutralMessage
     from ..models.omission import Omission
 
 
@@ -42,6 +44,7 @@ class ContextReceipt:
         messages (list[Any]): Goes to the provider as it is.
         included (list[Inclusion]): In order. Their tokens, times `token_scale`, add up to `tokens`.
         omitted (list[Omission]): What was left out, cut or repaired.
+        neutral (list[NeutralMessage] | None | Unset): One for each of `messages`, if `neutral` was asked for.
     """
 
     id: str
@@ -60,6 +63,7 @@ class ContextReceipt:
     messages: list[Any]
     included: list[Inclusion]
     omitted: list[Omission]
+    neutral: list[NeutralMessage] | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -107,6 +111,18 @@ class ContextReceipt:
             omitted_item = omitted_item_data.to_dict()
             omitted.append(omitted_item)
 
+        neutral: list[dict[str, Any]] | None | Unset
+        if isinstance(self.neutral, Unset):
+            neutral = UNSET
+        elif isinstance(self.neutral, list):
+            neutral = []
+            for neutral_type_0_item_data in self.neutral:
+                neutral_type_0_item = neutral_type_0_item_data.to_dict()
+                neutral.append(neutral_type_0_item)
+
+        else:
+            neutral = self.neutral
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -129,6 +145,8 @@ class ContextReceipt:
                 "omitted": omitted,
             }
         )
+        if neutral is not UNSET:
+            field_dict["neutral"] = neutral
 
         return field_dict
 
@@ -136,6 +154,7 @@ class ContextReceipt:
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
         from ..models.correlation import Correlation  # noqa: PLC0415
         from ..models.inclusion import Inclusion  # noqa: PLC0415
+        from ..models.neutral_message import NeutralMessage  # noqa: PLC0415
         from ..models.omission import Omission  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -204,6 +223,28 @@ class ContextReceipt:
 
             omitted.append(omitted_item)
 
+        def _parse_neutral(data: object) -> list[NeutralMessage] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                neutral_type_0 = []
+                _neutral_type_0 = data
+                for neutral_type_0_item_data in _neutral_type_0:
+                    neutral_type_0_item = NeutralMessage.from_dict(neutral_type_0_item_data)
+
+                    neutral_type_0.append(neutral_type_0_item)
+
+                return neutral_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[NeutralMessage] | None | Unset, data)
+
+        neutral = _parse_neutral(d.pop("neutral", UNSET))
+
         context_receipt = cls(
             id=id,
             thread=thread,
@@ -221,6 +262,7 @@ class ContextReceipt:
             messages=messages,
             included=included,
             omitted=omitted,
+            neutral=neutral,
         )
 
         context_receipt.additional_properties = d

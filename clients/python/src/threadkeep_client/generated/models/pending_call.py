@@ -2,10 +2,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.neutral_part import NeutralPart
+
 
 T = TypeVar("T", bound="PendingCall")
 
@@ -17,20 +23,33 @@ class PendingCall:
         id (str):
         tool_call (Any):
         approved (bool | None): Null until it is decided.
+        neutral (NeutralPart | None | Unset): Set in a list, if `neutral` was asked for and the call has a provider's
+            shape.
     """
 
     id: str
     tool_call: Any
     approved: bool | None
+    neutral: NeutralPart | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
+        from ..models.neutral_part import NeutralPart  # noqa: PLC0415
+
         id = self.id
 
         tool_call = self.tool_call
 
         approved: bool | None
         approved = self.approved
+
+        neutral: dict[str, Any] | None | Unset
+        if isinstance(self.neutral, Unset):
+            neutral = UNSET
+        elif isinstance(self.neutral, NeutralPart):
+            neutral = self.neutral.to_dict()
+        else:
+            neutral = self.neutral
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
@@ -41,11 +60,15 @@ class PendingCall:
                 "approved": approved,
             }
         )
+        if neutral is not UNSET:
+            field_dict["neutral"] = neutral
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.neutral_part import NeutralPart  # noqa: PLC0415
+
         d = dict(src_dict)
         id = d.pop("id")
 
@@ -58,10 +81,28 @@ class PendingCall:
 
         approved = _parse_approved(d.pop("approved"))
 
+        def _parse_neutral(data: object) -> NeutralPart | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                neutral_type_0 = NeutralPart.from_dict(data)
+
+                return neutral_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(NeutralPart | None | Unset, data)
+
+        neutral = _parse_neutral(d.pop("neutral", UNSET))
+
         pending_call = cls(
             id=id,
             tool_call=tool_call,
             approved=approved,
+            neutral=neutral,
         )
 
         pending_call.additional_properties = d

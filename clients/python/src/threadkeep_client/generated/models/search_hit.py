@@ -9,6 +9,7 @@ from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..models.hit_kind import HitKind, check_hit_kind
+from ..types import UNSET, Unset
 
 T = TypeVar("T", bound="SearchHit")
 
@@ -26,6 +27,8 @@ class SearchHit:
         score (float): Comparable within one answer only.
         occurred_at (datetime.datetime):
         memory_id (None | str): For the kind `memory`. Its `thread` and `seq` are those of the memory's source.
+        matches (list[str] | None | Unset): With `highlight`, the words of `text` that match. A hit found as a
+            neighbour, or by meaning, has none.
     """
 
     thread: None | str
@@ -37,6 +40,7 @@ class SearchHit:
     score: float
     occurred_at: datetime.datetime
     memory_id: None | str
+    matches: list[str] | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,6 +66,15 @@ class SearchHit:
         memory_id: None | str
         memory_id = self.memory_id
 
+        matches: list[str] | None | Unset
+        if isinstance(self.matches, Unset):
+            matches = UNSET
+        elif isinstance(self.matches, list):
+            matches = self.matches
+
+        else:
+            matches = self.matches
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -77,6 +90,8 @@ class SearchHit:
                 "memory_id": memory_id,
             }
         )
+        if matches is not UNSET:
+            field_dict["matches"] = matches
 
         return field_dict
 
@@ -122,6 +137,23 @@ class SearchHit:
 
         memory_id = _parse_memory_id(d.pop("memory_id"))
 
+        def _parse_matches(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                matches_type_0 = cast(list[str], data)
+
+                return matches_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        matches = _parse_matches(d.pop("matches", UNSET))
+
         search_hit = cls(
             thread=thread,
             resource=resource,
@@ -132,6 +164,7 @@ class SearchHit:
             score=score,
             occurred_at=occurred_at,
             memory_id=memory_id,
+            matches=matches,
         )
 
         search_hit.additional_properties = d

@@ -28,6 +28,7 @@ class SearchRequest:
         limit (int | Unset):  Default: 10.
         asked_at (datetime.datetime | None | Unset): What "yesterday" or "last week" in the query counts from, with the
             asker's offset. The default is now.
+        highlight (bool | Unset): Fill in each hit's `matches`. Default: False.
     """
 
     query: str
@@ -38,6 +39,7 @@ class SearchRequest:
     until: datetime.datetime | None | Unset = UNSET
     limit: int | Unset = 10
     asked_at: datetime.datetime | None | Unset = UNSET
+    highlight: bool | Unset = False
 
     def to_dict(self) -> dict[str, Any]:
         query = self.query
@@ -92,6 +94,8 @@ class SearchRequest:
         else:
             asked_at = self.asked_at
 
+        highlight = self.highlight
+
         field_dict: dict[str, Any] = {}
 
         field_dict.update(
@@ -113,6 +117,8 @@ class SearchRequest:
             field_dict["limit"] = limit
         if asked_at is not UNSET:
             field_dict["asked_at"] = asked_at
+        if highlight is not UNSET:
+            field_dict["highlight"] = highlight
 
         return field_dict
 
@@ -214,6 +220,8 @@ class SearchRequest:
 
         asked_at = _parse_asked_at(d.pop("asked_at", UNSET))
 
+        highlight = d.pop("highlight", UNSET)
+
         search_request = cls(
             query=query,
             thread=thread,
@@ -223,6 +231,7 @@ class SearchRequest:
             until=until,
             limit=limit,
             asked_at=asked_at,
+            highlight=highlight,
         )
 
         return search_request

@@ -3,10 +3,16 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.neutral_message import NeutralMessage
+
 
 T = TypeVar("T", bound="StoredEvent")
 
@@ -28,6 +34,7 @@ class StoredEvent:
         recorded_at (datetime.datetime):
         erased (bool):
         tokens (int):
+        neutral (NeutralMessage | None | Unset): Set for a message, if `neutral` was asked for.
     """
 
     seq: int
@@ -43,9 +50,12 @@ class StoredEvent:
     recorded_at: datetime.datetime
     erased: bool
     tokens: int
+    neutral: NeutralMessage | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
+        from ..models.neutral_message import NeutralMessage  # noqa: PLC0415
+
         seq = self.seq
 
         id = self.id
@@ -80,6 +90,14 @@ class StoredEvent:
 
         tokens = self.tokens
 
+        neutral: dict[str, Any] | None | Unset
+        if isinstance(self.neutral, Unset):
+            neutral = UNSET
+        elif isinstance(self.neutral, NeutralMessage):
+            neutral = self.neutral.to_dict()
+        else:
+            neutral = self.neutral
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -99,11 +117,15 @@ class StoredEvent:
                 "tokens": tokens,
             }
         )
+        if neutral is not UNSET:
+            field_dict["neutral"] = neutral
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.neutral_message import NeutralMessage  # noqa: PLC0415
+
         d = dict(src_dict)
         seq = d.pop("seq")
 
@@ -164,6 +186,23 @@ class StoredEvent:
 
         tokens = d.pop("tokens")
 
+        def _parse_neutral(data: object) -> NeutralMessage | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                neutral_type_0 = NeutralMessage.from_dict(data)
+
+                return neutral_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(NeutralMessage | None | Unset, data)
+
+        neutral = _parse_neutral(d.pop("neutral", UNSET))
+
         stored_event = cls(
             seq=seq,
             id=id,
@@ -178,6 +217,7 @@ class StoredEvent:
             recorded_at=recorded_at,
             erased=erased,
             tokens=tokens,
+            neutral=neutral,
         )
 
         stored_event.additional_properties = d

@@ -3,10 +3,16 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.neutral_message import NeutralMessage
+
 
 T = TypeVar("T", bound="StoredMessage")
 
@@ -22,6 +28,7 @@ class StoredMessage:
         occurred_at (datetime.datetime | None): When it was said, if its writer told.
         recorded_at (datetime.datetime):
         metadata (Any | None):
+        neutral (NeutralMessage | None | Unset): Set if `neutral` was asked for.
     """
 
     seq: int
@@ -31,9 +38,12 @@ class StoredMessage:
     occurred_at: datetime.datetime | None
     recorded_at: datetime.datetime
     metadata: Any | None
+    neutral: NeutralMessage | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
+        from ..models.neutral_message import NeutralMessage  # noqa: PLC0415
+
         seq = self.seq
 
         id = self.id
@@ -53,6 +63,14 @@ class StoredMessage:
         metadata: Any | None
         metadata = self.metadata
 
+        neutral: dict[str, Any] | None | Unset
+        if isinstance(self.neutral, Unset):
+            neutral = UNSET
+        elif isinstance(self.neutral, NeutralMessage):
+            neutral = self.neutral.to_dict()
+        else:
+            neutral = self.neutral
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -66,11 +84,15 @@ class StoredMessage:
                 "metadata": metadata,
             }
         )
+        if neutral is not UNSET:
+            field_dict["neutral"] = neutral
 
         return field_dict
 
     @classmethod
     def from_dict(cls, src_dict: Mapping[str, Any]) -> Self:
+        from ..models.neutral_message import NeutralMessage  # noqa: PLC0415
+
         d = dict(src_dict)
         seq = d.pop("seq")
 
@@ -104,6 +126,23 @@ class StoredMessage:
 
         metadata = _parse_metadata(d.pop("metadata"))
 
+        def _parse_neutral(data: object) -> NeutralMessage | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                neutral_type_0 = NeutralMessage.from_dict(data)
+
+                return neutral_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(NeutralMessage | None | Unset, data)
+
+        neutral = _parse_neutral(d.pop("neutral", UNSET))
+
         stored_message = cls(
             seq=seq,
             id=id,
@@ -112,6 +151,7 @@ class StoredMessage:
             occurred_at=occurred_at,
             recorded_at=recorded_at,
             metadata=metadata,
+            neutral=neutral,
         )
 
         stored_message.additional_properties = d

@@ -20,6 +20,7 @@ def _get_kwargs(
     status: ListAgentCheckpointsStatus | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
@@ -33,6 +34,8 @@ def _get_kwargs(
     params["after"] = after
 
     params["limit"] = limit
+
+    params["neutral"] = neutral
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -75,6 +78,7 @@ def sync_detailed(
     status: ListAgentCheckpointsStatus | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    neutral: bool | Unset = False,
 ) -> Response[AgentCheckpointPage]:
     """List the checkpoints of all of an agent's threads, oldest first
 
@@ -85,6 +89,7 @@ def sync_detailed(
         status (ListAgentCheckpointsStatus | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -99,6 +104,7 @@ def sync_detailed(
         status=status,
         after=after,
         limit=limit,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -115,6 +121,7 @@ def sync(
     status: ListAgentCheckpointsStatus | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    neutral: bool | Unset = False,
 ) -> AgentCheckpointPage | None:
     """List the checkpoints of all of an agent's threads, oldest first
 
@@ -125,6 +132,7 @@ def sync(
         status (ListAgentCheckpointsStatus | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -140,6 +148,7 @@ def sync(
         status=status,
         after=after,
         limit=limit,
+        neutral=neutral,
     ).parsed
 
 
@@ -150,6 +159,7 @@ async def asyncio_detailed(
     status: ListAgentCheckpointsStatus | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    neutral: bool | Unset = False,
 ) -> Response[AgentCheckpointPage]:
     """List the checkpoints of all of an agent's threads, oldest first
 
@@ -160,6 +170,7 @@ async def asyncio_detailed(
         status (ListAgentCheckpointsStatus | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -174,6 +185,7 @@ async def asyncio_detailed(
         status=status,
         after=after,
         limit=limit,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -188,6 +200,7 @@ async def asyncio(
     status: ListAgentCheckpointsStatus | Unset = UNSET,
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
+    neutral: bool | Unset = False,
 ) -> AgentCheckpointPage | None:
     """List the checkpoints of all of an agent's threads, oldest first
 
@@ -198,6 +211,7 @@ async def asyncio(
         status (ListAgentCheckpointsStatus | Unset):
         after (str | Unset):
         limit (int | Unset):  Default: 100.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -214,5 +228,6 @@ async def asyncio(
             status=status,
             after=after,
             limit=limit,
+            neutral=neutral,
         )
     ).parsed

@@ -22,6 +22,7 @@ def _get_kwargs(
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
@@ -37,6 +38,8 @@ def _get_kwargs(
     params["limit"] = limit
 
     params["as_of"] = as_of
+
+    params["neutral"] = neutral
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -82,6 +85,7 @@ def sync_detailed(
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> Response[CheckpointPage]:
     """List a thread's checkpoints, oldest first
 
@@ -94,6 +98,7 @@ def sync_detailed(
         after (str | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -110,6 +115,7 @@ def sync_detailed(
         after=after,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -128,6 +134,7 @@ def sync(
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> CheckpointPage | None:
     """List a thread's checkpoints, oldest first
 
@@ -140,6 +147,7 @@ def sync(
         after (str | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -157,6 +165,7 @@ def sync(
         after=after,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     ).parsed
 
 
@@ -169,6 +178,7 @@ async def asyncio_detailed(
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> Response[CheckpointPage]:
     """List a thread's checkpoints, oldest first
 
@@ -181,6 +191,7 @@ async def asyncio_detailed(
         after (str | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -197,6 +208,7 @@ async def asyncio_detailed(
         after=after,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -213,6 +225,7 @@ async def asyncio(
     after: str | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> CheckpointPage | None:
     """List a thread's checkpoints, oldest first
 
@@ -225,6 +238,7 @@ async def asyncio(
         after (str | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -243,5 +257,6 @@ async def asyncio(
             after=after,
             limit=limit,
             as_of=as_of,
+            neutral=neutral,
         )
     ).parsed

@@ -8,13 +8,21 @@ import httpx
 from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.context_receipt import ContextReceipt
-from ...types import Response
+from ...types import UNSET, Response, Unset
 
 
 def _get_kwargs(
     agent: str,
     id: str,
+    *,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
+
+    params: dict[str, Any] = {}
+
+    params["neutral"] = neutral
+
+    params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
     _kwargs: dict[str, Any] = {
         "method": "get",
@@ -22,6 +30,7 @@ def _get_kwargs(
             agent=quote(str(agent), safe=""),
             id=quote(str(id), safe=""),
         ),
+        "params": params,
     }
 
     return _kwargs
@@ -53,6 +62,7 @@ def sync_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> Response[ContextReceipt]:
     """Get a past context again, with what it included and what it left out
 
@@ -61,6 +71,7 @@ def sync_detailed(
     Args:
         agent (str):
         id (str):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -73,6 +84,7 @@ def sync_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         id=id,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -87,6 +99,7 @@ def sync(
     id: str,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> ContextReceipt | None:
     """Get a past context again, with what it included and what it left out
 
@@ -95,6 +108,7 @@ def sync(
     Args:
         agent (str):
         id (str):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -108,6 +122,7 @@ def sync(
         agent=agent,
         id=id,
         client=client,
+        neutral=neutral,
     ).parsed
 
 
@@ -116,6 +131,7 @@ async def asyncio_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> Response[ContextReceipt]:
     """Get a past context again, with what it included and what it left out
 
@@ -124,6 +140,7 @@ async def asyncio_detailed(
     Args:
         agent (str):
         id (str):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -136,6 +153,7 @@ async def asyncio_detailed(
     kwargs = _get_kwargs(
         agent=agent,
         id=id,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -148,6 +166,7 @@ async def asyncio(
     id: str,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> ContextReceipt | None:
     """Get a past context again, with what it included and what it left out
 
@@ -156,6 +175,7 @@ async def asyncio(
     Args:
         agent (str):
         id (str):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -170,5 +190,6 @@ async def asyncio(
             agent=agent,
             id=id,
             client=client,
+            neutral=neutral,
         )
     ).parsed

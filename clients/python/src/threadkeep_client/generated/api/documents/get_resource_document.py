@@ -16,11 +16,14 @@ def _get_kwargs(
     resource: str,
     *,
     as_of: int | Unset = UNSET,
+    without_seq: int | Unset = UNSET,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
 
     params["as_of"] = as_of
+
+    params["without_seq"] = without_seq
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -63,6 +66,7 @@ def sync_detailed(
     *,
     client: AuthenticatedClient,
     as_of: int | Unset = UNSET,
+    without_seq: int | Unset = UNSET,
 ) -> Response[DocumentView]:
     """Get the document
 
@@ -72,6 +76,7 @@ def sync_detailed(
         agent (str):
         resource (str):
         as_of (int | Unset):
+        without_seq (int | Unset):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -85,6 +90,7 @@ def sync_detailed(
         agent=agent,
         resource=resource,
         as_of=as_of,
+        without_seq=without_seq,
     )
 
     response = client.get_httpx_client().request(
@@ -100,6 +106,7 @@ def sync(
     *,
     client: AuthenticatedClient,
     as_of: int | Unset = UNSET,
+    without_seq: int | Unset = UNSET,
 ) -> DocumentView | None:
     """Get the document
 
@@ -109,6 +116,7 @@ def sync(
         agent (str):
         resource (str):
         as_of (int | Unset):
+        without_seq (int | Unset):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -123,6 +131,7 @@ def sync(
         resource=resource,
         client=client,
         as_of=as_of,
+        without_seq=without_seq,
     ).parsed
 
 
@@ -132,6 +141,7 @@ async def asyncio_detailed(
     *,
     client: AuthenticatedClient,
     as_of: int | Unset = UNSET,
+    without_seq: int | Unset = UNSET,
 ) -> Response[DocumentView]:
     """Get the document
 
@@ -141,6 +151,7 @@ async def asyncio_detailed(
         agent (str):
         resource (str):
         as_of (int | Unset):
+        without_seq (int | Unset):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -154,6 +165,7 @@ async def asyncio_detailed(
         agent=agent,
         resource=resource,
         as_of=as_of,
+        without_seq=without_seq,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -167,6 +179,7 @@ async def asyncio(
     *,
     client: AuthenticatedClient,
     as_of: int | Unset = UNSET,
+    without_seq: int | Unset = UNSET,
 ) -> DocumentView | None:
     """Get the document
 
@@ -176,6 +189,7 @@ async def asyncio(
         agent (str):
         resource (str):
         as_of (int | Unset):
+        without_seq (int | Unset):
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -191,5 +205,6 @@ async def asyncio(
             resource=resource,
             client=client,
             as_of=as_of,
+            without_seq=without_seq,
         )
     ).parsed

@@ -8,14 +8,22 @@ import httpx
 from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.stored_event import StoredEvent
-from ...types import Response
+from ...types import UNSET, Response, Unset
 
 
 def _get_kwargs(
     agent: str,
     thread: str,
     seq: int,
+    *,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
+
+    params: dict[str, Any] = {}
+
+    params["neutral"] = neutral
+
+    params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
     _kwargs: dict[str, Any] = {
         "method": "get",
@@ -24,6 +32,7 @@ def _get_kwargs(
             thread=quote(str(thread), safe=""),
             seq=quote(str(seq), safe=""),
         ),
+        "params": params,
     }
 
     return _kwargs
@@ -56,6 +65,7 @@ def sync_detailed(
     seq: int,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> Response[StoredEvent]:
     """Get one event, whole. Excerpts in a context point here
 
@@ -65,6 +75,7 @@ def sync_detailed(
         agent (str):
         thread (str):
         seq (int):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -78,6 +89,7 @@ def sync_detailed(
         agent=agent,
         thread=thread,
         seq=seq,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -93,6 +105,7 @@ def sync(
     seq: int,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> StoredEvent | None:
     """Get one event, whole. Excerpts in a context point here
 
@@ -102,6 +115,7 @@ def sync(
         agent (str):
         thread (str):
         seq (int):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -116,6 +130,7 @@ def sync(
         thread=thread,
         seq=seq,
         client=client,
+        neutral=neutral,
     ).parsed
 
 
@@ -125,6 +140,7 @@ async def asyncio_detailed(
     seq: int,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> Response[StoredEvent]:
     """Get one event, whole. Excerpts in a context point here
 
@@ -134,6 +150,7 @@ async def asyncio_detailed(
         agent (str):
         thread (str):
         seq (int):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -147,6 +164,7 @@ async def asyncio_detailed(
         agent=agent,
         thread=thread,
         seq=seq,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -160,6 +178,7 @@ async def asyncio(
     seq: int,
     *,
     client: AuthenticatedClient,
+    neutral: bool | Unset = False,
 ) -> StoredEvent | None:
     """Get one event, whole. Excerpts in a context point here
 
@@ -169,6 +188,7 @@ async def asyncio(
         agent (str):
         thread (str):
         seq (int):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -184,5 +204,6 @@ async def asyncio(
             thread=thread,
             seq=seq,
             client=client,
+            neutral=neutral,
         )
     ).parsed

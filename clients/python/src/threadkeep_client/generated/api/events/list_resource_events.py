@@ -22,6 +22,7 @@ def _get_kwargs(
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
     wait: float | Unset = 0.0,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
@@ -43,6 +44,8 @@ def _get_kwargs(
     params["as_of"] = as_of
 
     params["wait"] = wait
+
+    params["neutral"] = neutral
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -91,6 +94,7 @@ def sync_detailed(
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
     wait: float | Unset = 0.0,
+    neutral: bool | Unset = False,
 ) -> Response[EventPage]:
     """List events, oldest first
 
@@ -106,6 +110,7 @@ def sync_detailed(
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
         wait (float | Unset):  Default: 0.0.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -125,6 +130,7 @@ def sync_detailed(
         limit=limit,
         as_of=as_of,
         wait=wait,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -146,6 +152,7 @@ def sync(
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
     wait: float | Unset = 0.0,
+    neutral: bool | Unset = False,
 ) -> EventPage | None:
     """List events, oldest first
 
@@ -161,6 +168,7 @@ def sync(
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
         wait (float | Unset):  Default: 0.0.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -181,6 +189,7 @@ def sync(
         limit=limit,
         as_of=as_of,
         wait=wait,
+        neutral=neutral,
     ).parsed
 
 
@@ -196,6 +205,7 @@ async def asyncio_detailed(
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
     wait: float | Unset = 0.0,
+    neutral: bool | Unset = False,
 ) -> Response[EventPage]:
     """List events, oldest first
 
@@ -211,6 +221,7 @@ async def asyncio_detailed(
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
         wait (float | Unset):  Default: 0.0.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -230,6 +241,7 @@ async def asyncio_detailed(
         limit=limit,
         as_of=as_of,
         wait=wait,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -249,6 +261,7 @@ async def asyncio(
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
     wait: float | Unset = 0.0,
+    neutral: bool | Unset = False,
 ) -> EventPage | None:
     """List events, oldest first
 
@@ -264,6 +277,7 @@ async def asyncio(
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
         wait (float | Unset):  Default: 0.0.
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -285,5 +299,6 @@ async def asyncio(
             limit=limit,
             as_of=as_of,
             wait=wait,
+            neutral=neutral,
         )
     ).parsed

@@ -20,6 +20,7 @@ def _get_kwargs(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> dict[str, Any]:
 
     params: dict[str, Any] = {}
@@ -33,6 +34,8 @@ def _get_kwargs(
     params["limit"] = limit
 
     params["as_of"] = as_of
+
+    params["neutral"] = neutral
 
     params = {k: v for k, v in params.items() if v is not UNSET and v is not None}
 
@@ -79,6 +82,7 @@ def sync_detailed(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> Response[MessagePage]:
     """List the conversation, whole and oldest first
 
@@ -92,6 +96,7 @@ def sync_detailed(
         before (int | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -109,6 +114,7 @@ def sync_detailed(
         before=before,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     )
 
     response = client.get_httpx_client().request(
@@ -128,6 +134,7 @@ def sync(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> MessagePage | None:
     """List the conversation, whole and oldest first
 
@@ -141,6 +148,7 @@ def sync(
         before (int | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -159,6 +167,7 @@ def sync(
         before=before,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     ).parsed
 
 
@@ -172,6 +181,7 @@ async def asyncio_detailed(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> Response[MessagePage]:
     """List the conversation, whole and oldest first
 
@@ -185,6 +195,7 @@ async def asyncio_detailed(
         before (int | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -202,6 +213,7 @@ async def asyncio_detailed(
         before=before,
         limit=limit,
         as_of=as_of,
+        neutral=neutral,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -219,6 +231,7 @@ async def asyncio(
     before: int | Unset = UNSET,
     limit: int | Unset = 100,
     as_of: int | Unset = UNSET,
+    neutral: bool | Unset = False,
 ) -> MessagePage | None:
     """List the conversation, whole and oldest first
 
@@ -232,6 +245,7 @@ async def asyncio(
         before (int | Unset):
         limit (int | Unset):  Default: 100.
         as_of (int | Unset):
+        neutral (bool | Unset):  Default: False.
 
     Raises:
         errors.UnexpectedStatus: If the server returns an undocumented status code and Client.raise_on_unexpected_status is True.
@@ -251,5 +265,6 @@ async def asyncio(
             before=before,
             limit=limit,
             as_of=as_of,
+            neutral=neutral,
         )
     ).parsed
