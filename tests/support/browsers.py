@@ -29,6 +29,14 @@ def address(place, route=""):
     return place.path.replace("/v1/", "/ui/", 1) + route
 
 
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
 def visit(page, path):
     """Arrives at an address as the back button does, which costs a fraction of loading the page anew."""
     page.evaluate("path => { history.pushState(null, '', path); dispatchEvent(new PopStateEvent('popstate')); }", path)

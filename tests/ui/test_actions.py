@@ -1,44 +1,71 @@
 """Each action does in the service what its button says."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
 from tests.support.api import assistant, cell, user
-from tests.support.browsers import address, visit
+from tests.support.browsers import address, card, press, visit
 from tests.support.runs import chatter
 
 
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def test_pinning_a_hidden_cell_brings_it_back(page, thread):
+def test_a_double_click_pins_one_cell_and_a_pin_brings_a_hidden_cell_back(page, thread):
     thread.put(policy={"max_cells": 1})
-    thread.append(cell("old", "Matters"), cell("new", "Does not"))
+    thread.append(cell("old", "Matters"), cell("mid", "Does not"), cell("new", "Nor does this"))
     visit(page, address(thread, "/cells"))
-    press(page, "Pin old")
-    expect(page.get_by_role("button", name="Unpin old")).to_be_focused()
+    page.get_by_role("button", name="Pin old").hover()
+    for clicks in (1, 2):
+        page.mouse.down(click_count=clicks)
+        page.mouse.up(click_count=clicks)
+        expect(page.get_by_role("button", name="Unpin old")).to_be_focused()
+    expect(page.locator(".cell strong")).to_have_text(["old", "mid", "new"])
     assert [(c["id"], c["pinned"]) for c in thread.get("/working-memory")["scopes"]["notes"]] == [("old", True)]
 
 
-def test_an_edit_is_saved_unless_the_document_changed_meanwhile(page, thread):
-    thread.put("/document", text="One\r\n")
+def test_a_pin_whose_answers_are_lost_is_written_once_and_reported_as_it_went(page, thread):
+    thread.append(cell("a", "Arrives"), cell("b", "Never arrives"))
+    visit(page, address(thread, "/cells"))
+    page.route("**/events", lambda route: (route.fetch(), route.abort()), times=3)
+    press(page, "Pin a")
+    expect(page.locator("#toast")).to_have_text("Pinned a.")
+    page.route("**/events", lambda route: route.abort(), times=3)
+    press(page, "Pin b")
+    expect(page.locator("#toast")).to_contain_text("may or may not")
+    assert [event["data"]["cell"] for event in thread.every("/events", type="cell.pinned")] == ["a"]
+
+
+def test_a_draft_outlives_its_dialog_and_is_saved_on_top_of_what_others_wrote(page, thread):
+    thread.put("/document", text="One\r\nTwo\r\n")
     visit(page, address(thread, "/document"))
     dialog = page.get_by_role("dialog")
+    editor = dialog.get_by_role("textbox")
     press(page, "Edit")
-    dialog.get_by_role("textbox").fill("One\nTwo")
+    editor.fill("One!\nTwo\nMine\n")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("You have an unsaved draft")).to_be_visible()
+    page.reload()
+    press(page, "Edit")
+    thread.post("/document/notes", text="Theirs")
     press(dialog, "Save")
-    expect(page.get_by_role("region", name="Document")).to_contain_text("Revision 2")
-    assert thread.get("/document")["text"] == "One\r\nTwo"
+    expect(dialog.get_by_role("alert")).to_contain_text("Not saved yet")
+    expect(dialog.locator("ins").last).to_have_text("- Theirs")
+    press(dialog, "Save")
+    expect(card(page, "Document")).to_contain_text("Revision 3")
+    expect(card(page, "Document")).not_to_contain_text("draft")
+    assert thread.get("/document")["text"] == "One!\r\nTwo\r\nMine\r\n\r\n## Notes\r\n- Theirs\r\n"
 
     press(page, "Edit")
-    dialog.get_by_role("textbox").fill("Mine")
+    editor.fill("Mine")
     thread.put("/document", text="Theirs")
     press(dialog, "Save")
-    expect(dialog.get_by_role("alert")).to_contain_text("another revision")
-    expect(dialog.get_by_role("textbox")).to_have_value("Mine")
-    assert thread.get("/document")["text"] == "Theirs"
+    expect(dialog).to_contain_text("You both changed some of the same lines")
+    expect(editor).to_have_value("Mine")
+    press(dialog, "Discard my draft")
+    expect(editor).to_have_value("Theirs")
+
+    thread.agent.post("/erasures", thread=thread.name)
+    expect(page.get_by_role("main")).to_contain_text("This thread was erased")
 
 
 def test_compacting_leads_to_the_before_and_after(page, thread):
@@ -51,14 +78,14 @@ def test_compacting_leads_to_the_before_and_after(page, thread):
     assert [attempt["outcome"] for attempt in thread.every("/compactions")] == ["accepted"]
 
 
-def test_a_rollback_goes_to_the_slider_and_hides_nothing_unseen(page, thread):
+def test_a_rollback_goes_to_the_slider_hides_nothing_unseen_and_can_be_undone(page, thread):
     thread.say(user("Keep"), assistant("Drop"))
     visit(page, address(thread, "?at=1"))
     dialog = page.get_by_role("dialog")
     press(page, "Roll back to here")
     thread.say(user("Unseen"))
     press(dialog, "Roll back")
-    expect(dialog.get_by_role("alert")).to_contain_text("The stream has moved on")
+    expect(dialog.get_by_role("alert")).to_contain_text("Something was written meanwhile")
     press(dialog, "Cancel")
 
     expect(page.get_by_text("#1 of 3")).to_be_visible()
@@ -66,6 +93,12 @@ def test_a_rollback_goes_to_the_slider_and_hides_nothing_unseen(page, thread):
     press(dialog, "Roll back")
     expect(page.get_by_text("Live at #4")).to_be_visible()
     assert thread.messages() == [user("Keep")]
+
+    press(page, "Undo this rollback")
+    press(dialog, "Undo")
+    expect(page.get_by_role("article")).to_contain_text(["Keep", "Drop", "Unseen"])
+    expect(page.locator(".marker")).to_contain_text(["Rolled back to #1 (undone)", "undid the rollback #4"])
+    expect(page.get_by_role("button", name="Undo this rollback")).to_have_count(1)
 
 
 def test_calls_are_approved_and_denied_one_by_one(page, thread):
@@ -83,6 +116,58 @@ def test_calls_are_approved_and_denied_one_by_one(page, thread):
     expect(page.get_by_role("region", name="Decided")).to_contain_text("Ask first")
     decisions = thread.get(f"/checkpoints/{checkpoint['id']}")["decisions"]
     assert [(d["id"], d["approved"], d["reason"]) for d in decisions] == [("a", True, None), ("b", False, "Ask first")]
+
+
+def test_an_approval_shows_the_tool_needs_a_second_step_and_says_what_became_of_it(page, thread):
+    function = {"name": "run_sql", "arguments": json.dumps({"sql": "BEGIN;\nDROP TABLE orders;"})}
+    calls = [{"id": id_, "tool_call": {"id": id_, "type": "function", "function": function}} for id_ in "ab"]
+    route = f"/checkpoints/{thread.post('/checkpoints', state={}, pending=calls)['id']}"
+    visit(page, address(thread, "/approvals"))
+    dialog, held = page.get_by_role("dialog"), []
+    page.route("**/decisions", lambda request: held.append(request), times=1)
+    page.get_by_role("button", name="Approve").first.focus()
+    for _ in range(4):
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    expect(dialog.locator(".tool")).to_have_text("run_sql")
+    assert dialog.locator("pre").first.inner_text() == "BEGIN;\nDROP TABLE orders;"
+    assert held == []
+
+    press(dialog, "Approve")
+    expect(dialog.get_by_role("button", name="Cancel")).to_be_disabled()
+    page.keyboard.press("Escape")
+    expect(page.locator("#toast")).to_contain_text("too late to cancel")
+    held[0].continue_()
+    expect(page.locator("#toast")).to_have_text("Approved.")
+
+    expect(page.get_by_role("button", name="Approve")).to_have_count(1)
+    press(page, "Approve")
+    thread.post(f"{route}/decisions", decisions=[{"id": "b", "approved": True, "reason": "Fine"}], actor="inspector")
+    dialog.get_by_label("Reason").fill("Checked the backup")
+    press(dialog, "Approve")
+    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("already approved.*Fine.*was not recorded"))
+
+
+def test_a_refusal_is_in_plain_words(page, agent, thread):
+    thread.append(cell("a", "Soon gone"))
+    visit(page, address(thread, "/cells"))
+    page.route("**/events", lambda route: (agent.post("/erasures", thread=thread.name), route.continue_()), times=1)
+    press(page, "Pin a")
+    expect(page.locator("#toast")).to_have_text("Pin a: This was erased. Nothing can be added to it or changed in it.")
+
+
+def test_erasing_a_revision_says_what_goes_and_what_stays(page, thread):
+    thread.post("/document/notes", text="The gate code is 4711")
+    thread.put("/document", text=thread.get("/document")["text"] + "Prefers email\n")
+    dialog = page.get_by_role("dialog")
+    warnings = {
+        1: "The document stays as it is.*These words stay.*gate code is 4711.*stays in revision 2",
+        2: "The document will be empty.*Prefers email.*stays in revision 1",
+    }
+    for seq, warning in warnings.items():
+        visit(page, address(thread, f"/events/{seq}"))
+        press(page, "Erase event")
+        expect(dialog).to_contain_text(re.compile(warning))
 
 
 def test_nothing_is_erased_until_it_is_confirmed(page, thread):
@@ -103,3 +188,31 @@ def test_nothing_is_erased_until_it_is_confirmed(page, thread):
     press(dialog, "Erase for good")
     expect(page).to_have_url(re.compile(f"{address(thread.agent)}$"))
     assert thread.messages() == []
+
+
+def test_a_memory_leads_to_its_source_and_can_be_corrected_forgotten_and_brought_back(page, agent, thread):
+    thread.say(user("Hello. I live in Munich."), user("I am allergic to peanuts."), resource="ann")
+    ann, dialog, rows = agent.resource("ann"), page.get_by_role("dialog"), page.locator(".memory")
+
+    def remembered():
+        return sorted(memory["text"] for memory in ann.every("/memories"))
+
+    visit(page, address(agent, "/resources"))
+    card(page, "Resources").get_by_role("link", name="ann").click()
+    rows.filter(has_text="Munich").get_by_role("link").click()
+    expect(page.locator("[data-target]")).to_contain_text("Hello. I live in Munich.")
+    page.go_back()
+
+    press(rows.filter(has_text="Munich"), "Correct")
+    dialog.get_by_role("textbox").fill("I live in Berlin.")
+    press(dialog, "Save")
+    expect(rows).to_contain_text(["Berlin", "peanuts"])
+    press(rows.filter(has_text="peanuts"), "Forget")
+    press(dialog, "Forget")
+    expect(rows).to_have_count(1)
+    assert remembered() == ["I live in Berlin."]
+
+    page.get_by_label("Which memories").select_option("Forgotten")
+    press(rows.filter(has_text="peanuts"), "Bring back")
+    expect(page.get_by_text("No forgotten memories")).to_be_visible()
+    assert remembered() == ["I am allergic to peanuts.", "I live in Berlin."]

@@ -1,5 +1,6 @@
-"""What a thread's page makes of any stored text, of changes while it is open, and of having nothing to show."""
+"""What the pages of a thread, a run and a context make of any stored text, of changes, and of having no data."""
 
+import json
 import re
 from urllib.parse import quote
 
@@ -7,7 +8,9 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.api import Agent, activity, assistant, cell, user
-from tests.support.browsers import address, visit
+from tests.support.browsers import address, card, visit
+from tests.support.runs import chatter, exchange
+from tests.support.servers import eventually
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 ORDER = 12345678901234567891
@@ -38,18 +41,69 @@ FORMATS = {
         ),
         user([{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "In Leeds"}]}]),
     ],
+    "gemini": [
+        {"role": "user", "parts": [{"inlineData": {"mimeType": "image/png", "data": PIXEL}}]},
+        {
+            "role": "model",
+            "parts": [
+                {"text": "Let me look.", "thought": True},
+                {"functionCall": {"name": "track", "args": {"order": ORDER}}},
+            ],
+        },
+        {"role": "user", "parts": [{"functionResponse": {"name": "track", "response": {"output": "In Leeds"}}}]},
+    ],
+    "ai-sdk": [
+        user([{"type": "image", "image": PIXEL, "mediaType": "image/png"}]),
+        assistant(
+            [
+                {"type": "reasoning", "text": "Let me look."},
+                {"type": "tool-call", "toolCallId": "c1", "toolName": "track", "input": {"order": ORDER}},
+            ]
+        ),
+        {
+            "role": "tool",
+            "content": [
+                {
+                    "type": "tool-result",
+                    "toolCallId": "c1",
+                    "toolName": "track",
+                    "output": {"type": "text", "value": "In Leeds"},
+                }
+            ],
+        },
+    ],
 }
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_each_format_shows_its_media_and_thinking_and_folds_its_tool_exchange(page, thread, format):
-    thread.say(*FORMATS[format], format=format)
+def test_every_format_shows_its_media_and_thinking_and_folds_its_tool_exchange(page, thread):
+    for format_, messages in FORMATS.items():
+        thread.say(*messages, format=format_)
     visit(page, address(thread))
-    expect(page.get_by_role("article").get_by_role("img")).to_have_js_property("naturalWidth", 1)
-    expect(page.locator("summary")).to_have_text(["ThinkingLet me look.", f'track{{"order":{ORDER}}}'])
-    expect(page.get_by_text("In Leeds")).to_be_hidden()
-    page.get_by_text("track", exact=True).click()
-    expect(page.get_by_text("In Leeds")).to_be_visible()
+    expect(page.locator("summary")).to_have_text(["ThinkingLet me look.", f'track{{"order":{ORDER}}}'] * len(FORMATS))
+    pictures = page.get_by_role("article").get_by_role("img")
+    assert pictures.evaluate_all("all => all.map(each => each.src.split(',')[1])") == [PIXEL] * len(FORMATS)
+    expect(page.locator("details").filter(has_text="In Leeds")).to_have_count(len(FORMATS))
+    expect(page.get_by_text("In Leeds").first).to_be_hidden()
+    page.get_by_text("track", exact=True).first.click()
+    expect(page.get_by_text("In Leeds").first).to_be_visible()
+
+
+def test_newer_items_are_shown_and_code_in_a_call_has_real_lines(page, thread):
+    tools = [{"type": "function", "name": "get_weather"}]
+    edits = {"path": "a.py", "edits": [{"new": "def f():\n    return 1"}]}
+    thread.say(
+        {**assistant("Done"), "reasoning": "Weighing it."},
+        {"type": "tool_search_call", "call_id": "s1", "execution": "client", "arguments": {"query": "weather"}},
+        {"type": "tool_search_output", "call_id": "s1", "execution": "client", "tools": tools},
+        {"type": "additional_tools", "role": "developer", "tools": tools},
+        {"type": "function_call", "call_id": "c1", "name": "edit", "arguments": json.dumps(edits)},
+    )
+    visit(page, address(thread, "?seq=5"))
+    rows = ["Weighing it.", "get_weather", re.compile("additional_tools.*get_weather"), "No result"]
+    expect(page.get_by_role("article")).to_contain_text(rows)
+    expect(page.get_by_text("No result")).to_have_count(1)
+    expect(page.locator("dt")).to_have_text(["path", "edits[0].new"])
+    assert page.locator("dd pre").last.inner_text() == "def f():\n    return 1"
 
 
 def test_messages_of_odd_shapes_are_shown_and_addresses_in_them_are_not_fetched(page, site, thread):
@@ -111,32 +165,6 @@ def test_appends_rollbacks_and_erasures_show_while_the_page_is_open(page, agent,
     expect(main).to_contain_text("This thread was erased")
 
 
-def test_an_open_context_goes_when_its_text_is_erased(page, agent, thread):
-    thread.say(user("My code is 4711"))
-    visit(page, address(agent, f"/contexts/{thread.context(500)['id']}"))
-    expect(page.get_by_role("main")).to_contain_text("4711")
-    agent.post("/erasures", thread=thread.name, seqs=[1])
-    expect(page.get_by_role("alert")).to_contain_text("The context is gone")
-    expect(page.get_by_role("main")).not_to_contain_text("4711")
-
-
-def test_a_long_thread_opens_at_its_end_and_pages_backwards(page, thread):
-    thread.say(*(user(f"Message {number}.") for number in range(1, 1001)))
-    thread.post("/rollbacks", to_seq=400)
-    answers = []
-    page.on("response", lambda answer: f"{thread.path}/" in answer.url and answers.append(answer))
-    page.goto(address(thread))
-    expect(page.get_by_text("Message 400.")).to_be_in_viewport()
-    expect(page.get_by_role("article")).to_have_count(50)
-    assert sum(len(answer.json().get("items", ())) for answer in answers) < 200
-
-    page.get_by_role("button", name="Show earlier messages").click()
-    expect(page.get_by_role("article")).to_have_count(100)
-    thread.say(user("One more."))
-    expect(page.get_by_role("article")).to_have_count(101)
-    expect(page.get_by_text("Message 351.")).to_be_in_viewport()
-
-
 def test_a_run_without_contexts_is_found_by_its_events_and_no_other_agent_is_asked(page, agent, thread):
     bystander = Agent(agent.http)
     bystander.thread().say(user("Not of this run"))
@@ -155,8 +183,8 @@ def test_a_run_shows_a_thread_before_its_forks_and_says_when_it_has_too_many(pag
     visit(page, f"/ui/runs/{run}")
     expect(page.get_by_role("link", name=re.compile(f"^({thread.name}|a fork)$"))).to_have_text([thread.name, "a fork"])
 
-    for number in range(99):
-        agent.thread(f"t{number}").say(user("Said again"), run_id=run)
+    # With a limit of one, two threads are too many.
+    page.route("**/v1/threads?*", lambda r: r.continue_(url=r.request.url.replace("limit=100", "limit=1")), times=1)
     visit(page, f"/ui/runs/{run}")
     expect(page.get_by_role("main")).to_contain_text("More than 100 threads have this run id")
 
@@ -167,6 +195,7 @@ def test_what_is_empty_or_missing_says_so(page, agent, thread):
         address(thread): "No messages at this point",
         address(thread, "/contexts"): "No contexts at this point",
         address(thread, "/cells"): "No cells at this point",
+        address(thread, "/memories"): "No memories yet",
         address(thread, "/events/9"): "has no event at seq 9",
         address(thread, "/compactions/1"): "Event #1 is not a compaction",
         address(thread, "/constructor"): "There is no such page",
@@ -200,3 +229,39 @@ def test_the_page_reports_an_outage_and_recovers_from_it(page, thread):
     thread.say(user("After"))
     expect(page.get_by_role("article")).to_have_count(3)
     expect(page.get_by_text("Live at #3")).to_be_visible()
+
+
+def test_a_run_leads_to_its_last_replys_context_which_shows_a_distant_question_and_its_digest(page, agent, thread):
+    run = f"run-{thread.name}"
+    thread.say(user("Migrate the billing tables."), run_id=run)
+    thread.say(assistant("Starting."), context_id=thread.context(1500)["id"], run_id=run)
+    thread.say(*chatter(6), user("Which part charges twice?"), *(m for n in range(25) for m in exchange(n)), run_id=run)
+    context = agent.get(f"/contexts/{thread.context(1500)['id']}")
+    thread.say(assistant("Part 7 does."), run_id=run)
+    thread.context(1500, run_id=run)
+
+    visit(page, f"/ui/runs/{run}")
+    page.get_by_role("link", name="See what the model got").click()
+    expect(page).to_have_url(re.compile(context["id"]))
+    expect(card(page, "Question and answer").locator("article")).to_contain_text(["charges twice?", "Part 7 does."])
+
+    held = {seq for entry in context["included"] for seq in entry["seqs"]}
+    left = {seq for entry in context["omitted"] for seq in entry["seqs"]} - held
+    kept = card(page, "Kept in another form")
+    expect(kept).to_contain_text("In the digest")
+    expect(kept).to_contain_text("Migrate the billing tables.")
+    counts = card(page, "Left out").locator(".subhead .chip").all_inner_texts()
+    assert sum(int(count.split()[0]) for count in counts) == len(left)
+
+
+def test_an_open_context_goes_when_its_own_text_or_what_it_recalled_is_erased(page, agent, thread):
+    earlier = agent.thread()
+    earlier.say(user("The gate code is 4711"), resource="ann")
+    thread.say(user("What is the gate code?"), resource="ann")
+    eventually(lambda: not agent.post("/search", query="gate")["pending"])
+    for source, words in ((earlier, "4711"), (thread, "What is the gate code?")):
+        visit(page, address(agent, f"/contexts/{thread.context(2000, query='gate code')['id']}"))
+        expect(card(page, "What the model got")).to_contain_text(words)
+        agent.post("/erasures", thread=source.name, seqs=[thread.get("/messages")["items"][0]["seq"]])
+        expect(page.get_by_role("alert")).to_contain_text("The context is gone")
+        expect(page.get_by_role("main")).not_to_contain_text(words)

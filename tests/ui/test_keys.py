@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Agent, cell, user
-from tests.support.browsers import address, visit
+from tests.support.browsers import address, press, visit
 from tests.support.servers import Server, threadkeep
 from threadkeep.domain.access import Grant, Scope
 from threadkeep.services import keys
@@ -96,10 +96,16 @@ def test_a_confined_key_sees_its_own_thread_until_that_is_erased(page, site, thr
     expect(page.get_by_text("Behind a key")).to_have_count(0)
 
 
-def test_revoking_the_key_closes_an_open_page(page, site, keyed, thread):
-    visit(page, address(thread))
+def test_revoking_the_key_closes_an_open_page_and_keeps_the_draft(page, site, keyed, thread):
+    thread.put("/document", text="Behind a key")
+    visit(page, address(thread, "/document"))
     enter(page, site.keys["doomed"])
-    expect(page.get_by_text("Behind a key")).to_be_visible()
+    press(page, "Edit")
+    page.get_by_role("textbox").fill("My draft")
     assert threadkeep("keys", "revoke", keys.id_of(site.keys["doomed"]), **keyed.settings).returncode == 0
     expect(page.get_by_role("alert")).to_contain_text("revoked")
     expect(page.get_by_text("Behind a key")).to_have_count(0)
+    enter(page, site.keys["editor"])
+    press(page, "Edit")
+    expect(page.get_by_role("textbox")).to_have_value("My draft")
+    page.keyboard.press("Escape")

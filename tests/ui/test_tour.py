@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Agent
-from tests.support.browsers import visit
+from tests.support.browsers import card, visit
 from tests.support.servers import Server, eventually
 
 AGENT = "/ui/agents/demo-planner"
@@ -24,10 +24,6 @@ def site(chromium_path, postgres):
 @pytest.fixture(scope="module")
 def planner(site):
     return Agent(site.http, "demo-planner")
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
 
 
 def switch(page, name):

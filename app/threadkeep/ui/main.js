@@ -1,7 +1,9 @@
 // Shows the view that the address names, once the key is known to be good.
 
-import { onNavigation } from "./core/navigation.js";
+import { loaded } from "./core/changes.js";
 import { h, keyed } from "./core/dom.js";
+import { onNavigation } from "./core/navigation.js";
+import { arrive } from "./core/position.js";
 import { admit, onRefusedKey } from "./core/session.js";
 import { drawBar } from "./parts/bar.js";
 import { failure } from "./parts/states.js";
@@ -21,8 +23,16 @@ async function build(view, request) {
   return view(request);
 }
 
+/** What the address points at: a marked word, or else a message. */
+function showTarget() {
+  const target = main.querySelector("[data-target]");
+  const mark = [...(target?.querySelectorAll("mark") ?? [])].find((each) => !each.closest("summary"));
+  (mark ?? target)?.scrollIntoView({ block: mark || target.offsetHeight < innerHeight / 2 ? "center" : "start" });
+}
+
 async function show() {
   const isFirst = !visit;
+  const restore = arrive();
   visit?.abort();
   const { signal } = (visit = new AbortController());
   const { view, names } = route(location.pathname);
@@ -30,6 +40,7 @@ async function show() {
   main.ariaBusy = "true";
   const page = await build(view, { ...names, query, signal }).catch((error) => ({
     title: "Error",
+    isStandIn: true,
     node: h("div", { class: "page" }, failure(error, show, "h1")),
   }));
   if (signal.aborted) return;
@@ -46,6 +57,10 @@ async function show() {
     if (target.tabIndex < 0) target.tabIndex = -1;
     target.focus({ preventScroll: true });
   }
+  // What stands in for a page has no position, and must not replace the one that the page had.
+  if (page.isStandIn) return;
+  await loaded();
+  if (!signal.aborted && !restore()) showTarget();
 }
 
 onNavigation(show);

@@ -1,23 +1,18 @@
 // Calls the public API. The key goes in a header, and is kept only for as long as the browser's tab.
 
 import { parse } from "./json.js";
+import { Problem } from "./problems.js";
 
 /** As `before`, it starts a list at its newest item. */
 export const END = Number.MAX_SAFE_INTEGER;
 
 const KEY = "threadkeep-key";
 const TRIES = 3;
+const RETRY_SECONDS = 0.3;
 
 export const refusals = new EventTarget();
 export const storedKey = () => sessionStorage.getItem(KEY);
 export const storeKey = (key) => (key ? sessionStorage.setItem(KEY, key) : sessionStorage.removeItem(KEY));
-
-export class Problem extends Error {
-  constructor(fields) {
-    super(fields.detail);
-    Object.assign(this, fields);
-  }
-}
 
 export function queryString(params = {}) {
   const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
@@ -59,11 +54,35 @@ export async function send(method, path, { params, body, signal, idempotencyKey 
 
 export const get = (path, params, signal) => send("GET", path, { params, signal });
 
+/** `crypto.randomUUID` is missing on a page that came over plain HTTP. */
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** A function that writes. It sends a write again if the answer is lost, and the same write is never done twice. */
+export function writer() {
+  let last = {};
+  return async (method, path, body) => {
+    const request = JSON.stringify([method, path, body]);
+    if (request !== last.request) last = { request, idempotencyKey: newKey() };
+    for (let tries = 1; ; tries++) {
+      try {
+        return await send(method, path, { body, idempotencyKey: last.idempotencyKey });
+      } catch (error) {
+        const isLost = !(error.status < 500);
+        last.wasLost ||= isLost;
+        // The service answers a repeat as it did the first, so a conflict shows that the first was not carried out.
+        error.isUnsure = last.wasLost && ![409, 422].includes(error.status);
+        if (!isLost || tries === TRIES) throw error;
+        await pause(RETRY_SECONDS);
+      }
+    }
+  };
+}
+
 /** The items of every page. */
-export async function* everyItem(path, signal) {
+export async function* everyItem(path, params, signal) {
   let after = null;
   do {
-    const page = await get(path, { after, limit: 1000 }, signal);
+    const page = await get(path, { ...params, after, limit: 1000 }, signal);
     yield* page.items;
     after = page.next;
   } while (after !== null);

@@ -1,6 +1,6 @@
 // Follows a stream by long polling, and says how much of a view each change makes stale.
 
-import { get, pause } from "./api.js";
+import { END, get, pause } from "./api.js";
 import { apiPath } from "./places.js";
 
 /** What is shown still holds. */
@@ -12,12 +12,25 @@ const REWRITTEN = 3;
 /** The view is about something else now, such as another point in time. */
 export const MOVED = 4;
 
-const REWRITING = ["message.retracted", "messages.truncated", "messages.cleared", "thread.rolled_back", "events.erased"];
+const REWRITING = [
+  "message.retracted",
+  "messages.truncated",
+  "messages.cleared",
+  "thread.rolled_back",
+  "events.erased",
+];
 const RETRY_SECONDS = 2;
 const CALM_SECONDS = 0.25;
 
+const underWay = new Set();
+
+/** Resolves once no part of the page is loading, extras aside. */
+export async function loaded() {
+  while (underWay.size) await Promise.allSettled(underWay);
+}
+
 /** Runs `work` once at a time. The changes that arrive meanwhile become one more run, with the largest of them. */
-export function coalesced(work) {
+export function coalesced(work, { isExtra = false } = {}) {
   let running = null;
   let wanted = 0;
   async function drain() {
@@ -28,17 +41,36 @@ export function coalesced(work) {
         await work(change);
       }
     } finally {
+      underWay.delete(running);
       running = null;
     }
   }
   return (change = REWRITTEN) => {
     wanted = Math.max(wanted, change);
-    return (running ??= drain());
+    running ??= drain();
+    if (!isExtra) underWay.add(running);
+    return running;
   };
 }
 
 const visibilityChange = (signal) =>
   new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+
+/** The seq of the stream's newest event that hid or erased others, or 0. */
+export async function lastRewrite(place, signal) {
+  const { items } = await get(apiPath(place, "events"), { type: REWRITING, before: END, limit: 1 }, signal);
+  return items[0]?.seq ?? 0;
+}
+
+/** Runs `work` every so often while the page is visible. It is for what has no log to follow, or too many. */
+export async function repeat(work, seconds, signal) {
+  while (true) {
+    await pause(seconds);
+    if (document.hidden && !signal.aborted) await visibilityChange(signal);
+    if (signal.aborted) return;
+    await work();
+  }
+}
 
 export async function follow(place, head, signal, { changed, connected = () => {} }) {
   let lost = false;
@@ -50,8 +82,9 @@ export async function follow(place, head, signal, { changed, connected = () => {
     visibilityChange(poll).then(() => hiding.abort());
     try {
       const page = await get(apiPath(place, "events"), { after: head, limit: 20, wait: lost ? 0 : 25 }, poll);
-      const isUnsure = lost || page.next !== null || page.seq < head;
-      const rewritten = isUnsure || page.items.some((event) => REWRITING.includes(event.type));
+      const isRewritten = page.items.some((event) => REWRITING.includes(event.type));
+      const rewritten =
+        lost || page.seq < head || isRewritten || (page.next !== null && (await lastRewrite(place, poll)) > head);
       if (rewritten || page.seq !== head) changed(rewritten ? REWRITTEN : GREW, page.seq);
       head = page.seq;
       lost = false;

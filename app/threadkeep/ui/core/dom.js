@@ -21,10 +21,13 @@ export const svg = (tag, attributes, ...children) =>
 
 export const keyed = (root, key) => (key ? root.querySelector(`[data-key="${CSS.escape(key)}"]`) : null);
 
+export const openFolds = (root) =>
+  [...root.querySelectorAll("details[open] > summary[data-key]")].map((summary) => summary.dataset.key);
+
 /** Replaces the children, but for those that are there already. Focus and open folds carry over by `data-key`. */
 export function redraw(root, ...children) {
   const focused = root.contains(document.activeElement) && document.activeElement;
-  const open = [...root.querySelectorAll("details[open] > summary[data-key]")].map((summary) => summary.dataset.key);
+  const open = openFolds(root);
   const wanted = present(children).map((child) => (child instanceof Node ? child : document.createTextNode(child)));
   const staying = new Set(wanted);
   for (const child of [...root.childNodes]) if (!staying.has(child)) child.remove();

@@ -4,6 +4,7 @@ export const PARTS = {
   tools: "The tool definitions that the caller sent along.",
   system: "The system text.",
   document: "The documents of the resource and the thread.",
+  memories: "What is remembered of the user.",
   cells: "Working memory.",
   state: "The goal, status and next step.",
   protected: "Instructions, constraints and decisions that are still open.",
@@ -18,8 +19,18 @@ export const PARTS = {
   framing: "What the provider adds around the messages.",
 };
 
+const HELD = {
+  digest: "In the digest",
+  memories: "In the context, as a memory",
+  task: "In the context, as the task",
+  recall: "In the context, recalled",
+};
+
+/** Says which part of a context holds an event. */
+export const heldText = (part) => HELD[part] ?? "In the context";
+
 export const REASONS = {
-  outside_window: "Older than the recent messages that fit. The digest may draw on them.",
+  outside_window: "Older than the recent messages that fit.",
   compacted: "The handover stands for them. The model saw only what its summary says.",
   observed: "An observation or a reflection stands for them.",
   retracted: "An event took them back.",
@@ -37,6 +48,12 @@ export const REASONS = {
   unanswered_call: "A call with no result. The model was told that its outcome is unknown.",
   orphan_result: "A result with no call. The model got it as a quotation.",
   call_id_replaced: "The provider would refuse the call's id, so it got another.",
+  arguments_repaired: "A call's arguments were not valid JSON, so the model got a repaired copy.",
+  provider_only: "Parts that only another provider can read.",
+  media_dropped: "Older pictures or files, which gave way to newer ones.",
+  unknown_shape: "No provider's format has messages of this shape.",
+  superseded: "System text that a later one of the same kind replaces.",
+  turn_open: "Held back, because the provider had not finished its turn.",
   not_mirrored: "Honcho has no current copy of the thread.",
   unavailable: "Honcho did not answer.",
 };
@@ -48,6 +65,7 @@ export const RESETS = {
   observed: "observations changed",
   epoch: "history changed",
   late_result: "late tool result",
+  provider_turn: "the provider's turn changed earlier messages",
   system_changed: "system text changed",
   requested: "asked for",
 };
@@ -63,6 +81,7 @@ export const BANDS = { normal: 0, warning: 0.6, hard: 0.75, emergency: 0.9 };
 
 export const FAMILIES = {
   messages: ["message.added"],
+  memories: ["memory.added", "memory.marked"],
   cells: ["cell.upserted", "cell.removed", "cell.pinned", "cell.unpinned", "cells.summarized", "scope.cleared"],
   document: ["document.replaced", "document.noted", "document.deleted", "document.amended"],
   state: ["activity.logged", "item.resolved", "goal.set", "status.set", "next_step.set"],

@@ -1,8 +1,8 @@
 // Reads chosen events of a stream, and says what each is about.
 
-import { fanOut, get } from "./api.js";
-import { gistOf, read } from "./formats.js";
+import { END, fanOut, get } from "./api.js";
 import { asText } from "./json.js";
+import { gistOf } from "./messages.js";
 import { apiPath } from "./places.js";
 import { counted, number, oneLine } from "./words.js";
 
@@ -18,7 +18,7 @@ export async function eventsAt(place, seqs, signal) {
   const found = new Map();
   await fanOut(spans, async ({ first, last }) => {
     for (let after = first - 1; after !== null;) {
-      const page = await get(apiPath(place, "events"), { after, as_of: last, limit: 1000 }, signal);
+      const page = await get(apiPath(place, "events"), { after, as_of: last, limit: 1000, neutral: true }, signal);
       for (const event of page.items) found.set(event.seq, event);
       after = page.next;
     }
@@ -26,11 +26,25 @@ export async function eventsAt(place, seqs, signal) {
   return seqs.flatMap((seq) => found.get(seq) ?? []);
 }
 
+/**
+ * What a thread's rollbacks come to, as of the seq `at`. `isPassedOver(seq)` says whether one hides that event, which
+ * may be an earlier rollback. `isUndo(event)` says whether a rollback went back to just before another.
+ */
+export async function rollbacksOf(place, at, signal) {
+  const params = { type: "thread.rolled_back", before: END, as_of: at, limit: 1000 };
+  const { items } = await get(apiPath(place, "events"), params, signal);
+  const inForce = [];
+  for (const event of items.toReversed()) if (event.seq <= (inForce.at(-1)?.data.to_seq ?? END)) inForce.push(event);
+  const isPassedOver = (seq) => inForce.some((rollback) => rollback.data.to_seq < seq && seq < rollback.seq);
+  const isUndo = ({ data }) => items.some(({ seq }) => seq === data.to_seq + 1);
+  return { isPassedOver, isUndo };
+}
+
 const cell = (data) => `${data.scope} / ${data.cell}`;
 const range = (first, last) => (first === last ? `#${first}` : `#${first} to #${last}`);
 
 const GISTS = {
-  "message.added": (data) => gistOf(read(data.message).parts),
+  "message.added": (_, event) => gistOf(event.neutral.parts),
   "message.retracted": (data) => `Message #${data.seq} was retracted`,
   "messages.truncated": (data) => `The messages from #${data.seq} on were edited away`,
   "messages.cleared": () => "The conversation was started anew",
@@ -42,6 +56,8 @@ const GISTS = {
   "cell.pinned": cell,
   "cell.unpinned": cell,
   "scope.cleared": (data) => data.scope,
+  "memory.marked": (data) =>
+    `${data.ids.length === 1 ? "A memory is" : `${data.ids.length} memories are`} now ${data.status}`,
   "item.resolved": (data) => `Resolved ${data.seqs.map((seq) => `#${seq}`).join(", ")}`,
   "document.deleted": () => "The document was deleted",
   "document.amended": () => "An erasure changed the document",
@@ -58,11 +74,11 @@ const GISTS = {
 
 export function gist(event) {
   if (event.erased) return "Erased";
-  return oneLine(event.summary ?? GISTS[event.type]?.(event.data) ?? asText(event.data.text ?? event.data, 0));
+  return oneLine(event.summary ?? GISTS[event.type]?.(event.data, event) ?? asText(event.data.text ?? event.data, 0));
 }
 
 /** A message goes by its role, an activity by its kind, and any other event by its type. */
 export function nameOf(event) {
-  if (event.type === "message.added" && !event.erased) return read(event.data.message).role;
+  if (event.neutral) return event.neutral.role;
   return (event.type === "activity.logged" && event.data.kind) || event.type;
 }

@@ -2,8 +2,10 @@
 
 let show = null;
 
-export function go(address) {
+/** Going to the present address keeps the reader's position, unless it is `afresh`. */
+export function go(address, { afresh = false } = {}) {
   if (address !== location.pathname + location.search) history.pushState(null, "", address);
+  else if (afresh) history.replaceState(null, "");
   show();
 }
 
@@ -12,7 +14,7 @@ export function remember(name, value) {
   const url = new URL(location.href);
   if (value == null || value === "") url.searchParams.delete(name);
   else url.searchParams.set(name, value);
-  history.replaceState(null, "", url);
+  history.replaceState(history.state, "", url);
 }
 
 export function onNavigation(listener) {
@@ -23,7 +25,7 @@ export function onNavigation(listener) {
     const isPlain = !(event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
     if (href?.startsWith("/ui") && isPlain && !event.defaultPrevented) {
       event.preventDefault();
-      go(href);
+      go(href, { afresh: true });
     }
   });
 }

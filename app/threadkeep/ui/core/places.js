@@ -25,5 +25,8 @@ export const apiPath = (place, route) => `/v1/${path(place, route)}`;
 export const address = (place, route, params) => `/ui/${path(place, route)}${queryString(params)}`;
 export const contextAddress = (agent, id) => address({ agent }, ["contexts", id]);
 
+/** The conversation, opened at one message, with these words marked in it. */
+export const messageAddress = (place, seq, mark) => address(place, "", { seq, mark });
+
 /** A browser would resolve `.` and `..` in a path. */
 export const runAddress = (id) => `/ui/runs${/^\.\.?$/.test(id) ? queryString({ id }) : `/${encodeURIComponent(id)}`}`;

@@ -1,39 +1,67 @@
 // A paused run, with each call and what was decided about it.
 
 import { h } from "../core/dom.js";
-import { callOf } from "../core/formats.js";
-import { isObject } from "../core/json.js";
-import { address, thread } from "../core/places.js";
+import { address, apiPath, thread } from "../core/places.js";
+import { Problem } from "../core/problems.js";
 import { spelled } from "../core/words.js";
-import { decisionButtons } from "./actions.js";
-import { chip, fold, json, link, named, note, runLink, time } from "./layout.js";
+import { ACTOR } from "./actions.js";
+import { actionButton, ask, field, says } from "./dialog.js";
+import { chip, fold, json, link, named, note, runLink, structured, time } from "./layout.js";
+import { toast } from "./states.js";
 
-/** A call may be any JSON. What is approved is shown whole, unless it is nothing but a provider's call. */
-function described({ id, tool_call: sent }) {
-  if (!isObject(sent)) return { id, name: id, shown: sent };
-  const { name, input } = callOf(sent);
-  const keys = [...Object.keys(sent), ...Object.keys(sent.function ?? {})];
-  const isPlain = keys.every((key) => ["id", "call_id", "type", "function", "name", "arguments"].includes(key));
-  return { id, name, shown: isPlain ? input : sent };
+/** A call may be any JSON. The service reads the name and arguments of one that has a provider's shape. */
+function toolName({ id, tool_call: sent, neutral }) {
+  const name = neutral?.name || (typeof sent?.name === "string" && sent.name) || id;
+  return h("code", { class: "tool" }, named(name));
+}
+
+const details = ({ tool_call: sent, neutral }, key) =>
+  neutral ? [structured(neutral.arguments), fold(key, "The call as it was sent", json(sent))] : structured(sent);
+
+/** The first decision on a call stands, and the service takes a second that agrees with it as a repeat. */
+function checkOwn({ decisions, warnings }, { id, reason }) {
+  const standing = decisions.find((decision) => decision.id === id);
+  const isRedacted = warnings?.some(({ code }) => code === "redacted");
+  if (standing.actor === ACTOR && (standing.reason === reason || isRedacted)) return;
+  const by = standing.actor ? ` by ${standing.actor}` : "";
+  const why = standing.reason ? `, with the reason “${standing.reason}”` : "";
+  const detail = `This call was already ${standing.approved ? "approved" : "denied"}${by}${why}.`;
+  throw new Problem({
+    code: "illegal_transition",
+    detail: reason ? `${detail} Your reason was not recorded.` : detail,
+  });
+}
+
+function decisionButton(place, checkpoint, call, approved, decided) {
+  const verb = approved ? "Approve" : "Deny";
+  function open() {
+    const reason = h("input", { type: "text" });
+    async function act(write) {
+      const decision = { id: call.id, approved, reason: reason.value.trim() || null };
+      const path = apiPath(place, ["checkpoints", checkpoint.id, "decisions"]);
+      checkOwn(await write("POST", path, { decisions: [decision], actor: ACTOR }).finally(decided), decision);
+      toast(approved ? "Approved." : "Denied.");
+    }
+    // The focus starts on the call, where Enter does nothing.
+    const shown = h("div", { class: "call", tabindex: -1, autofocus: true }, toolName(call), details(call, "decided"));
+    const body = [shown, says("A decision is final."), field("Reason (optional)", reason)];
+    ask({ title: `${verb} this call?`, body, verb, danger: !approved, wide: true, act });
+  }
+  const attributes = { class: approved && "primary", "data-key": `${verb} ${checkpoint.id} ${call.id}` };
+  return actionButton("write", verb, open, attributes);
 }
 
 /** `decided` is called after a decision. Without it, there are no buttons. */
 export function checkpointRow(agent, checkpoint, { decided, withThread = false }) {
   const place = thread(agent, checkpoint.thread);
-  function drawCall(pending) {
-    const call = described(pending);
+  function drawCall(call) {
     const decision = checkpoint.decisions.find(({ id }) => id === call.id);
     const outcome = decision
       ? chip(decision.approved ? "Approved" : "Denied", decision.approved ? "normal" : "emergency")
-      : decided && decisionButtons(place, checkpoint, call, decided);
+      : decided && [false, true].map((approved) => decisionButton(place, checkpoint, call, approved, decided));
     return [
-      h(
-        "div",
-        { class: "line" },
-        h("code", { class: "tool" }, named(call.name)),
-        h("div", { class: "actions" }, outcome),
-      ),
-      checkpoint.erased ? note("Its content was erased.") : json(call.shown),
+      h("div", { class: "line" }, toolName(call), h("div", { class: "actions" }, outcome)),
+      checkpoint.erased ? note("Its content was erased.") : details(call, `sent ${checkpoint.id} ${call.id}`),
       (decision?.actor || decision?.reason) &&
         note(named([decision.actor, decision.reason].filter(Boolean).join(": "))),
     ];

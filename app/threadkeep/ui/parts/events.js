@@ -21,11 +21,11 @@ export const eventRow = (place, event, aside, params) =>
   );
 
 /** The events at these seqs. Only the `first` few are fetched until more are asked for. */
-export function eventList(place, seqs, signal, first = 8) {
+export function eventList(name, place, seqs, signal, first = 8) {
   const pageOf = sliced(seqs, first, 40);
   async function load(cursor) {
     const { items, next } = pageOf(cursor);
     return { items: await eventsAt(place, items, signal), next };
   }
-  return feed({ load, row: (event) => eventRow(place, event) }).node;
+  return feed({ name, load, row: (event) => eventRow(place, event) }).node;
 }

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { asText } from "../core/json.js";
+import { excerpt, matchesIn } from "../core/matches.js";
 import { address, runAddress } from "../core/places.js";
 import { counted, moment, spelled } from "../core/words.js";
 
@@ -53,21 +54,61 @@ export function heading(trail, title, beside, actions) {
 export const tabLink = (href, key, label, isCurrent, badge) =>
   h("a", { href, "data-key": `tab ${key}`, "aria-current": isCurrent && "page" }, label, badge);
 
-/** Stored text. Beyond `most` characters, the rest waits behind a button. */
-export function text(value, { most = 3000, code = false } = {}) {
+/** The text, with these words marked wherever they stand. */
+export function marked(value, words = []) {
+  let at = 0;
+  const pieces = matchesIn(value, words).map(({ start, end, word }) => {
+    const before = value.slice(at, start);
+    at = end;
+    return [before, h("mark", null, word)];
+  });
+  return [...pieces.flat(), value.slice(at)];
+}
+
+/** Stored text. Of more than `most` characters, it shows the start or the words to `mark`, and a button for the rest. */
+export function text(value, { most = 3000, code = false, mark = [] } = {}) {
   const isLong = value.length > most;
-  const body = h(code ? "pre" : "div", { class: "text", dir: "auto" }, isLong ? `${value.slice(0, most)}…` : value);
+  const body = h(code ? "pre" : "div", { class: "text", dir: "auto" }, marked(excerpt(value, mark, most), mark));
   if (!isLong) return body;
   function reveal({ target }) {
-    body.textContent = value;
+    body.replaceChildren(...marked(value, mark));
     body.tabIndex = -1;
     body.focus({ preventScroll: true });
     target.remove();
   }
-  return [body, h("button", { class: "plain", onclick: reveal }, `Show all ${counted(value.length, "character")}`)];
+  const label = `Show all ${counted(value.length, "character")}`;
+  return [body, h("button", { type: "button", class: "plain", onclick: reveal }, label)];
 }
 
 export const json = (value, most) => text(asText(value), { most, code: true });
+
+const hasLines = (value) =>
+  typeof value === "string" ? value.includes("\n") : Object.values(value ?? {}).some(hasLines);
+
+/** Pairs of a path and a value. Only what holds a text of several lines is taken apart. */
+function leaves(value, path) {
+  if (typeof value === "string" || !hasLines(value)) return [[path, value]];
+  const step = (key) => (Array.isArray(value) ? `${path}[${key}]` : path ? `${path}.${key}` : key);
+  return Object.entries(value).flatMap(([key, inner]) => leaves(inner, step(key)));
+}
+
+/** A tool's arguments or result: as JSON, or field by field where JSON would run the lines of a text together. */
+export function structured(value, options) {
+  const code = (inner) => text(asText(inner), { ...options, code: true });
+  if (typeof value === "string" || !hasLines(value)) return code(value);
+  const field = ([path, inner]) => h("div", null, h("dt", null, named(path)), h("dd", null, code(inner)));
+  return h("dl", { class: "fields" }, leaves(value, "").map(field));
+}
+
+const CHANGE_TAGS = { kept: "div", added: "ins", removed: "del" };
+
+/** Lines as `diff` gives them. */
+export const changedLines = (lines) =>
+  h(
+    "div",
+    { class: "diff document" },
+    lines.map((line) => h(CHANGE_TAGS[line.change], { dir: "auto" }, line.text)),
+  );
 
 function bringIntoView({ currentTarget: summary }) {
   requestAnimationFrame(() => summary.parentElement.scrollIntoView({ block: "nearest" }));

@@ -2,51 +2,48 @@
 
 import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { heldText } from "../core/glossary.js";
+import { excerpt } from "../core/matches.js";
 import { address, apiPath, labelOf, resource, thread } from "../core/places.js";
-import { oneLine, spelled } from "../core/words.js";
-import { card, chip, named, note, padded } from "./layout.js";
+import { fates } from "../core/receipts.js";
+import { spelled } from "../core/words.js";
+import { card, chip, marked, named, note, padded } from "./layout.js";
 import { panel } from "./panel.js";
 
 const MOST_OF_EACH = 2;
-const WHOLE_PARTS = ["task", "protected", "recall"];
-
-/** What a receipt says of one event. A message that left the window may be there all the same, as another part. */
-function standing(context, place, seq) {
-  const names = (entry) => entry.stream === labelOf(place) && entry.seqs.includes(seq);
-  const [held, omission] = [context.included.filter(names), context.omitted.find(names)];
-  if (omission && !held.some(({ part }) => WHOLE_PARTS.includes(part))) return { reason: omission.reason };
-  return held.length ? { reason: null } : null;
-}
 
 async function find(agent, context, { query, own }, signal) {
   const shared = Object.keys(context.correlation.seqs).find((label) => label.startsWith("resources/"));
   const scopes = [{ thread: context.thread }, ...(shared ? [{ resource: shared.slice("resources/".length) }] : [])];
+  const fateOf = fates(context);
+  const body = { query, limit: 60, highlight: true };
   const answers = await Promise.all(
-    scopes.map((scope) => send("POST", apiPath({ agent }, "search"), { body: { query, ...scope, limit: 60 }, signal })),
+    scopes.map((scope) => send("POST", apiPath({ agent }, "search"), { body: { ...body, ...scope }, signal })),
   );
   const hits = [...answers[0].items, ...(answers[1]?.items ?? []).filter((hit) => hit.thread !== context.thread)];
   const leads = hits
     .toSorted((a, b) => b.score - a.score)
-    .flatMap(({ seq, kind, text, ...hit }) => {
+    .flatMap(({ seq, kind, text, matches, ...hit }) => {
       const place = hit.thread === null ? resource(agent, hit.resource) : thread(agent, hit.thread);
-      const found = !(hit.thread === context.thread && own.includes(seq)) && standing(context, place, seq);
-      return found ? { place, seq, kind, text, ...found } : [];
+      const { heldIn, reason } = fateOf(labelOf(place), seq);
+      const isOwn = hit.thread === context.thread && own.includes(seq);
+      return (heldIn || reason) && !isOwn ? { place, seq, kind, text, matches, heldIn, reason } : [];
     });
-  const best = (isOut) => leads.filter(({ reason }) => Boolean(reason) === isOut).slice(0, MOST_OF_EACH);
+  const best = (isOut) => leads.filter(({ heldIn }) => !heldIn === isOut).slice(0, MOST_OF_EACH);
   return { leads: [...best(true), ...best(false)], isIndexing: answers.some((answer) => answer.pending > 0) };
 }
 
-const leadRow = ({ place, seq, kind, text, reason }) =>
+function fateChip({ heldIn, reason }) {
+  if (!heldIn) return chip(`Left out: ${spelled(reason).toLowerCase()}`, "hard");
+  return chip(reason === "excerpted" ? "In the context, shortened" : heldText(heldIn));
+}
+
+const leadRow = ({ place, seq, kind, text, matches, ...fate }) =>
   h(
     "a",
     { class: "row hit", href: address(place, ["events", seq]) },
-    h(
-      "span",
-      { class: "line" },
-      reason ? chip(`Left out: ${spelled(reason).toLowerCase()}`, "hard") : chip("In the context"),
-      h("span", { class: "seq" }, `${kind} #${seq}`),
-    ),
-    h("span", null, named(oneLine(text, 180))),
+    h("span", { class: "line" }, fateChip(fate), h("span", { class: "seq" }, `${kind} #${seq}`)),
+    h("span", null, named(marked(excerpt(text, matches, 180), matches))),
   );
 
 export function leadsCard(agent, context, exchange, signal) {

@@ -8,7 +8,7 @@ import { failure, loading } from "./states.js";
 export function panel(load, draw, { quiet = false } = {}) {
   const node = h("div", { class: "panel" }, !quiet && loading());
   let shown;
-  const refresh = coalesced(async (change) => {
+  async function update(change) {
     try {
       const data = await load();
       const signature = JSON.stringify(data);
@@ -19,7 +19,8 @@ export function panel(load, draw, { quiet = false } = {}) {
       const notice = failure(error, refresh);
       redraw(node, !quiet && notice);
     }
-  });
+  }
+  const refresh = coalesced(update, { isExtra: quiet });
   return { node, refresh, ready: refresh() };
 }
 

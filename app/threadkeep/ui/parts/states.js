@@ -1,7 +1,7 @@
 // What stands in for content: while it loads, when there is none, and when it failed.
 
-import { Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { Problem } from "../core/problems.js";
 
 export const loading = () => h("p", { class: "state loading" }, "Loading…");
 
@@ -16,7 +16,7 @@ export function failure(error, retry, heading = "strong") {
     { class: "state failure", role: "alert" },
     h(heading, null, error.title ?? "The inspector could not show this"),
     h("p", null, error.message),
-    !isFinal && h("button", { onclick: () => retry() }, "Try again"),
+    !isFinal && h("button", { type: "button", onclick: () => retry() }, "Try again"),
     isFinal && heading === "h1" && h("a", { href: "/ui" }, "Go to the agents"),
   );
 }
@@ -27,5 +27,5 @@ export function toast(text) {
   const node = document.getElementById("toast");
   node.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => node.replaceChildren(), 5000);
+  toastTimer = setTimeout(() => node.replaceChildren(), 4000 + 60 * text.length);
 }

@@ -1,48 +1,57 @@
-// A list of threads or resources, by name.
+// A list of threads or resources, the last active first.
 
 import { get } from "../core/api.js";
+import { MOVED } from "../core/changes.js";
 import { h } from "../core/dom.js";
 import { asText } from "../core/json.js";
 import { address, apiPath } from "../core/places.js";
 import { counted, oneLine } from "../core/words.js";
 import { feed } from "./feed.js";
-import { chip, named, time } from "./layout.js";
+import { filterBox } from "./filter.js";
+import { card, chip, named, time } from "./layout.js";
 import { empty } from "./states.js";
 
-const metadataText = (metadata) =>
-  oneLine(
-    Object.entries(metadata)
-      .map(([key, value]) => `${key}: ${asText(value, 0)}`)
-      .join(" · "),
-  );
-
-const HINTS = {
-  threads: "A thread appears with its first message or event.",
-  resources: "A resource is a user or a project whose memory its threads share.",
+const KINDS = {
+  threads: { title: "Threads", opens: "", hint: "A thread appears with its first message or event." },
+  resources: {
+    title: "Resources",
+    opens: "memories",
+    hint: "A resource is a user or a project whose memory its threads share.",
+  },
 };
 
-export function streamList(agent, kind, filter, signal) {
+function subtitle({ name, title, metadata }) {
+  const pairs = Object.entries(metadata).filter(([key]) => !(title && key === "title"));
+  return oneLine([...(title ? [name] : []), ...pairs.map(([key, value]) => `${key}: ${asText(value, 0)}`)].join(" · "));
+}
+
+/** With a `resource`, only its threads. */
+export function streamList(agent, kind, { resource }, signal) {
+  const { title, opens, hint } = KINDS[kind];
   const row = (stream) =>
     h(
       "a",
-      { class: "row stream", href: address({ agent, kind, name: stream.name }) },
+      { class: "row stream", href: address({ agent, kind, name: stream.name }, opens) },
       h(
         "span",
         { class: "names" },
-        h("strong", null, named(stream.name)),
-        h("small", null, named(metadataText(stream.metadata))),
+        h("strong", null, named(oneLine(stream.title || stream.name))),
+        h("small", null, named(subtitle(stream))),
       ),
       h(
         "span",
         { class: "aside" },
-        stream.resource && !filter.resource && chip(named(stream.resource)),
-        h("span", { class: "count" }, counted(stream.seq, "event")),
-        stream.updated_at && time(stream.updated_at),
+        stream.resource && !resource && chip(named(stream.resource)),
+        kind === "threads" && h("span", { class: "count" }, counted(stream.seq, "event")),
+        stream.active_at && time(stream.active_at),
       ),
     );
-  return feed({
-    load: (after) => get(apiPath({ agent }, kind), { ...filter, after }, signal),
+  const filter = filterBox("Filter by name or title", () => list.refresh(MOVED), signal);
+  const list = feed({
+    name: kind,
+    load: (after) => get(apiPath({ agent }, kind), { resource, order: "recent", query: filter.value, after }, signal),
     row,
-    empty: empty(`No ${kind}`, HINTS[kind]),
+    empty: () => (filter.value.trim() ? empty("No name or title matches") : empty(`No ${kind}`, hint)),
   });
+  return { ...list, node: card(title, ["Last active first", filter], list.node) };
 }

@@ -19,7 +19,7 @@ function sources(agent, part, inclusions, signal) {
     const place = labelled(agent, label);
     const seqs = [...new Set(members.flatMap((member) => member.seqs))];
     const title = h("div", { class: "subhead" }, `From the ${noun(place)} `, link(address(place), named(place.name)));
-    return [title, eventList(place, seqs, signal)];
+    return [title, eventList(`${part} of ${label}`, place, seqs, signal)];
   });
   return [h("div", { class: "subhead" }, note(PARTS[part], !lists.length && " It comes from no event.")), lists];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { address, apiPath, runAddress, thread } from "../core/places.js";
+import { address, apiPath, runAddress } from "../core/places.js";
 import { finder } from "../parts/bar.js";
 import { checkpointRow, withoutSeqs } from "../parts/checkpoint.js";
 import { feed } from "../parts/feed.js";
@@ -12,6 +12,7 @@ import { streamList } from "../parts/streams.js";
 
 export function agentsView({ signal }) {
   const agents = feed({
+    name: "agents",
     load: (after) => get("/v1/agents", { after }, signal),
     row: ({ name }) => h("a", { class: "row", href: address({ agent: name }) }, h("strong", null, named(name))),
     empty: empty("No agents yet", [
@@ -37,8 +38,9 @@ export function agentsView({ signal }) {
 
 function approvals(agent, signal) {
   const pending = feed({
+    name: "approvals",
     load: async (after) =>
-      withoutSeqs(await get(apiPath({ agent }, "checkpoints"), { status: "pending", after }, signal)),
+      withoutSeqs(await get(apiPath({ agent }, "checkpoints"), { status: "pending", after, neutral: true }, signal)),
     row: (checkpoint) => checkpointRow(agent, checkpoint, { withThread: true, decided: () => pending.refresh() }),
     empty: empty("Nothing waits for approval"),
   });
@@ -47,8 +49,6 @@ function approvals(agent, signal) {
 
 export function agentView({ agent, tab = "threads", signal }) {
   const tabs = { threads: "Threads", resources: "Resources", approvals: "Approvals" };
-  const opener = () =>
-    finder("Open by name", (name) => address({ ...thread(agent, name), kind: tab }), { maxlength: 200 });
   const node = h(
     "div",
     { class: "page" },
@@ -58,7 +58,7 @@ export function agentView({ agent, tab = "threads", signal }) {
       { class: "tabs", "aria-label": "Views" },
       Object.entries(tabs).map(([key, label]) => tabLink(address({ agent }, key), key, label, key === tab)),
     ),
-    tab === "approvals" ? approvals(agent, signal) : card(tabs[tab], opener(), streamList(agent, tab, {}, signal).node),
+    tab === "approvals" ? approvals(agent, signal) : streamList(agent, tab, {}, signal).node,
   );
   return { title: agent, node };
 }

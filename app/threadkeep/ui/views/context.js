@@ -1,11 +1,13 @@
 // A context: exactly what the model got, where its tokens went, and what was left out.
 
-import { get, pause } from "../core/api.js";
-import { GREW, follow } from "../core/changes.js";
+import { END, get } from "../core/api.js";
+import { GREW, follow, lastRewrite, repeat } from "../core/changes.js";
 import { h, redraw } from "../core/dom.js";
-import { prose, read } from "../core/formats.js";
-import { REASONS } from "../core/glossary.js";
-import { address, apiPath, contextAddress, labelled, thread } from "../core/places.js";
+import { PARTS, REASONS, heldText } from "../core/glossary.js";
+import { prose } from "../core/messages.js";
+import { address, apiPath, contextAddress, labelOf, labelled, thread } from "../core/places.js";
+import { omissionsOf } from "../core/receipts.js";
+import { lastOfRole } from "../core/replies.js";
 import { counted, spelled } from "../core/words.js";
 import { resetText } from "../parts/contexts.js";
 import { eventList } from "../parts/events.js";
@@ -33,24 +35,28 @@ import { failure } from "../parts/states.js";
 import { tokenCard } from "../parts/tokens.js";
 
 const LONGEST_QUERY = 600;
-const ERASURE_SECONDS = 2;
+const MOST_WATCHED = 8;
+const WATCH_SECONDS = 2;
+
+/** The thread and its resource. Each takes one of the browser's six connections. */
+const followed = (context) => Object.keys(context.correlation.seqs).slice(0, 2);
+
+async function questionOf(place, context, signal) {
+  const since = await lastOfRole("user", apiPath(place, "messages"), { as_of: context.seq, before: END }, signal);
+  // The question and the model's steps towards its answer match it best, and explain nothing.
+  const own = since.filter(({ neutral }) => neutral.role !== "tool").map(({ seq }) => seq);
+  return { question: since[0] && { seq: since[0].seq, ...since[0].neutral }, own };
+}
 
 /** The reply is what names this context, or else what the assistant said next without naming another. */
-async function exchangeOf(place, context, signal) {
-  const [before, after] = await Promise.all([
-    get(apiPath(place, "messages"), { as_of: context.seq, last: 40 }, signal),
-    get(apiPath(place, "events"), { after: context.seq, type: "message.added", limit: 20 }, signal),
-  ]);
-  const earlier = before.items.map((item) => ({ seq: item.seq, ...read(item.message) }));
-  const question = earlier.findLast(({ role }) => role === "user");
-  // The question and the model's steps towards its answer match it best, and explain nothing.
-  const own = earlier.filter(({ seq, role }) => seq >= question?.seq && role !== "tool").map(({ seq }) => seq);
-  const later = after.items
+async function replyOf(place, context, signal) {
+  const params = { after: context.seq, type: "message.added", limit: 20, neutral: true };
+  const later = (await get(apiPath(place, "events"), params, signal)).items
     .filter(({ erased }) => !erased)
-    .map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) }));
-  const naming = later.filter(({ contextId }) => contextId === context.id);
+    .map(({ seq, data, neutral }) => ({ seq, contextId: data.context_id, ...neutral }));
+  const naming = later.filter(({ role, contextId }) => role === "assistant" && contextId === context.id);
   const end = later.findIndex(({ role, contextId }) => role !== "assistant" || contextId);
-  return { question, own, reply: naming.length ? naming : later.slice(0, end < 0 ? undefined : end) };
+  return naming.length ? naming : later.slice(0, end < 0 ? undefined : end);
 }
 
 function exchangeCards(place, context, { question, own, reply }, signal) {
@@ -73,39 +79,50 @@ function exchangeCards(place, context, { question, own, reply }, signal) {
   );
 }
 
-function omissionsCard(place, context, signal) {
-  const groups = context.omitted.map(({ part, stream, seqs, reason }) => {
-    const source = labelled(place.agent, stream);
-    const isElsewhere = source.kind !== place.kind || source.name !== place.name;
-    return h(
+function omissionGroup(place, { part, stream, seqs, reason, heldIn }, signal) {
+  const source = labelled(place.agent, stream);
+  const [title, about] =
+    heldIn && heldIn !== part
+      ? [heldText(heldIn), PARTS[heldIn]]
+      : [`${spelled(part)}: ${spelled(reason).toLowerCase()}`, REASONS[reason]];
+  return h(
+    "div",
+    { class: "omission" },
+    h(
       "div",
-      { class: "omission" },
+      { class: "subhead" },
       h(
         "div",
-        { class: "subhead" },
-        h(
-          "div",
-          { class: "line" },
-          h("h3", null, `${spelled(part)}: ${spelled(reason).toLowerCase()}`),
-          seqs.length > 0 && chip(counted(seqs.length, "event")),
-          isElsewhere && chip(named(source.name)),
-        ),
-        note(REASONS[reason]),
+        { class: "line" },
+        h("h3", null, title),
+        seqs.length > 0 && chip(counted(seqs.length, "event")),
+        stream !== labelOf(place) && chip(named(source.name)),
       ),
-      seqs.length > 0 && eventList(source, seqs.toReversed(), signal, 3),
-    );
-  });
-  return card("Left out", null, groups.length ? groups : padded(note("Nothing was left out, cut or repaired.")));
+      note(about),
+    ),
+    seqs.length > 0 && eventList([stream, part, reason, heldIn].join(), source, seqs.toReversed(), signal, 3),
+  );
 }
 
-function inputCard({ system, messages, format }) {
-  const whole = system ? [{ role: "system", content: system }, ...messages] : messages;
+function omissionCards(place, context, signal) {
+  const { held = [], out = [] } = Object.groupBy(omissionsOf(context), ({ heldIn }) => (heldIn ? "held" : "out"));
+  const groups = (omissions) => omissions.map((omission) => omissionGroup(place, omission, signal));
+  return [
+    card("Left out", null, out.length ? groups(out) : padded(note("Nothing was left out."))),
+    held.length > 0 && card("Kept in another form", null, groups(held)),
+  ];
+}
+
+function inputCard({ system, messages, neutral, format }) {
+  const whole = system ? [{ role: "system", parts: [{ type: "text", text: system }] }, ...neutral] : neutral;
   const list = feed({
+    name: "input",
     load: sliced([...whole.entries()], 200),
-    row: ([index, sent]) => message(read(sent), `sent ${index}`, { open: true, most: 20_000 }),
+    row: ([index, sent]) => message(sent, `sent ${index}`, { open: true, most: 20_000 }),
     list: "messages",
   });
-  const body = h("div", { class: "input", tabindex: 0, role: "group", "aria-label": "The model's input" }, list.node);
+  const attributes = { class: "input", tabindex: 0, role: "group", "aria-label": "The model's input" };
+  const body = h("div", { ...attributes, "data-scrolls": true }, list.node);
   function toggle({ target }) {
     const isRaw = target.ariaPressed !== "true";
     target.ariaPressed = String(isRaw);
@@ -135,8 +152,32 @@ function neighbours(place, context, signal) {
   return panel(() => Promise.all([beside(true), beside(false)]), draw, { quiet: true });
 }
 
+/**
+ * An erasure in any stream that a context quotes takes the context away. Those streams may be too many to follow, so
+ * this asks whether it is still listed, and about the streams of which it only left something out.
+ */
+function watchErasures(agent, context, changed, signal) {
+  const others = [...new Set(context.omitted.map(({ stream }) => stream))]
+    .filter((label) => !followed(context).includes(label))
+    .slice(0, MOST_WATCHED);
+  const params = { thread: context.thread, as_of: context.seq, newest_first: true, limit: 10 };
+  let seen = String(others.map(() => 0));
+  async function check() {
+    const { items } = await get(apiPath({ agent }, "contexts"), params, signal);
+    // Among many contexts of the same seq, it may be missing from the first page and still be there.
+    if (!items.some(({ id }) => id === context.id)) await get(apiPath({ agent }, ["contexts", context.id]), {}, signal);
+    return String(await Promise.all(others.map((label) => lastRewrite(labelled(agent, label), signal))));
+  }
+  async function compare() {
+    const now = await check().catch((error) => ([403, 404, 410].includes(error.status) ? error.code : seen));
+    if (now !== seen) changed();
+    seen = now;
+  }
+  repeat(compare, WATCH_SECONDS, signal);
+}
+
 export async function contextView({ agent, id, signal }) {
-  const load = () => get(apiPath({ agent }, ["contexts", id]), {}, signal);
+  const load = () => get(apiPath({ agent }, ["contexts", id]), { neutral: true }, signal);
   const context = await load();
   const place = thread(agent, context.thread);
   const title = `Context at #${context.seq}`;
@@ -160,12 +201,16 @@ export async function contextView({ agent, id, signal }) {
   let exchange;
 
   function draw() {
+    let asked;
     exchange = panel(
-      () => exchangeOf(place, context, signal),
+      async () => ({
+        ...(asked ??= await questionOf(place, context, signal)),
+        reply: await replyOf(place, context, signal),
+      }),
       (found) => exchangeCards(place, context, found, signal),
     );
     const record = fold("correlation", "Correlation record", json(context.correlation));
-    const findings = stack(exchange.node, omissionsCard(place, context, signal), record);
+    const findings = stack(exchange.node, omissionCards(place, context, signal), record);
     redraw(body, stack(tokenCard(agent, context, signal), columns("halves", findings, inputCard(context))));
   }
   // A context never changes, but an erasure takes it away, or the text of events that it left out.
@@ -174,18 +219,16 @@ export async function contextView({ agent, id, signal }) {
     try {
       await load();
       draw();
-      // An erasure reaches the receipts of other streams in later steps.
-      await pause(ERASURE_SECONDS);
-      await load();
     } catch (error) {
       redraw(body, failure(error, changed));
     }
   }
   draw();
-  for (const [label, seq] of Object.entries(context.correlation.seqs)) {
+  watchErasures(agent, context, changed, signal);
+  for (const label of followed(context)) {
     const source = labelled(agent, label);
     get(apiPath(source), {}, signal)
-      .catch(() => ({ seq }))
+      .catch(() => ({ seq: context.correlation.seqs[label] }))
       .then((stream) => follow(source, stream.seq, signal, { changed }));
   }
   return { title, node: h("div", { class: "page" }, heading(trail, title, marks, actions), body) };

@@ -39,5 +39,5 @@ export function keyPrompt(refusal, entered) {
     fault,
     h("button", { class: "primary" }, "Continue"),
   );
-  return { title: "API key", node };
+  return { title: "API key", isStandIn: true, node };
 }

@@ -3,8 +3,9 @@
 import { END, get } from "../core/api.js";
 import { follow } from "../core/changes.js";
 import { h } from "../core/dom.js";
-import { read, withExchangesFolded } from "../core/formats.js";
+import { withExchangesFolded } from "../core/messages.js";
 import { address, apiPath, contextAddress, thread } from "../core/places.js";
+import { contextOfReply, lastOfRole } from "../core/replies.js";
 import { number } from "../core/words.js";
 import { contextRow } from "../parts/contexts.js";
 import { feed } from "../parts/feed.js";
@@ -17,27 +18,28 @@ const MOST_LISTED = 100;
 const MOST_SHOWN = 10;
 /** Each takes one of the browser's six connections. */
 const MOST_FOLLOWED = 2;
+const GUESSED = "This opens the last one before it.";
+const NONE_BEFORE = "None was built before it.";
 
 function inThread(place, run, isFollowed, signal) {
   const { agent } = place;
   const listContexts = (params) =>
     get(apiPath({ agent }, "contexts"), { thread: place.name, run_id: run, newest_first: true, ...params }, signal);
   let head = 0;
+  const [log, ofRun] = [apiPath(place, "events"), { run_id: run, type: "message.added", before: END }];
   async function load() {
-    const [page, newest] = await Promise.all([
-      get(apiPath(place, "events"), { run_id: run, type: "message.added", before: END, limit: 8 }, signal),
-      listContexts({ limit: 1 }),
-    ]);
+    const page = await get(log, { ...ofRun, limit: 8, neutral: true }, signal);
     head = page.seq;
     const events = page.items.filter((event) => !event.erased);
-    return {
-      events,
-      contextId: events.findLast(({ data }) => data.context_id)?.data.context_id ?? newest.items[0]?.id,
-    };
+    const reply =
+      events.findLast(({ neutral }) => neutral.role === "assistant") ??
+      (await lastOfRole("assistant", log, { ...ofRun, before: page.next }, signal))[0];
+    if (reply) return { events, reply: reply.seq, context: await contextOfReply(place, reply, signal) };
+    return { events, context: (await listContexts({ limit: 1 })).items[0] };
   }
-  function draw({ events, contextId }) {
+  function draw({ events, reply, context }) {
     const entries = withExchangesFolded(
-      events.map(({ seq, data }) => ({ seq, contextId: data.context_id, ...read(data.message) })),
+      events.map(({ seq, data, neutral }) => ({ seq, contextId: data.context_id, ...neutral })),
     );
     const rows = entries.map((entry) => {
       const meta = [
@@ -47,9 +49,9 @@ function inThread(place, run, isFollowed, signal) {
       return h("li", null, message(entry, entry.seq, { meta, seqLink: (seq) => seqLink(place, seq) }));
     });
     const actions = [
-      contextId &&
-        h("a", { class: "button primary", href: contextAddress(agent, contextId) }, "See what the model got"),
+      context && h("a", { class: "button primary", href: contextAddress(agent, context.id) }, "See what the model got"),
       h("a", { class: "button", href: address(place, "events", { run }) }, "Events of this run"),
+      reply && !context?.isNamed && note(`The reply #${reply} names no context. ${context ? GUESSED : NONE_BEFORE}`),
     ];
     return card(
       "Latest messages",
@@ -60,9 +62,10 @@ function inThread(place, run, isFollowed, signal) {
   }
   const said = panel(load, draw);
   const contexts = feed({
+    name: `contexts of ${address(place)}`,
     load: (after) => listContexts({ after, limit: 20 }),
     row: (context) => contextRow(agent, context),
-    identify: (context) => context.id,
+    rank: (context) => context.id,
     empty: padded(note("No context carries this run id. Send it as run_id when you ask for one.")),
   });
   const both = together(stack(said.node, card("Contexts of this run", "Newest first", contexts.node)), said, contexts);

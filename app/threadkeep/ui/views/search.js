@@ -2,38 +2,54 @@
 
 import { everyItem, fanOut, send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { address, apiPath, noun, resource, thread } from "../core/places.js";
-import { counted, oneLine } from "../core/words.js";
-import { card, chip, heading, named, note, padded, stack, time } from "../parts/layout.js";
+import { excerpt } from "../core/matches.js";
+import { address, apiPath, messageAddress, noun, resource, thread } from "../core/places.js";
+import { counted } from "../core/words.js";
+import { card, chip, heading, marked, named, note, padded, stack, time } from "../parts/layout.js";
 import { panel } from "../parts/panel.js";
 import { empty } from "../parts/states.js";
 
 const MOST_HITS = 50;
-const WORD = /([\p{L}\p{N}]+)/u;
+const SHOWN_CHARACTERS = 320;
 
-function highlighted(text, query) {
-  const wanted = query
-    .toLowerCase()
-    .split(WORD)
-    .filter((word, index) => index % 2 && word.length > 2);
-  const matches = (word) => wanted.some((start) => word.toLowerCase().startsWith(start));
-  return text.split(WORD).map((piece, index) => (index % 2 && matches(piece) ? h("mark", null, piece) : piece));
-}
-
-function hitRow(agent, hit, query) {
+function hitRow(agent, { seq, kind, text, matches, speaker, ...hit }) {
   const place = hit.thread === null ? resource(agent, hit.resource) : thread(agent, hit.thread);
+  const mark = text.length > SHOWN_CHARACTERS ? matches : null;
+  const href = kind === "message" ? messageAddress(place, seq, matches) : address(place, ["events", seq], { mark });
   return h(
     "a",
-    { class: "row hit", href: address(place, ["events", hit.seq]) },
+    { class: "row hit", href },
     h(
       "span",
       { class: "line" },
-      chip(hit.kind),
+      chip(kind),
       h("strong", { title: noun(place) }, named(place.name)),
-      h("span", { class: "seq" }, `#${hit.seq}`),
+      h("span", { class: "seq" }, `#${seq}`),
+      speaker && h("small", null, named(speaker)),
       h("span", { class: "aside" }, time(hit.occurred_at)),
     ),
-    h("span", null, named(highlighted(oneLine(hit.text, 500), query))),
+    h("span", null, named(marked(excerpt(text, matches, SHOWN_CHARACTERS), matches))),
+  );
+}
+
+/** A search also finds what has none of its words. Those hits stand apart, so that none is taken for a match. */
+function agentCard({ name, items, mode }) {
+  const { matching = [], related = [] } = Object.groupBy(items, (hit) => (hit.matches.length ? "matching" : "related"));
+  const rows = (hits) =>
+    h(
+      "ol",
+      { class: "rows" },
+      hits.map((hit) => h("li", null, hitRow(name, hit))),
+    );
+  const why = `They are neighbours of a match${mode === "hybrid" ? ", close in meaning," : ","} or fit a name or a date in the search.`;
+  return card(
+    name,
+    items.length === MOST_HITS ? `The best ${MOST_HITS} hits` : counted(items.length, "hit"),
+    rows(matching),
+    related.length > 0 && [
+      h("div", { class: "subhead" }, h("h3", null, "Nearby, without your words"), note(why)),
+      rows(related),
+    ],
   );
 }
 
@@ -41,8 +57,8 @@ export function searchView({ agent, query, signal }) {
   const words = query.get("q")?.trim() ?? "";
   async function load() {
     if (!words) return [];
-    const agents = agent ? [{ name: agent }] : await Array.fromAsync(everyItem("/v1/agents", signal));
-    const body = { query: words, limit: MOST_HITS };
+    const agents = agent ? [{ name: agent }] : await Array.fromAsync(everyItem("/v1/agents", {}, signal));
+    const body = { query: words, limit: MOST_HITS, highlight: true };
     return fanOut(agents, async ({ name }) => ({
       name,
       ...(await send("POST", apiPath({ agent: name }, "search"), { body, signal })),
@@ -50,19 +66,7 @@ export function searchView({ agent, query, signal }) {
   }
   // Scores can be compared only within one answer, so each agent keeps a list of its own.
   function draw(answers) {
-    const cards = answers
-      .filter(({ items }) => items.length)
-      .map(({ name, items }) =>
-        card(
-          name,
-          items.length === MOST_HITS ? `The best ${MOST_HITS} hits` : counted(items.length, "hit"),
-          h(
-            "ol",
-            { class: "rows" },
-            items.map((hit) => h("li", null, hitRow(name, hit, words))),
-          ),
-        ),
-      );
+    const cards = answers.filter(({ items }) => items.length).map(agentCard);
     const none = empty(
       words ? "Nothing matches" : "Type some words to search for",
       "Search covers messages, activities, cells, documents, observations and handovers.",

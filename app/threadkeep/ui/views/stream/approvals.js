@@ -9,7 +9,8 @@ import { empty } from "../../parts/states.js";
 export function approvals(stream) {
   const list = (status, options) =>
     feed({
-      load: async (after) => withoutSeqs(await stream.get("checkpoints", { status, after, limit: 20 })),
+      name: `checkpoints ${status}`,
+      load: async (after) => withoutSeqs(await stream.get("checkpoints", { status, after, limit: 20, neutral: true })),
       row: (checkpoint) =>
         checkpointRow(stream.place.agent, checkpoint, { decided: stream.at === null && (() => both.refresh()) }),
       ...options,

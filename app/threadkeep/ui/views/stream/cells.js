@@ -18,8 +18,9 @@ export async function cellsOf(stream, only) {
   const uncapped = { scope: only, as_of: capped.seq, max_cells: END, max_tokens: END };
   const { scopes } = capped.evicted.length ? await stream.get("working-memory", uncapped) : capped;
   const reasons = new Map(capped.evicted.map(({ seq, reason }) => [seq, reason]));
+  // A pin makes a cell the newest. In the order of their texts, the rows stay where they are.
   return Object.entries(scopes).flatMap(([scope, members]) =>
-    members.map((cell) => ({ ...cell, scope, hidden: reasons.get(cell.seq) })),
+    members.map((cell) => ({ ...cell, scope, hidden: reasons.get(cell.seq) })).sort((a, b) => a.seq - b.seq),
   );
 }
 
@@ -60,11 +61,10 @@ function scopeCard(stream, scope, members) {
   const earlier = members.slice(0, -MOST_SHOWN);
   function reveal({ target }) {
     rows.prepend(...earlier.map((cell) => cellRow(stream, cell)));
-    target.remove();
+    target.parentElement.remove();
   }
-  const more =
-    earlier.length > 0 &&
-    h("button", { class: "more", onclick: reveal }, `Show ${counted(earlier.length, "older cell")}`);
+  const label = `Show ${counted(earlier.length, "older cell")}`;
+  const more = earlier.length > 0 && h("div", { class: "pager" }, h("button", { onclick: reveal }, label));
   return card(scope, counted(members.length, "cell") + (hidden ? `, ${hidden} hidden` : ""), more, rows);
 }
 

@@ -1,8 +1,9 @@
 // A thread's compactions, and each one: before and after, or the findings that rejected it.
 
-import { END, Problem } from "../../core/api.js";
+import { END } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { read, withExchangesFolded } from "../../core/formats.js";
+import { withExchangesFolded } from "../../core/messages.js";
+import { Problem } from "../../core/problems.js";
 import { counted, number, percent, spelled } from "../../core/words.js";
 import { meter } from "../../parts/contexts.js";
 import { eventList } from "../../parts/events.js";
@@ -42,9 +43,10 @@ export function compactions(stream) {
       h("span", { class: "aside" }, h("span", null, origin(attempt)), time(attempt.recorded_at)),
     );
   const list = feed({
+    name: "compactions",
     load: async (before) => newestFirst(await stream.get("compactions", { before: before ?? END, limit: 50 })),
     row,
-    identify: (attempt) => attempt.seq,
+    rank: (attempt) => attempt.seq,
     empty: empty("No compactions at this point", "A compaction replaces older history with a checked summary."),
   });
   return { ...list, node: card("Compactions", "Newest first", list.node) };
@@ -54,15 +56,16 @@ const handoverText = (value) => h("div", { class: "padded document" }, text(valu
 
 function beforeAndAfter(stream, { attempt, before, after }) {
   const toEvent = (seq) => seqLink(stream.place, seq);
-  const range = { as_of: attempt.seq, limit: 40 };
+  const range = { as_of: attempt.seq, limit: 40, neutral: true };
   async function load(cursor) {
     const page = await stream.get("messages", { ...range, after: cursor ?? attempt.from_seq - 1 });
     const items = page.items.filter(({ seq }) => seq <= attempt.through_seq);
     return { items, next: page.next !== null && page.next < attempt.through_seq ? page.next : null };
   }
   const messages = feed({
+    name: "compacted",
     load,
-    arrange: (items) => withExchangesFolded(items.map((item) => ({ seq: item.seq, ...read(item.message) }))),
+    arrange: (items) => withExchangesFolded(items.map((item) => ({ seq: item.seq, ...item.neutral }))),
     row: (entry) => message(entry, entry.seq, { meta: toEvent(entry.seq), seqLink: toEvent, most: 800 }),
     empty: padded(note("The range holds no messages.")),
     list: "messages",
@@ -93,7 +96,7 @@ function findings(stream, attempt) {
       rows.length ? h("ol", { class: "rows" }, rows) : padded(note("They were erased.")),
     ),
     missing.length > 0 &&
-      card("Protected items that it omitted", null, eventList(stream.place, missing, stream.signal)),
+      card("Protected items that it omitted", null, eventList("omitted", stream.place, missing, stream.signal)),
   ];
 }
 

@@ -43,9 +43,10 @@ export function contexts(stream) {
     sizes.show({ place, contexts: items.toReversed(), compactions, window });
   }
   const list = feed({
+    name: "contexts",
     load,
     row: (context) => contextRow(place.agent, context),
-    identify: (context) => context.id,
+    rank: (context) => context.id,
     empty: empty("No contexts at this point", "Each one that the agent asks for is kept until its receipt expires."),
     more: "Show earlier contexts",
     around: withChart,

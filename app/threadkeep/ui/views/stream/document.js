@@ -3,10 +3,23 @@
 import { END } from "../../core/api.js";
 import { diff } from "../../core/diff.js";
 import { h } from "../../core/dom.js";
+import { draftOf } from "../../core/drafts.js";
 import { FAMILIES } from "../../core/glossary.js";
-import { editButton } from "../../parts/actions.js";
+import { editButton } from "../../parts/editor.js";
 import { feed, newestFirst } from "../../parts/feed.js";
-import { card, columns, link, note, padded, seqLink, stack, text, time } from "../../parts/layout.js";
+import {
+  card,
+  changedLines,
+  chip,
+  columns,
+  link,
+  note,
+  padded,
+  seqLink,
+  stack,
+  text,
+  time,
+} from "../../parts/layout.js";
 import { panel, together } from "../../parts/panel.js";
 import { empty } from "../../parts/states.js";
 import { resourceNote } from "./cells.js";
@@ -17,7 +30,6 @@ const CHANGES = {
   "document.deleted": "Deleted",
   "document.amended": "Changed by an erasure",
 };
-const TAGS = { kept: "div", added: "ins", removed: "del" };
 
 function whole(stream) {
   async function load() {
@@ -29,13 +41,15 @@ function whole(stream) {
       "Document",
       [
         document.revision > 0 && `Revision ${document.revision}`,
-        stream.at === null && editButton(stream.place, document),
+        stream.at === null && draftOf(stream.place) && chip("You have an unsaved draft", "warning"),
+        stream.at === null && editButton(stream.place, document, () => shown.refresh()),
       ],
       document.revision
         ? h("div", { class: "padded document" }, text(document.text, { most: 100_000 }))
         : empty("No document at this point", "It holds preferences, goals and standing instructions."),
     );
-  return panel(load, draw);
+  const shown = panel(load, draw);
+  return shown;
 }
 
 function change(stream, seq) {
@@ -47,11 +61,7 @@ function change(stream, seq) {
       after.revision ? `Changes in revision ${after.revision}` : "Changes",
       [seqLink(stream.place, seq, { at: stream.at }), link(stream.address("document"), "Back to the document")],
       isSame && padded(note("The text did not change here.")),
-      h(
-        "div",
-        { class: "diff document" },
-        lines.map((line) => h(TAGS[line.change], { dir: "auto" }, line.text)),
-      ),
+      changedLines(lines),
     );
   }
   return panel(load, draw);
@@ -72,10 +82,11 @@ export function documentTab(stream, seq) {
       h("span", { class: "aside" }, time(event.recorded_at)),
     );
   const revisions = feed({
+    name: "revisions",
     load: async (before) =>
       newestFirst(await stream.get("events", { type: FAMILIES.document, before: before ?? END, limit: 20 })),
     row,
-    identify: (event) => event.seq,
+    rank: (event) => event.seq,
     empty: padded(note("None at this point.")),
   });
   const node = columns(

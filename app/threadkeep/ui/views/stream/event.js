@@ -1,13 +1,14 @@
 // One event, whole, with what can be done about it.
 
-import { END, get } from "../../core/api.js";
+import { END } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { read } from "../../core/formats.js";
 import { EVICTIONS, familyOf } from "../../core/glossary.js";
-import { gist } from "../../core/log.js";
-import { address, apiPath, contextAddress } from "../../core/places.js";
+import { gist, rollbacksOf } from "../../core/log.js";
+import { address, contextAddress, messageAddress } from "../../core/places.js";
+import { contextOfReply } from "../../core/replies.js";
 import { number } from "../../core/words.js";
-import { eraseButton, pinButton, rollBackButton } from "../../parts/actions.js";
+import { pinButton, rollBackButton, undoButton } from "../../parts/actions.js";
+import { eraseButton } from "../../parts/erasure.js";
 import { eventChip, eventRow } from "../../parts/events.js";
 import {
   card,
@@ -21,6 +22,7 @@ import {
   padded,
   runLink,
   stack,
+  structured,
   text,
   time,
 } from "../../parts/layout.js";
@@ -31,48 +33,44 @@ import { cellsOf } from "./cells.js";
 const IMPORTANCE = ["Trace", "Normal", "Decision or result", "Critical"];
 const AROUND = 2;
 
-async function contextOf(stream, event) {
-  if (event.type !== "message.added" || event.erased || read(event.data.message).role !== "assistant") return null;
-  if (event.data.context_id) return { id: event.data.context_id, label: "The one that it answered" };
-  const params = { thread: stream.place.name, as_of: event.seq - 1, newest_first: true, limit: 1 };
-  const [last] = (await get(apiPath({ agent: stream.place.agent }, "contexts"), params, stream.signal)).items;
-  return last && { id: last.id, label: "The last one before it" };
-}
-
 async function isHidden(stream, { seq, type, erased }) {
   if (type !== "message.added" || erased || seq > (stream.at ?? END)) return false;
   return !(await stream.get("messages", { after: seq - 1, before: seq + 1 })).items.length;
 }
 
 async function load(stream, seq) {
-  const event = await stream.get(["events", seq], { as_of: null });
+  const { place, signal } = stream;
+  const event = await stream.get(["events", seq], { as_of: null, neutral: true });
   const { scope, cell: id } = event.data;
-  const [context, hidden, cells, near] = await Promise.all([
-    contextOf(stream, event),
+  const [context, hidden, cells, near, rollbacks] = await Promise.all([
+    event.neutral?.role === "assistant" ? contextOfReply(place, event, signal) : null,
     isHidden(stream, event),
     familyOf(event.type) === "cells" && id ? cellsOf(stream, scope) : [],
-    stream.get("events", { after: Math.max(seq - AROUND - 1, 0), as_of: seq + AROUND }),
+    stream.get("events", { after: Math.max(seq - AROUND - 1, 0), as_of: seq + AROUND, neutral: true }),
+    event.type === "thread.rolled_back" ? rollbacksOf(place, stream.at, signal) : null,
   ]);
-  return { event, context, hidden, cell: cells.find((cell) => cell.id === id), near: near.items };
+  const cell = cells.find((each) => each.id === id);
+  return { event, context, hidden, cell, near: near.items, isUndone: rollbacks?.isPassedOver(seq) };
 }
 
-function content(stream, event) {
+function content(stream, event, mark) {
   const { data, seq } = event;
   if (event.erased) return padded(note("This event was erased. Only its place in the log is left."));
-  if (event.type === "message.added") return message(read(data.message), seq, { open: true, most: 20_000 });
+  if (event.neutral) return message(event.neutral, seq, { open: true, most: 20_000, mark });
   const family = familyOf(event.type);
   const isListed = family === "document" || (family === "compactions" && stream.isThread);
   return padded(
     data.cell && h("h3", null, named(`${data.scope} / ${data.cell}`)),
-    text(typeof data.text === "string" ? data.text : (event.summary ?? gist(event)), { most: 20_000 }),
-    data.content != null && json(data.content, 20_000),
+    text(typeof data.text === "string" ? data.text : (event.summary ?? gist(event)), { most: 20_000, mark }),
+    data.content != null && structured(data.content, { most: 20_000, mark }),
     isListed &&
       link(stream.address([family, seq]), family === "document" ? "See what it changed" : "See this compaction"),
   );
 }
 
-function warning(stream, { event, hidden, cell }) {
+function warning(stream, { event, hidden, cell, isUndone }) {
   const words = [
+    isUndone && "This rollback was undone by a later one.",
     hidden && "This message is not in the conversation: it was retracted, cleared or rolled back.",
     cell?.hidden && `This cell is hidden from contexts, because ${EVICTIONS[cell.hidden]}.`,
     cell &&
@@ -86,21 +84,30 @@ function warning(stream, { event, hidden, cell }) {
   return words.map((sentence) => h("p", { class: "warning" }, sentence));
 }
 
-function draw(stream, found) {
-  const { event, context, cell, near } = found;
+function draw(stream, found, mark) {
+  const { event, context, hidden, cell, near, isUndone } = found;
   const { place } = stream;
   const actions = [
     cell && stream.at === null && pinButton(place, cell.scope, cell.id, cell.pinned),
+    isUndone === false && stream.at === null && undoButton(stream, event.seq),
+    event.neutral &&
+      !hidden &&
+      h("a", { class: "button", href: messageAddress(place, event.seq) }, "Show in the conversation"),
     stream.isThread && h("a", { class: "button", href: address(place, "", { at: event.seq }) }, "Thread at this point"),
     stream.isThread && stream.at === null && near.at(-1).seq > event.seq && rollBackButton(stream, event.seq),
-    !event.erased && familyOf(event.type) !== "removals" && eraseButton(place, event.seq),
+    !event.erased && familyOf(event.type) !== "removals" && eraseButton(place, event),
   ];
   const about = facts({
     Type: h("code", null, event.type),
     Recorded: time(event.recorded_at),
     Occurred: event.occurred_at && time(event.occurred_at),
     Run: runLink(event.run_id),
-    Context: context && link(contextAddress(place.agent, context.id), context.label),
+    Context:
+      context &&
+      link(
+        contextAddress(place.agent, context.id),
+        context.isNamed ? "The one that it answered" : "The last one before it",
+      ),
     Actor: event.actor && named(event.actor),
     Importance: IMPORTANCE[event.importance],
     Tokens: number(event.tokens),
@@ -116,18 +123,18 @@ function draw(stream, found) {
         `Event #${event.seq}`,
         eventChip(event),
         warning(stream, found),
-        content(stream, event),
+        h("div", { "data-target": mark.length > 0 }, content(stream, event, mark)),
         h("footer", { class: "actions" }, actions),
       ),
       card("Around it", null, h("ol", { class: "rows" }, rows)),
-      fold("raw", "The event as JSON", json(event, 50_000)),
+      fold("raw", "The event as JSON", json({ ...event, neutral: undefined }, 50_000)),
     ),
     card("Details", null, about),
   );
 }
 
-export const eventTab = (stream, seq) =>
+export const eventTab = (stream, seq, query) =>
   panel(
     () => load(stream, seq),
-    (found) => draw(stream, found),
+    (found) => draw(stream, found, query.getAll("mark")),
   );

@@ -3,17 +3,19 @@
 import { get } from "../../core/api.js";
 import { GREW, MOVED, follow } from "../../core/changes.js";
 import { h, redraw } from "../../core/dom.js";
+import { dropDraft } from "../../core/drafts.js";
 import { go, remember } from "../../core/navigation.js";
 import { address, apiPath, noun, resource } from "../../core/places.js";
 import { access } from "../../core/session.js";
 import { number } from "../../core/words.js";
-import { compactButton, eraseButton } from "../../parts/actions.js";
+import { compactButton } from "../../parts/actions.js";
 import { meter } from "../../parts/contexts.js";
+import { eraseButton } from "../../parts/erasure.js";
 import { bandChip, chip, heading, tabLink } from "../../parts/layout.js";
 import { panel } from "../../parts/panel.js";
 import { empty } from "../../parts/states.js";
 import { slider } from "./slider.js";
-import { TABS } from "./tabs.js";
+import { OPENING, TABS } from "./tabs.js";
 
 /** A stream as the views see it. `at` is the seq that the slider stands on, or null while it is live. */
 class Stream {
@@ -40,6 +42,7 @@ const again = () => go(location.pathname + location.search);
 async function missing(place, trail, signal) {
   const { seq } = await get(apiPath(place, "events"), { limit: 1 }, signal);
   follow(place, seq, signal, { changed: again });
+  if (seq) dropDraft(place);
   const notice = seq
     ? empty(`This ${noun(place)} was erased`, "Its text is gone for good.")
     : empty(`There is no such ${noun(place)}`, "Check the name. If something writes to it, it will appear here.");
@@ -87,10 +90,10 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
   if (!info) return missing(place, trail, signal);
 
   const stream = new Stream(place, info, /^\d+$/.test(query.get("at")) ? Number(query.get("at")) : null, signal);
-  const [first] = Object.keys(TABS[kind]);
+  const first = OPENING[kind];
   const current = tab ?? first;
   const { label, view, item } = TABS[kind][current];
-  const content = seq ? item(stream, Number(seq)) : view(stream, null, query);
+  const content = seq ? item(stream, Number(seq), query) : view(stream, null, query);
   const { gauge, badge } = figuresOf(stream);
   const tabs = h("nav", { class: "tabs", "aria-label": "Views" });
   const actions = h("div", { class: "actions" }, stream.isThread && compactButton(place), eraseButton(place));
@@ -139,7 +142,7 @@ export async function streamView({ agent, kind, name, tab, seq, query, signal })
   });
   follow(place, info.seq, signal, { changed, connected: time.connected });
 
-  if (info.resource) trail.push([address(resource(agent, info.resource)), info.resource]);
+  if (info.resource) trail.push([address(resource(agent, info.resource), "memories"), info.resource]);
   const beside = [chip(info.format ?? noun(place)), gauge];
   const node = h(
     "div",

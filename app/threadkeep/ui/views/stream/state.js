@@ -71,6 +71,7 @@ export function state(stream) {
   const own = panel(view("state"), (found) => drawState(stream, found));
   const handover = panel(view("handover"), drawHandover);
   const tasks = feed({
+    name: "tasks",
     load: async (after) => withoutSeqs(await stream.get("tasks", { after, limit: 20 })),
     row: taskRow,
     empty: padded(note("No work was handed elsewhere.")),

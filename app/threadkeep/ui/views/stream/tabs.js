@@ -1,7 +1,5 @@
-// The views of a thread and of a resource. The first is where each opens; `item` is the view of one seq.
+// The views of a thread and of a resource. `item` is the view of one seq.
 
-import { card } from "../../parts/layout.js";
-import { together } from "../../parts/panel.js";
 import { streamList } from "../../parts/streams.js";
 import { approvals } from "./approvals.js";
 import { cells } from "./cells.js";
@@ -10,15 +8,14 @@ import { contexts } from "./contexts.js";
 import { conversation } from "./conversation.js";
 import { documentTab } from "./document.js";
 import { eventTab } from "./event.js";
+import { memories } from "./memories.js";
 import { state } from "./state.js";
 import { timeline } from "./timeline.js";
 
-function threads({ place, signal }) {
-  const list = streamList(place.agent, "threads", { resource: place.name }, signal);
-  return together(card("Threads", "As they are now", list.node), list);
-}
+const threads = ({ place, signal }) => streamList(place.agent, "threads", { resource: place.name }, signal);
 
 const SHARED = {
+  memories: { label: "Memories", view: memories },
   events: { label: "Events", view: timeline, item: eventTab },
   cells: { label: "Cells", view: cells },
   document: { label: "Document", view: documentTab, item: documentTab },
@@ -33,8 +30,16 @@ export const TABS = {
     approvals: { label: "Approvals", view: approvals },
     compactions: { label: "Compactions", view: compactions, item: compaction },
   },
-  resources: { document: SHARED.document, threads: { label: "Threads", view: threads }, ...SHARED },
+  resources: {
+    memories: SHARED.memories,
+    threads: { label: "Threads", view: threads },
+    document: SHARED.document,
+    ...SHARED,
+  },
 };
+
+/** The view at a stream's own address. */
+export const OPENING = { threads: "conversation", resources: "document" };
 
 export const hasTab = ({ kind, tab, seq }) =>
   !tab || (Object.hasOwn(TABS[kind], tab) && (!seq || "item" in TABS[kind][tab]));

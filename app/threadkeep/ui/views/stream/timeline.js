@@ -30,13 +30,14 @@ export function timeline(stream, _, query) {
     onchange: filter,
   });
   const list = feed({
-    load: async (before) =>
-      newestFirst(
-        await stream.get("events", { before: before ?? END, type: FAMILIES[kind.value], run_id: run.value.trim() }),
-      ),
+    name: "events",
+    async load(before) {
+      const chosen = { type: FAMILIES[kind.value], run_id: run.value.trim() };
+      return newestFirst(await stream.get("events", { ...chosen, before: before ?? END, neutral: true }));
+    },
     row: (event) =>
       eventRow(stream.place, event, [event.run_id && named(event.run_id), time(event.recorded_at)], { at: stream.at }),
-    identify: (event) => event.seq,
+    rank: (event) => event.seq,
     empty: empty("No events match", "Try another kind or run, or a later point in time."),
     more: "Show earlier events",
   });

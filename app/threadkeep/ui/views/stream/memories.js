@@ -1,0 +1,133 @@
+// What is remembered of a user: each memory with its source, to correct or forget.
+
+import { get, writer } from "../../core/api.js";
+import { GREW, MOVED, repeat } from "../../core/changes.js";
+import { h, redraw } from "../../core/dom.js";
+import { remember } from "../../core/navigation.js";
+import { address, apiPath, messageAddress, resource, thread } from "../../core/places.js";
+import { explained } from "../../core/problems.js";
+import { spelled } from "../../core/words.js";
+import { actionButton, ask, field, says } from "../../parts/dialog.js";
+import { feed } from "../../parts/feed.js";
+import { filterBox } from "../../parts/filter.js";
+import { card, chip, link, named, note, stack, text, time } from "../../parts/layout.js";
+import { empty, toast } from "../../parts/states.js";
+
+const ORIGINS = { quote: "Said", model: "Written by the model from", caller: "Added by a caller" };
+const STATUSES = { current: "Current", superseded: "Replaced", forgotten: "Forgotten" };
+/** A resource's memories change with its threads, and so without an event in its own log. */
+const REFRESH_SECONDS = 5;
+
+const pathOf = (stream, memory) => apiPath(stream.place, ["memories", memory.id]);
+
+function sourceOf({ place }, { origin, source, speaker }) {
+  const where = source.thread === null ? place : thread(place.agent, source.thread);
+  const isMessage = origin !== "caller" && source.thread !== null;
+  const href = isMessage ? messageAddress(where, source.seq) : address(where, ["events", source.seq]);
+  const lead = [ORIGINS[origin] ?? spelled(origin), origin === "quote" && speaker && [" by ", named(speaker)]];
+  return h("span", null, lead, origin === "model" ? " " : " in ", link(href, named(where.name), ` #${source.seq}`));
+}
+
+function correctButton(stream, memory, changed) {
+  function open() {
+    const editor = h("textarea", { rows: 4, dir: "auto", required: true, class: "prose" }, memory.text);
+    async function act(write) {
+      await write("PATCH", pathOf(stream, memory), { text: editor.value.trim() }).finally(changed);
+      toast("Corrected.");
+    }
+    const body = [
+      field("Text", editor),
+      note("Later contexts get this in place of the old text. The conversation stays as it was."),
+    ];
+    ask({ title: "Correct this memory", body, verb: "Save", act });
+  }
+  return actionButton("write", "Correct", open, { "data-key": `correct ${memory.id}` });
+}
+
+function forgetButton(stream, memory, changed) {
+  function open() {
+    async function act(write) {
+      await write("DELETE", pathOf(stream, memory)).finally(changed);
+      toast("Forgotten.");
+    }
+    const body = [
+      h("blockquote", null, text(memory.text)),
+      says("It is no longer recalled, and can be brought back from the forgotten ones."),
+      says("Its source keeps the words until you erase that."),
+    ];
+    ask({ title: "Forget this memory?", body, verb: "Forget", danger: true, act });
+  }
+  return actionButton("write", "Forget", open, { "data-key": `forget ${memory.id}` });
+}
+
+function restoreButton(stream, memory, changed) {
+  async function restore() {
+    try {
+      await writer()("PATCH", pathOf(stream, memory), { status: "current" }).finally(changed);
+      toast("It is remembered again.");
+    } catch (error) {
+      toast(explained(error));
+    }
+  }
+  return actionButton("write", "Bring back", restore, { "data-key": `restore ${memory.id}` });
+}
+
+function memoryRow(stream, memory, changed) {
+  const buttons = memory.status === "current" ? [correctButton, forgetButton] : [restoreButton];
+  return h(
+    "div",
+    { class: "memory" },
+    h("div", { class: "said" }, text(memory.text)),
+    h(
+      "div",
+      { class: "meta" },
+      chip(spelled(memory.kind), memory.kind === "rule" ? "accent" : null),
+      time(memory.said_at),
+      sourceOf(stream, memory),
+    ),
+    h(
+      "div",
+      { class: "actions" },
+      buttons.map((button) => button(stream, memory, changed)),
+    ),
+  );
+}
+
+export function memories(stream, _, query) {
+  const { place, info, signal } = stream;
+  const options = Object.entries(STATUSES).map(([value, label]) =>
+    h("option", { value, selected: value === query.get("status") }, label),
+  );
+  const status = h("select", { "aria-label": "Which memories", onchange: choose }, options);
+  const words = filterBox("Search memories", () => list.refresh(MOVED), signal);
+  const indexing = h("div");
+  async function load(after) {
+    const page = await get(
+      apiPath(place, "memories"),
+      { status: status.value, query: words.value.trim(), after },
+      signal,
+    );
+    redraw(indexing, page.pending > 0 && note("Some messages are not read yet, so memories may be missing."));
+    return page;
+  }
+  const list = feed({
+    name: "memories",
+    load,
+    row: (memory) => memoryRow(stream, memory, () => list.refresh()),
+    empty: () =>
+      status.value === "current"
+        ? empty("No memories yet", "What a user says about themselves, and the rules that they give, appear here.")
+        : empty(`No ${STATUSES[status.value].toLowerCase()} memories`),
+  });
+  function choose() {
+    remember("status", status.value);
+    list.refresh(MOVED);
+  }
+  if (!stream.isThread) repeat(() => list.refresh(GREW), REFRESH_SECONDS, signal);
+  const all =
+    stream.isThread &&
+    info.resource &&
+    link(address(resource(place.agent, info.resource), "memories"), named(info.resource));
+  const shared = all && note("These are from this thread. See all the memories of ", all, ".");
+  return { ...list, node: stack(card("Memories", ["As they are now", status, words], list.node), indexing, shared) };
+}
