@@ -68,6 +68,14 @@ def embedded(agent, query, **options):
     return eventually(complete, 60)
 
 
+def test_embedding_counts_in_usage_and_queries_in_the_metrics(agent):
+    tell(agent)
+    embedded(agent, "dog")
+    [spent] = agent.every("/usage", resource="ann")[-1]["model_calls"]
+    assert (spent["purpose"], spent["failures"], spent["input_tokens"] > 10) == ("embedding", 0, True)
+    assert 'outcome="answered",purpose="query_embedding"' in agent.http.get("/metrics").text
+
+
 def texts(found):
     return [hit["text"] for hit in found["items"]]
 

@@ -23,7 +23,7 @@ def ask(url, api="openai", *, user="Events", times=1, timeout=20, key=KEY):
     async def run():
         async with httpx.AsyncClient(trust_env=False, verify=False) as http:
             chat = ChatModel(http, api, "small", url, key, 500, timeout)
-            return [await chat.propose("Rules", user, {"schema": SCHEMA}) for _ in range(times)][-1]
+            return [await chat.propose("Rules", user, {"schema": SCHEMA}) for _ in range(times)][-1].text
 
     return asyncio.run(run())
 

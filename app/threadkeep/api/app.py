@@ -35,6 +35,7 @@ from threadkeep.api import (
     transfers,
     turns,
     ui,
+    usage,
 )
 from threadkeep.api.http import openapi, problems, routing
 from threadkeep.api.http.capacity import Capacity
@@ -66,6 +67,7 @@ _NOUNS = (
     erasures,
     transfers,
     streams,
+    usage,
     access,
     keys,
     health,

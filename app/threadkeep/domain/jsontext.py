@@ -8,7 +8,7 @@ import math
 import secrets
 from collections.abc import Iterator
 from dataclasses import is_dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -97,7 +97,7 @@ def _too_deep() -> Refusal:
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.__dict__
-    if isinstance(value, datetime):
+    if isinstance(value, date):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, Decimal):
         # The encoder cannot be handed raw digits, so they travel as a marked string.

@@ -7,13 +7,18 @@ import httpx
 
 from threadkeep.domain.fields import JsonObject
 from threadkeep.providers import remote
-from threadkeep.providers.models import ModelError
+from threadkeep.providers.models import ModelError, Reply, Spent
 from threadkeep.providers.remote import RemoteError
 
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded")
 _DECLINED = ("content_filter", "refusal")
 _ABOUT_SCHEMAS = ("response_format", "output_config", "output format", "schema", "structured output", "grammar")
 _ABOUT_LENGTH = ("context length", "context_length", "context size", "context limit", "too long")
+_USAGE = {
+    "openai": (("prompt_tokens",), "completion_tokens"),
+    "anthropic": (("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"), "output_tokens"),
+}
+"""The fields of `usage` that add up to the input, and that of the output."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +46,20 @@ class ChatModel:
     timeout: float
     _dialect: _Dialect = field(default=_Dialect(), init=False)
 
-    async def propose(self, system: str, user: str, about: JsonObject) -> str:
+    async def propose(self, system: str, user: str, about: JsonObject) -> Reply:
         answer = await self._ask(system, user, about.get("schema"))
         try:
             text, stop = (_read_message if self.api == "anthropic" else _read_completion)(answer)
         except (LookupError, TypeError, AttributeError):
             raise ModelError(f"The model's answer is not a reply in the {self.api} format.") from None
+        spent = _spent(answer.get("usage"), *_USAGE[self.api])
         if stop in _CUT_OFF:
-            raise ModelError("The reply was cut off at its token limit. Write less.", rule="truncated")
+            raise ModelError("The reply was cut off at its token limit. Write less.", rule="truncated", spent=spent)
         if stop in _DECLINED:
-            raise ModelError("The model declined to answer.", rule="error_message")
+            raise ModelError("The model declined to answer.", rule="error_message", spent=spent)
         if stop == "schema_enforcement_failed":
-            raise ModelError("The reply did not keep to the schema.", rule="unreadable")
-        return text
+            raise ModelError("The reply did not keep to the schema.", rule="unreadable", spent=spent)
+        return Reply(text, spent)
 
     async def _ask(self, system: str, user: str, schema: object) -> Any:
         dialect = self._dialect
@@ -105,6 +111,14 @@ def _read_completion(answer: Any) -> tuple[str, object]:
 
 def _read_message(answer: Any) -> tuple[str, object]:
     return _text(answer["content"]), answer.get("stop_reason")
+
+
+def _spent(usage: object, inputs: tuple[str, ...], output: str) -> Spent | None:
+    """Some servers leave `usage` out, or fill it with zeros."""
+    given = usage.items() if isinstance(usage, dict) else ()
+    counts = {name: value for name, value in given if isinstance(value, int) and 0 <= value < 2**31}
+    read = sum(counts.get(name, 0) for name in inputs)
+    return Spent(read, counts.get(output, 0)) if read else None
 
 
 def _text(content: Any) -> str:

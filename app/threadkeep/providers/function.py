@@ -10,7 +10,7 @@ from typing import Any
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.fields import JsonObject
-from threadkeep.providers.models import ModelError
+from threadkeep.providers.models import ModelError, Reply
 
 
 def load(name: str) -> Callable[[JsonObject], Any]:
@@ -34,13 +34,13 @@ class Function:
         self._function = function
         self._timeout = timeout
 
-    async def propose(self, system: str, user: str, about: JsonObject) -> str:
+    async def propose(self, system: str, user: str, about: JsonObject) -> Reply:
         plan = {**about, "prompt": {"system": system, "user": user}}
         try:
             async with asyncio.timeout(self._timeout):
                 reply = await asyncio.wrap_future(self._start(plan))
                 reply = await reply if inspect.isawaitable(reply) else reply
-            return reply if isinstance(reply, str) else jsontext.dumps(reply)
+            return Reply(reply if isinstance(reply, str) else jsontext.dumps(reply))
         except Exception as error:
             raise ModelError(f"The compactor function failed with {type(error).__name__}.") from None
 

@@ -1,23 +1,41 @@
 """What proposes candidates in the background: a chat model, or a Python function of the operator's."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from threadkeep.domain.fields import JsonObject
+
+
+class Spent(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+
+
+class Reply(NamedTuple):
+    text: str
+    spent: Spent | None = None
+    """As the provider reported it."""
 
 
 class ModelError(Exception):
     """`rule` is `model_error` (no usable answer), `truncated` or `error_message`. `detail` holds no content or key."""
 
     def __init__(
-        self, detail: str, *, rule: str = "model_error", retryable: bool = True, retry_after: float | None = None
+        self,
+        detail: str,
+        *,
+        rule: str = "model_error",
+        retryable: bool = True,
+        retry_after: float | None = None,
+        spent: Spent | None = None,
     ) -> None:
         super().__init__(detail)
         self.detail = detail
         self.rule = rule
         self.retryable = retryable
         self.retry_after = retry_after
+        self.spent = spent
 
 
 class Model(Protocol):
-    async def propose(self, system: str, user: str, about: JsonObject) -> str:
-        """The raw reply. `about` has the `purpose`, the candidate's `schema`, and the plan's range and items."""
+    async def propose(self, system: str, user: str, about: JsonObject) -> Reply:
+        """`about` has the `purpose`, the candidate's `schema`, and the plan's range and items."""

@@ -10,7 +10,9 @@ import sqlalchemy as sa
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.context.chain import Context, Receipt, StoredAddition
-from threadkeep.store import database, dependencies, streams
+from threadkeep.domain.metering import CONTEXT, Counts
+from threadkeep.domain.streams import Kind
+from threadkeep.store import database, dependencies, streams, usage
 from threadkeep.store.query import Connection, Query, Row, arg, array, metadata
 
 table = sa.Table(
@@ -50,7 +52,7 @@ _ONE = sa.literal_column("1", sa.Integer)
 _of_stream = table.c.stream_id == arg("stream_id")
 RECEIPT_COLUMNS = ("number", "chain", "parent", "seq", "settings", "run_id", "body")
 _HEAD = [table.c[name] for name in ("stream_id", "key_hash", *RECEIPT_COLUMNS)]
-_INSERT = Query(streams.insert_at_epoch(table).on_conflict_do_nothing().returning(table.c.number))
+_INSERT = usage.counted(streams.insert_at_epoch(table).on_conflict_do_nothing().returning(table.c.number))
 _GET = Query(sa.select(*_HEAD).where(_of_stream, table.c.number == arg("number")))
 _BY_KEY = Query(sa.select(*_HEAD).where(_of_stream, table.c.key == arg("key")))
 _NEWEST = Query(
@@ -117,9 +119,18 @@ def values_of(context: Context, key: str | None, key_hash: bytes | None) -> dict
     }
 
 
-async def insert(connection: Connection, context: Context, key: str | None, key_hash: bytes | None) -> bool:
+def usage_of(context: Context, served: Counts) -> dict[str, Any]:
+    """The arguments that count a context, in a statement from `usage.counted`."""
+    thread, receipt = context.thread, context.receipt
+    resource = thread.sibling(Kind.RESOURCE, receipt.state.resource) if receipt.state.resource else None
+    return usage.values_of(thread, resource, receipt.created_at.date(), CONTEXT, served)
+
+
+async def insert(
+    connection: Connection, context: Context, served: Counts, key: str | None, key_hash: bytes | None
+) -> bool:
     """False if the thread's epoch has moved, or another request took the number or the key."""
-    values = values_of(context, key, key_hash)
+    values = values_of(context, key, key_hash) | usage_of(context, served)
     return await _INSERT.row(connection, **values, epoch=context.receipt.state.epoch) is not None
 
 

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.inputs import Heads
+from threadkeep.domain.metering import Counts
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.store import events, receipts, streams, writes
+from threadkeep.store import events, receipts, streams, usage, writes
 from threadkeep.store.events import Append
 from threadkeep.store.query import Connection, Query, arg
 
@@ -51,7 +52,7 @@ _held = (
 )
 _appended = sa.select(events.APPEND_CALL.label("head")).select_from(_held).cte("appended").prefix_with("MATERIALIZED")
 _row = sa.select(*(arg(f"receipt_{column.name}", column.type) for column in _receipt))
-_SAVE = Query(
+_SAVE = usage.counted(
     receipts.table.insert()
     .from_select(list(_receipt), _row.select_from(_appended).where(_appended.c.head.is_not(None)))
     .returning(_receipt.number)
@@ -72,7 +73,7 @@ async def head(connection: Connection, thread: StreamRef, key: str | None) -> He
     return Head(streams.named(thread, row), newest, row["key_is_used"])
 
 
-async def save(connection: Connection, heads: Heads, append: Append, context: Context) -> bool:
+async def save(connection: Connection, heads: Heads, append: Append, context: Context, served: Counts) -> bool:
     """Appends and keeps the receipt, both or neither. False if the heads have moved, or the append was declined.
 
     Citus cannot route this statement. With a false result, a transaction around it must be rolled back.
@@ -84,6 +85,7 @@ async def save(connection: Connection, heads: Heads, append: Append, context: Co
             connection,
             **events.values_of(append, wait=True),
             **{f"receipt_{name}": value for name, value in receipt.items()},
+            **receipts.usage_of(context, served),
             head=thread.head,
             epoch=thread.epoch,
             thread_format=thread.format,

@@ -39,6 +39,14 @@ pool_waits = Histogram(
 compactions = Counter("threadkeep_compactions", "Compactions by outcome.", ["outcome"], registry=registry)
 contexts = Counter("threadkeep_contexts", "Contexts built.", registry=registry)
 resets = Counter("threadkeep_context_resets", "Contexts that did not extend another.", ["reason"], registry=registry)
+model_calls = Histogram(
+    "threadkeep_model_call_duration_seconds",
+    "The service's own calls to its model and its embedder.",
+    ["purpose", "outcome"],
+    buckets=(0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300),
+    registry=registry,
+)
+model_tokens = Counter("threadkeep_model_tokens", "The tokens of those calls.", ["purpose", "kind"], registry=registry)
 
 # A series that starts at zero lets `rate` see its first rise.
 for _outcome in ("queued", "accepted", "rejected"):

@@ -10,8 +10,9 @@ from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, Stor
 from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
-from threadkeep.domain.context.settings import ContextOptions, ContextSettings, scaled
+from threadkeep.domain.context.settings import REPLY_PRIMING, ContextOptions, ContextSettings, scaled
 from threadkeep.domain.events import Event
+from threadkeep.domain.metering import Counts
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.streams import Kind, Stream
 
@@ -25,6 +26,7 @@ class Plan:
     """What it was planned from, and what must still hold when it is saved."""
     copies: Sequence[tuple[Stream, Range]]
     """The other streams that it names or quotes, each with the seqs concerned. An erasure has to find them."""
+    served: Counts
 
 
 def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> Plan | Reset:
@@ -185,7 +187,16 @@ def finish(
             lineage[number] = StoredAddition.of(addition)
         encoded = jsontext.encode_items(messages, after=parent.encoded)
         context = Context(thread.ref, receipt, parent.system, [*parent.messages, *messages], lineage, encoded)
-    return Plan(context, inputs.heads, _copies(inputs, addition))
+    return Plan(context, inputs.heads, _copies(inputs, addition), _served(inputs, state, parent))
+
+
+def _served(inputs: Inputs, state: ReceiptState, parent: Context | None) -> Counts:
+    scale = state.tokens / state.size if state.size else 1
+    return Counts(
+        output_tokens=state.tokens,
+        extended_tokens=parent.receipt.state.tokens if parent else 0,
+        history_tokens=round((REPLY_PRIMING + state.floor + inputs.thread.usage.total) * scale),
+    )
 
 
 def _copies(inputs: Inputs, addition: Addition) -> list[tuple[Stream, Range]]:

@@ -14,7 +14,7 @@ from threadkeep.domain.jobs import Job, JobFailure
 from threadkeep.domain.streams import StreamRef
 from threadkeep.providers.models import ModelError
 from threadkeep.scheduling import offload
-from threadkeep.services import writer
+from threadkeep.services import metering, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.services.writer import Attempt
@@ -73,7 +73,7 @@ async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question, holds:
     for _ in range(2):
         failure = None
         try:
-            proposal = verdict.read(await rt.model.propose(asked.system, asked.user, question.about))
+            proposal = verdict.read(await metering.propose(rt, rt.model, ref, asked, question.about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
         drafts = await offload.long(question.judge, proposal)

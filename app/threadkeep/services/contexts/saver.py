@@ -29,13 +29,13 @@ async def save(
         if copies and not await dependencies.record_at_epoch(connection, copies, thread.ref.id, Copy.RECEIPT, number):
             raise Conflict
         if append and not locked:
-            saved = await turns.save(connection, plan.heads, append.for_store, plan.context)
+            saved = await turns.save(connection, plan.heads, append.for_store, plan.context, plan.served)
         else:
             if append:
                 await writer.insert(connection, thread, append)
             elif not thread.exists:
                 await streams.touch(connection, thread.ref)
-            saved = await receipts.insert(connection, plan.context, key, key_hash)
+            saved = await receipts.insert(connection, plan.context, plan.served, key, key_hash)
         if not saved:
             raise Conflict
 

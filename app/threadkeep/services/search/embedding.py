@@ -11,6 +11,7 @@ from threadkeep.domain.search.index import BLOCK, INDEX_VERSION
 from threadkeep.domain.streams import StreamRef
 from threadkeep.providers.embedders import Embedder, Vectors
 from threadkeep.providers.remote import RemoteError
+from threadkeep.services.metering import MeteredEmbedder
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer
 from threadkeep.store import events, search, streams, vectors
@@ -50,7 +51,7 @@ async def _advance(rt: Runtime, embedder: Embedder, owner: StreamRef) -> bool:
             return False
         texts = await _next_texts(connection, cursor)
 
-    embedded = await _embed(embedder, texts)
+    embedded = await _embed(MeteredEmbedder(rt, embedder, owner), texts)
     model = model_of(embedder, embedded)
     async with rt.db.transaction() as connection:
         await search.lock(connection, owner)
@@ -81,7 +82,7 @@ async def _next_texts(connection: Connection, cursor: Cursor) -> list[str]:
     return texts
 
 
-async def _embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+async def _embed(embedder: MeteredEmbedder, texts: Sequence[str]) -> Vectors:
     """One text must not hold up the index: if it is refused it is cut, and at last left as a row of zeros."""
     try:
         embedded = await embedder.embed([text or _STAND_IN for text in texts])

@@ -9,6 +9,8 @@ from threadkeep.domain.search.chunks import CHUNK_CHARACTERS
 from threadkeep.domain.search.scope import Scores
 from threadkeep.providers.embedders import Embedder
 from threadkeep.providers.remote import RemoteError
+from threadkeep.services.metering import MeteredEmbedder
+from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import embedding
 from threadkeep.services.search.scopes import LoadedScope
 from threadkeep.store import backfill, vectors
@@ -23,9 +25,9 @@ class QueryVector:
     failure: str | None = None
 
 
-async def of_query(embedder: Embedder, query: str) -> QueryVector:
+async def of_query(rt: Runtime, embedder: Embedder, query: str) -> QueryVector:
     try:
-        embedded = await embedder.embed([query.strip()[:CHUNK_CHARACTERS]], query=True)
+        embedded = await MeteredEmbedder(rt, embedder).embed([query.strip()[:CHUNK_CHARACTERS]])
     except RemoteError as error:
         return QueryVector(embedder.identity, failure=error.detail)
     return QueryVector(embedding.model_of(embedder, embedded), embedded[0].tolist())

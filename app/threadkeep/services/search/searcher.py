@@ -94,7 +94,7 @@ async def prepared(rt: Runtime, question: SearchQuery) -> SearchQuery:
         return question
     # A query may span streams, so no one stream's policy can let its secrets through.
     query = rt.redactor(question.tenant).text(question.query.strip()[:CHARACTERS])
-    return replace(question, meaning=await query_vectors.of_query(rt.embedder, query))
+    return replace(question, meaning=await query_vectors.of_query(rt, rt.embedder, query))
 
 
 async def find(rt: Runtime, question: SearchQuery) -> SearchResults:
