@@ -216,3 +216,21 @@ def test_a_forks_own_first_settings_are_not_taken_for_its_sources(agent, thread)
     agent.post("/erasures", thread=thread.name)
 
     assert agent.thread("fork").get()["metadata"] == {"status": "done"}
+
+
+def test_a_moved_thread_takes_its_lines_to_the_new_document_and_is_erased_there(agent, teach, model):
+    teach("stays", "I keep bees.", "## Facts\n- Keeps bees")
+    teach("moves", "I live in Faro.", "## Facts\n- Keeps bees\n- Lives in Faro")
+    thread, documents = agent.thread("moves"), [agent.resource(name) for name in ("ann", "bob")]
+    thread.post("/moves", resource="bob")
+    model.play(json.dumps({"summary": "## Facts\n- Lives in Faro", "items": []}))
+    thread.put(policy={"update_document": True})
+    thread.say(user("Thanks."), assistant("Welcome."))
+    assert settled(thread) == []
+    assert [each.get("/document")["text"] for each in documents] == [
+        "## Facts\n- Keeps bees\n",
+        "## Facts\n- Lives in Faro\n",
+    ]
+    agent.post("/erasures", thread="moves")
+    assert [each.get("/document")["text"] for each in documents] == ["## Facts\n- Keeps bees\n", ""]
+    assert "Faro" not in agent.send("GET", "/export").text

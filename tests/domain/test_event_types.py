@@ -25,6 +25,7 @@ UNRELEASED = {
     ("memory.marked", 1): {"ids": ["mem_" + "0" * 24], "status": "forgotten"},
     ("document.amended", 1): {"revision": 2},
     ("messages.truncated", 1): {"seq": 3},
+    ("thread.moved", 1): {},
 }
 """The `data` of each `(type, version)` that no folder in tests/released has."""
 

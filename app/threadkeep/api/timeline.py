@@ -1,4 +1,4 @@
-"""Going back in a thread, and branching off it."""
+"""Going back in a thread, branching off it, and moving it."""
 
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
@@ -7,7 +7,7 @@ from threadkeep.api.streams import StreamInfo, describe
 from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, Moment, Name
-from threadkeep.services import forks, rollbacks
+from threadkeep.services import forks, moves, rollbacks
 
 routes = Routes("timeline")
 
@@ -35,6 +35,13 @@ class ForkRequest(Write):
     """The name of the new thread."""
     at_seq: Count | None = None
     """The last event to copy. The default is the newest."""
+
+
+class MoveRequest(Write):
+    model_config = example(resource="ann")
+
+    resource: Name
+    """The resource that the thread is to belong to. It is created if need be."""
 
 
 class Fork(StreamInfo):
@@ -84,3 +91,14 @@ async def fork_thread(call: Call, body: ForkRequest) -> Fork:
     fork = await forks.fork(call.rt, call.ref, call.attempt(body), body.thread, body.at_seq)
     made = await describe(call, fork.stream)
     return Fork(**dict(made), thread=body.thread, forked_from=call.ref.name, at_seq=fork.at_seq)
+
+
+@routes.thread(
+    "POST", "/moves", id="move_thread", needs=[Scope.WRITE], must_exist=True, status=201, errors=[Code.NOT_FOUND]
+)
+async def move_thread(call: Call, body: MoveRequest) -> StreamInfo:
+    """Move the thread to another resource, as when a guest signs in.
+
+    Its memories and its part of the search index go with it. What was written to the old resource stays there.
+    """
+    return await describe(call, await moves.move(call.rt, call.grant, call.ref, call.attempt(body), body.resource))

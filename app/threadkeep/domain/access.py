@@ -76,8 +76,8 @@ class Grant:
         return self.resource in (None, stream.resource) or stream.created_at is None
 
     def reaches_receipt(self, receipt: Receipt) -> bool:
-        """Of a thread that it reaches. Taking a free name gives a resource none of the contexts made under it."""
-        return self.resource is None or not receipt.is_unowned
+        """Of a thread that it reaches. A resource gets none of the contexts made under a free name, or for another."""
+        return self.resource is None or (not receipt.is_unowned and receipt.state.resource in (None, self.resource))
 
     def may_erase(self, stream: Stream) -> bool:
         """Whether the stream was ever used, as far as this key may know. A context uses a name without taking it."""

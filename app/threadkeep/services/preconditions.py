@@ -26,7 +26,7 @@ def join_resource(thread: Stream, resource: str | None) -> StreamRef | None:
     if resource in (None, thread.resource):
         return None
     if thread.resource is not None:
-        detail = "This thread belongs to another resource, and a thread's resource is set once. Start a new thread."
+        detail = "This thread belongs to another resource. Start a new thread, or move this one with POST moves."
         raise Refusal(Code.RESOURCE_CONFLICT, detail, field="resource")
     thread.resource = resource
     return thread.resource_ref

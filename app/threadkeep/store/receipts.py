@@ -84,6 +84,7 @@ _EXPIRED = Query(
     )
     .limit(arg("limit", sa.Integer))
 )
+_DISOWN = Query(table.update().where(_of_stream, ~table.c.unowned).values(unowned=True).returning(table.c.chain))
 _delete = table.delete().where(_of_stream).returning(table.c.number)
 _DELETE_FROM_SEQ = Query(_delete.where(table.c.seq >= arg("seq")))
 _DELETE_IN_CHAIN = Query(
@@ -218,6 +219,11 @@ async def page(
         limit=limit,
     )
     return [_found(row) for row in rows]
+
+
+async def disown(connection: Connection, stream_id: UUID) -> set[int]:
+    """Takes the thread's receipts so far out of the lists of confined keys, and returns their chains."""
+    return {chain for (chain,) in await _DISOWN.rows(connection, stream_id=stream_id)}
 
 
 async def expire(connection: Connection, *, before: int, limit: int) -> int:

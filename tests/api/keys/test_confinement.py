@@ -205,3 +205,23 @@ def test_it_reads_its_own_context_of_a_new_thread(ann):
     for route in ("/contexts", "/turns"):
         context = ann.thread().post(route, max_tokens=500, system="Mine.")
         assert "Mine." in ann.send("GET", f"/contexts/{context['id']}").text
+
+
+def test_a_move_hands_a_thread_over_without_the_old_resources_contexts(owner, holding):
+    guest, ann = (holding(agent=owner.name, resource=name) for name in ("guest", "ann"))
+    guest.resource("guest").put("/document", text="A guest's secret.")
+    turn = {"messages": [user("Hi")], "max_tokens": 2000}
+    before = guest.thread("t").send("POST", "/turns", turn, key="k").json()
+    for caller in (guest, ann):
+        refused(caller.thread("t").send("POST", "/moves", {"resource": "ann"}), 403, "forbidden")
+    owner.thread("t").post("/moves", resource="ann")
+
+    refused(guest.thread("t").send("GET", "/messages"), 403, "forbidden")
+    refused(guest.thread("t").send("POST", "/turns", turn), 403, "forbidden")
+    refused(ann.thread("t").send("POST", "/turns", turn, key="k"), 410, "context_gone")
+    after = ann.thread("t").turn(user("Again"))
+    assert [context["id"] for context in ann.every("/contexts")] == [after["id"]]
+    for caller in (guest, ann):
+        refused(caller.send("GET", f"/contexts/{before['id']}"), 404, "not_found")
+        assert [day["contexts"] for day in caller.every("/usage")] == [1]
+    refused(ann.send("GET", "/usage", resource="guest"), 403, "forbidden")

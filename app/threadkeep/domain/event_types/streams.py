@@ -1,4 +1,4 @@
-"""The events that concern a stream as a whole: its settings and artifacts, rollbacks, erasures and gaps of a fork."""
+"""The events that concern a stream as a whole: settings, artifacts, rollbacks, moves, erasures and gaps of a fork."""
 
 from typing import Annotated
 
@@ -57,4 +57,6 @@ EVENT_OMITTED = EventType("event.omitted", Facet.OMITTED, Payload, kept=())
 THREAD_ROLLED_BACK = EventType(
     "thread.rolled_back", Facet.CONTROL, _Rollback, kept=KEPT_OF_CONTROL, rule=refers_back("to_seq")
 )
+THREAD_MOVED = EventType("thread.moved", Facet.CONTROL, Payload, kept=())
+"""It names neither resource, since the thread may outlive both."""
 EVENTS_ERASED = EventType("events.erased", Facet.CONTROL, _Erasure, kept=KEPT_OF_CONTROL, rule=_names_earlier_events)

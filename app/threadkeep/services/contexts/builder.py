@@ -231,6 +231,8 @@ async def _repeat(connection: Connection, request: _Request) -> Outcome | None:
     earlier = await receipt_rows.by_key(connection, request.thread.id, request.attempt.key)
     if earlier and earlier.key_hash != request.key_hash:
         raise writer.key_conflict()
+    if earlier and not request.grant.reaches_receipt(earlier.receipt):
+        raise receipts.gone()
     if earlier and (context := await receipts.restore(connection, request.thread, earlier.receipt)):
         return Outcome(context, written)
     if written and written.events:

@@ -877,6 +877,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/agents/{agent}/threads/{thread}/moves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move the thread to another resource, as when a guest signs in
+         * @description Its memories and its part of the search index go with it. What was written to the old resource stays there.
+         */
+        post: operations["move_thread"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/agents/{agent}/threads/{thread}/checkpoints": {
         parameters: {
             query?: never;
@@ -1496,6 +1516,26 @@ export interface paths {
          * @description What you send is merged into what is there. A change of metadata or policy is an event.
          */
         put: operations["put_resource"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/agents/{agent}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get usage by day, oldest first
+         * @description Days are in UTC, and those without any use are left out.
+         */
+        get: operations["get_usage"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -2821,6 +2861,34 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /** ModelUsage */
+        ModelUsage: {
+            /** @description Open-ended: `handover`, `observation`, `reflection`, `document`, `memories`, `embedding`, and later ones. */
+            purpose: string;
+            /** Format: int64 */
+            calls: number;
+            /**
+             * Format: int64
+             * @description The calls that gave no usable reply.
+             */
+            failures: number;
+            /** Format: int64 */
+            input_tokens: number;
+            /** Format: int64 */
+            output_tokens: number;
+        };
+        /**
+         * MoveRequest
+         * @example {
+         *       "resource": "ann"
+         *     }
+         */
+        MoveRequest: {
+            /** @description Write only if no caller has written after this seq. */
+            expected_seq?: number | null;
+            /** @description The resource that the thread is to belong to. It is created if need be. */
+            resource: string;
+        };
         /**
          * NeutralContent
          * @description A field that a type does not use is empty.
@@ -3911,6 +3979,38 @@ export interface components {
             hidden: number[];
             /** @description Only on the answer to a write, and left out when there are none. */
             warnings?: components["schemas"]["WriteWarning"][];
+        };
+        /** UsageDay */
+        UsageDay: {
+            /**
+             * Format: date
+             * @description In UTC.
+             */
+            day: string;
+            /**
+             * Format: int64
+             * @description Contexts served, by turns and resumes too. A repeated request does not count again.
+             */
+            contexts: number;
+            /** Format: int64 */
+            context_tokens: number;
+            /**
+             * Format: int64
+             * @description The part of `context_tokens` that repeated a parent context, which a provider's prompt cache can serve.
+             */
+            extended_tokens: number;
+            /**
+             * Format: int64
+             * @description What the same calls would have taken with each thread's whole history, its system text and its tools.
+             */
+            history_tokens: number;
+            /** @description The service's own calls. */
+            model_calls: components["schemas"]["ModelUsage"][];
+        };
+        /** UsagePage */
+        UsagePage: {
+            items: components["schemas"]["UsageDay"][];
+            next: string | null;
         };
         /** WorkingMemory */
         WorkingMemory: {
@@ -10695,6 +10795,149 @@ export interface operations {
             };
         };
     };
+    move_thread: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes the write safe to repeat: a repeat gets the first answer. Scoped to the stream. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /**
+                 * @description A namespace of your choice.
+                 * @example support
+                 */
+                agent: string;
+                /**
+                 * @description One conversation or run.
+                 * @example ticket-42
+                 */
+                thread: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MoveRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    /** @description `true` on the answer to a repeat. */
+                    "Idempotent-Replayed"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+            /** @description `invalid_json`: The body is not JSON. */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `not_found`: Not found. */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `request_timeout`: The body came too slowly. */
+            408: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `id_conflict`: The id or key belongs to another write. `seq_conflict`: The stream has moved on. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `stream_erased`: The stream was erased. */
+            410: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `body_too_large`: The body is too large. */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_checkpoints: {
         parameters: {
             query?: {
@@ -14751,6 +14994,101 @@ export interface operations {
             };
             /** @description `body_too_large`: The body is too large. */
             413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `invalid_request`: The request is invalid. `limit_exceeded`: A limit is exceeded. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `rate_limited`: The key has made too many requests. */
+            429: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `database_unavailable`: The database is unavailable. `overloaded`: The service is overloaded. */
+            503: {
+                headers: {
+                    /** @description Seconds to wait. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_usage: {
+        parameters: {
+            query?: {
+                /** @description Only this resource, with its threads. */
+                resource?: string;
+                /** @description The first day. Left out, the list spans 30 days. */
+                since?: string;
+                /** @description The last day. Left out, today. */
+                until?: string;
+                /** @description The `next` of the page before. */
+                after?: string;
+                /** @description The size of the page. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A namespace of your choice.
+                 * @example support
+                 */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsagePage"];
+                };
+            };
+            /** @description `unauthorized`: A valid API key is needed. */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `forbidden`: This is not allowed. */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description `not_found`: Not found. */
+            404: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -105,6 +105,8 @@ if TYPE_CHECKING:
     from .message_page import MessagePage
     from .message_retracted import MessageRetracted
     from .messages_cleared import MessagesCleared
+    from .model_usage import ModelUsage
+    from .move_request import MoveRequest
     from .neutral_content import NeutralContent
     from .neutral_content_type import NeutralContentType
     from .neutral_message import NeutralMessage
@@ -173,6 +175,8 @@ if TYPE_CHECKING:
     from .turn import Turn
     from .turn_request import TurnRequest
     from .turn_result import TurnResult
+    from .usage_day import UsageDay
+    from .usage_page import UsagePage
     from .working_memory import WorkingMemory
     from .working_memory_scopes import WorkingMemoryScopes
     from .write_warning import WriteWarning
@@ -278,6 +282,8 @@ else:
         "MessagePage": ".message_page",
         "MessageRetracted": ".message_retracted",
         "MessagesCleared": ".messages_cleared",
+        "ModelUsage": ".model_usage",
+        "MoveRequest": ".move_request",
         "NeutralContent": ".neutral_content",
         "NeutralContentType": ".neutral_content_type",
         "NeutralMessage": ".neutral_message",
@@ -346,6 +352,8 @@ else:
         "Turn": ".turn",
         "TurnRequest": ".turn_request",
         "TurnResult": ".turn_result",
+        "UsageDay": ".usage_day",
+        "UsagePage": ".usage_page",
         "WorkingMemory": ".working_memory",
         "WorkingMemoryScopes": ".working_memory_scopes",
         "WriteWarning": ".write_warning",
@@ -459,6 +467,8 @@ __all__ = (
     "MessagePage",
     "MessageRetracted",
     "MessagesCleared",
+    "ModelUsage",
+    "MoveRequest",
     "NeutralContent",
     "NeutralContentType",
     "NeutralMessage",
@@ -527,6 +537,8 @@ __all__ = (
     "Turn",
     "TurnRequest",
     "TurnResult",
+    "UsageDay",
+    "UsagePage",
     "WorkingMemory",
     "WorkingMemoryScopes",
     "WriteWarning",

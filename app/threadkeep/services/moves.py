@@ -1,0 +1,71 @@
+"""Moves a thread to another resource, with all that was derived from it."""
+
+from threadkeep.domain.access import Grant
+from threadkeep.domain.compaction import revision
+from threadkeep.domain.compaction.revision import Considered
+from threadkeep.domain.document import Document, beyond
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.streams import DOCUMENT_CONSIDERED, THREAD_MOVED
+from threadkeep.domain.events import Draft
+from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.services import documents, writer
+from threadkeep.services import streams as stream_views
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import indexer, removal
+from threadkeep.services.views import View
+from threadkeep.services.writer import Attempt
+from threadkeep.store import dependencies, receipts, streams
+from threadkeep.store.dependencies import Copy
+from threadkeep.store.query import Connection
+
+
+async def move(rt: Runtime, grant: Grant, ref: StreamRef, attempt: Attempt, resource: str) -> Stream:
+    """The event advances the thread's epoch, so no context or job that was built for the old resource goes on."""
+
+    async def decision(view: View) -> list[Draft]:
+        connection, thread = view.connection, view.stream
+        writer.refuse_missing(thread)
+        grant.check_stream(thread)  # It may have been moved since the request was let in.
+        if thread.resource == resource:
+            return []
+        old = await _lock_both(connection, thread.resource_ref, ref.sibling(Kind.RESOURCE, resource))
+        await removal.remove_stream(connection, thread)
+        if old:
+            await _leave_receipts(connection, ref, old.ref)
+            await _withdraw_lines(rt, await View.of(connection, old), ref)
+        thread.resource = None
+        await writer.join_resource(connection, thread, resource)
+        # The document updater reads the thread again, for its new resource.
+        was_read = (await view.fold(Considered)).through_seq > 0
+        return [
+            *([Draft(DOCUMENT_CONSIDERED.name, {"through_seq": 0})] if was_read else []),
+            Draft(THREAD_MOVED.name, {}),
+        ]
+
+    written = await writer.decide(rt, ref, attempt, decision)
+    await indexer.catch_up(rt, ref)
+    return await stream_views.get(rt, ref, written.seq)
+
+
+async def _lock_both(connection: Connection, old: StreamRef | None, new: StreamRef) -> Stream | None:
+    """Returns the old resource. They are locked in one order, so that opposite moves cannot deadlock."""
+    refs = sorted(filter(None, (old, new)), key=lambda ref: ref.id)
+    locked = {ref: await streams.lock(connection, ref) for ref in refs}
+    if old and locked[old].closing:
+        raise Refusal(Code.STREAM_ERASED, "This thread's resource is being erased, and the thread with it.")
+    return locked[old] if old else None
+
+
+async def _leave_receipts(connection: Connection, thread: StreamRef, old: StreamRef) -> None:
+    """They name the old resource, so they go when that is erased whole. No event is at seq 0 for a lesser erasure."""
+    for chain in await receipts.disown(connection, thread.id):
+        await dependencies.record(connection, old.id, (0, 0), thread.id, Copy.RECEIPT, chain)
+
+
+async def _withdraw_lines(rt: Runtime, old: View, thread: StreamRef) -> None:
+    """Takes what a model learned from the thread out of the old resource's document."""
+    document = await old.fold(Document)
+    kept = [line.text for line in document.lines if line.origin.stream_id != str(thread.id)]
+    if len(kept) < len(document.lines):
+        draft = revision.replacement(document, beyond("", "\n".join(kept)), await documents.next_revision(old))
+        await writer.append_within(rt, old, [draft], by_caller=False)
