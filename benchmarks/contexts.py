@@ -6,6 +6,7 @@ Each run is replayed, and each method gives a context wherever the agent called 
 the measures. No model is called and nothing is timed. It exits with 1 if one of Threadkeep's contexts is faulty.
 """
 
+import argparse
 import re
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from itertools import pairwise, takewhile
 
 import httpx
 
+from benchmarks.planted_runs import PlantedRun, planted, says
 from benchmarks.recordings import Message, Run, runs, strings
 from tests.support.servers import Server
 
@@ -33,6 +35,8 @@ SUITES = [
     ("All runs", EVERY_RUN, 32_000),
 ]
 COLUMNS = ("Method", "Invalid", "Over", "Stale", "Task kept", "Cacheable", "Supported", "Budget used")
+LONG_RUNS = ("anthropic_pi_large_session", "chat_miniswe_*", "chat_swe*")
+LONG_RUN_BUDGETS, RESUME_BUDGET, LONGEST_REQUEST = (8_000, 32_000), 16_000, 1_000
 
 _WORD = re.compile(r"[^\W_][\w./-]{3,}[^\W_]", re.ASCII)
 _LONGEST_ARGUMENT = 300
@@ -162,7 +166,8 @@ class Score:
         self.task_kept, self.cacheable, self.supported, self.used = Share(), Share(), Share(), Share()
 
     def add(self, run: Run, contexts: Iterator[Context]) -> None:
-        task = landmark(next(message for message in run.messages if message.role == "user"))
+        asked = (message for message in run.messages if message.role == "user")
+        task = landmark(next(message for message in asked if not text_of([message]).startswith("/")))
         previous: Context = []
         for (start, end), context in zip(pairwise([0, *run.replies]), contexts, strict=True):
             history, text = run.messages[:end], text_of(context)
@@ -204,8 +209,62 @@ def measure(name: str, method: Method, recorded: list[Run], budget: int) -> Scor
     return score
 
 
+def carrying_on(method: Method, recorded: list[PlantedRun], budget: int) -> tuple[Share, Share]:
+    """The rules in each run's last context, and the contexts that hold the current request whole."""
+    rules, requests = Share(), Share()
+    for run in recorded:
+        for end, context in zip(run.replies, method(run, budget), strict=True):
+            request = run.request_before(end)
+            if Message({"content": request}).tokens < LONGEST_REQUEST:
+                requests.add(says(text_of(context), request))
+        rules.add(sum(says(text_of(context), rule) for rule in run.rules), len(run.rules))
+    return rules, requests
+
+
+def resume(http: httpx.Client, run: Run, budget: int) -> Iterator[Context]:
+    """The packet at the end of the run, after a compaction by the rules."""
+    thread = f"/v1/agents/benchmark/threads/{uuid.uuid4()}"
+    messages = [message.raw for message in run.messages[: run.replies[-1]]]
+    http.post(f"{thread}/messages", json={"messages": messages, "format": run.format}).raise_for_status()
+    http.post(f"{thread}/compactions", json={}).raise_for_status()
+    packet = http.post(f"{thread}/resumes", json={"max_tokens": budget}).raise_for_status().json()
+    yield [Message({"role": "user", "content": packet["content"]})]
+
+
+def resuming(method: Method, recorded: list[PlantedRun]) -> tuple[Share, Share, Share]:
+    """The rules and changed files in what a new window starts with, and the budget used where history exceeds it."""
+    rules, files, used = Share(), Share(), Share()
+    for run in recorded:
+        *_, context = method(run, RESUME_BUDGET)
+        text = text_of(context)
+        rules.add(sum(says(text, rule) for rule in run.rules), len(run.rules))
+        files.add(sum(name in text for name in run.changed_files), len(run.changed_files))
+        if size(run.messages) > RESUME_BUDGET:
+            used.add(size(context), RESUME_BUDGET)
+    return rules, files, used
+
+
+def long_runs(http: httpx.Client, seeds: int) -> None:
+    recorded = [planted(run, seed) for run in runs(*LONG_RUNS) for seed in range(seeds)]
+    peers: dict[str, Method] = {"Sliding window": sliding_window, "`trim_messages`": trim_messages}
+    print(f"\nLong runs (runs: {len(recorded)}, rules: {sum(len(run.rules) for run in recorded)})\n")
+    print_row("Method", *(f"{what} at {n:,}" for n in LONG_RUN_BUDGETS for what in ("Rules", "Request whole")))
+    print_row("---", *["---:"] * 4)
+    for name, method in {"Threadkeep": partial(threadkeep, http), **peers}.items():
+        print_row(name, *(share for budget in LONG_RUN_BUDGETS for share in carrying_on(method, recorded, budget)))
+    print(f"\nA new window of {RESUME_BUDGET:,} tokens at the end of those runs\n")
+    print_row("Method", "Rules", "Changed files", "Budget used")
+    print_row("---", *["---:"] * 3)
+    for name, method in {"Threadkeep's resume": partial(resume, http), **peers}.items():
+        print_row(name, *resuming(method, recorded))
+
+
 def main() -> int:
-    suites = [(title, runs(*patterns), budget) for title, patterns, budget in SUITES]
+    parser = argparse.ArgumentParser(description="Replays recorded agent runs.")
+    parser.add_argument("--only", choices=("replay", "long-runs"))
+    parser.add_argument("--seeds", type=int, default=3, help="how many ways to plant rules in each long run")
+    options = parser.parse_args()
+    suites = [(title, runs(*patterns), budget) for title, patterns, budget in SUITES if options.only != "long-runs"]
     faults = 0
     with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
         for title, recorded, budget in suites:
@@ -217,6 +276,8 @@ def main() -> int:
             measure("Sliding window", sliding_window, recorded, budget)
             measure("`trim_messages`", trim_messages, recorded, budget)
             faults += ours.invalid + ours.over + ours.stale
+        if options.only != "replay":
+            long_runs(server.http, options.seeds)
     return int(faults > 0)
 
 

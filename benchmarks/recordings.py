@@ -24,6 +24,7 @@ def shared_data(name: str) -> Path:
 @dataclass(frozen=True)
 class Call:
     id: str
+    name: str
     arguments: object
 
 
@@ -62,10 +63,12 @@ class Message:
     @cached_property
     def calls(self) -> list[Call]:
         if self.type == "function_call":
-            return [Call(self.raw["call_id"], _parsed(self.raw["arguments"]))]
+            return [Call(self.raw["call_id"], self.raw["name"], _parsed(self.raw["arguments"]))]
         if listed := self.raw.get("tool_calls"):
-            return [Call(call["id"], _parsed(call["function"]["arguments"])) for call in listed]
-        return [Call(part["id"], part["input"]) for part in self.parts if part.get("type") == "tool_use"]
+            return [
+                Call(call["id"], call["function"]["name"], _parsed(call["function"]["arguments"])) for call in listed
+            ]
+        return [Call(part["id"], part["name"], part["input"]) for part in self.parts if part.get("type") == "tool_use"]
 
     @cached_property
     def answers(self) -> list[str]:

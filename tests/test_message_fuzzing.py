@@ -10,7 +10,7 @@ from tests.support.api import Agent
 from tests.support.runs import chatter
 from threadkeep.domain import formats, jsontext
 from threadkeep.domain.context import excerpts, units
-from threadkeep.domain.digest import Digest
+from threadkeep.domain.digest import Digest, Shown
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import FORMATS, content
 from threadkeep.domain.search import chunks, dates, terms
@@ -75,7 +75,7 @@ def test_any_messages_are_grouped_cut_digested_and_indexed_without_being_changed
         digest.apply(event)
         text = chunks.searchable(event)
         assert all(term < 256**terms.TERM_BYTES for a, b in chunks.spans(text) for term in terms.of_text(text[a:b]))
-    assert set(digest.render(200)[1]) <= {event.seq for event in events}
+    assert set(digest.render(200, Shown(), for_names=50)[1]) <= {event.seq for event in events}
     assert jsontext.dumps(messages) == before
 
 

@@ -7,18 +7,9 @@ from threadkeep.domain import formats
 from threadkeep.domain.context.order import BRIDGE
 from threadkeep.domain.context.settings import CLOSING, OPENING
 from threadkeep.domain.events import Event
+from threadkeep.domain.own_words import without_our_context
 from threadkeep.domain.texts import text_of
 
-_OUR_HEADING = re.compile(
-    r"^(?:# (?:Memory|Memory update|Recalled|Honcho|Resume|Handover)|## (?:Digest of earlier messages"
-    r"|Handover: a summary.*|The task: the user's first message"
-    r"|(?:Observations|Reflections) of this (?:thread|resource)))$",
-    re.MULTILINE,
-)
-# Stored text never starts at the margin, so these are all the ways in which a line of our notes begins.
-_OUR_LINE = re.compile(
-    r"#|- |\s*>|Stored data |Where the work stands|This replaces |The user said:|Latest progress:|Ids and paths in use:"
-)
 _EXCERPT = re.compile(r"\[… excerpt: \d+ characters left out\. Fetch the whole: GET .* …\]")
 _SHORT = 80
 """A repeat of up to this many characters, such as a second "yes", may mean something new."""
@@ -44,9 +35,7 @@ def _own_lines(event: Event) -> list[str]:
     if event.erased or formats.is_system(event.data["message"]):
         return []
     text = "\n".join(_without_cuts(text_of(event).splitlines()))
-    ours = _OUR_HEADING.search(text)
-    start = ours.start() if ours else len(text)
-    lines = [*text[:start].splitlines(), *(line for line in text[start:].splitlines() if not _OUR_LINE.match(line))]
+    lines = without_our_context(text).splitlines()
     return [line for line in lines if line.strip()]
 
 

@@ -23,6 +23,8 @@ class Handover(Fold):
     through_seq: int = 0
     summary: str = ""
     next_step: str | None = None
+    user_words: str = ""
+    """The person's words that a written summary did not carry, quoted under their labels."""
     reworded: dict[int, str] = field(default_factory=dict)
     written: str = ""
     """The newest summary that was not made by rules, which the rules cannot make again and so pass on."""
@@ -33,6 +35,7 @@ class Handover(Fold):
         data = event.data
         self.seq, self.through_seq = event.seq, data["through_seq"]
         self.summary, self.next_step = data["summary"], data["next_step"]
+        self.user_words = data.get("user_words", "")
         self.reworded.update((item["seq"], item["text"]) for item in data["reworded"])
         if data["compactor"] != RULES:
             self.written = self.text
@@ -62,7 +65,7 @@ def render(thread: StreamRef, handover: Handover, items: Sequence[Item], texts: 
         lines.append(notes.references(thread, left))
     sections = {
         "Goal": quoting.block(state.get("goal", "")),
-        "Summary": quoting.block(handover.summary),
+        "Summary": quoting.block("\n".join(filter(None, (handover.summary, handover.user_words)))),
         "Protected items": "\n".join(lines),
         "Next step": quoting.block(state.get("next_step") or handover.next_step or ""),
     }

@@ -7,6 +7,7 @@ from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.compaction.validator import Evidence, Protected
 from threadkeep.domain.context import units
 from threadkeep.domain.digest import Digest
+from threadkeep.domain.digest.request import Request
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import Format
 
@@ -32,7 +33,8 @@ class CompactionInput:
     """The unresolved items in the range."""
     carried: Sequence[Protected]
     sources: Sequence[str]
-    task: Event | None
+    request: Request | None
+    """The one that was current at the end of the range, unless it is a protected item."""
     digest: Digest
     """Of everything through the end of the range."""
     range_tokens: int

@@ -7,8 +7,8 @@ from threadkeep.domain.compaction.candidate import Candidate, CandidateItem
 from threadkeep.domain.compaction.handover import RULES
 from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.verdict import verdict
-from threadkeep.domain.events import PROTECTED, Draft
-from threadkeep.domain.formats import content
+from threadkeep.domain.digest import Shown
+from threadkeep.domain.events import Draft
 
 _TOO_SLIGHT = {"no_shrink", "empty", "degenerate"}
 _LONGEST = 2_000
@@ -40,16 +40,16 @@ def _faults(draft: Draft) -> set[str]:
 
 
 def _propose(brief: CompactionInput, window_tokens: int) -> Candidate:
-    allowance, task = summary_tokens(brief, window_tokens), brief.task
+    allowance, request, written = summary_tokens(brief, window_tokens), brief.request, brief.previous.written
     sections = []
-    if task and task.importance < PROTECTED:
-        sections.append(_extract("Task:", content.prose(task.data["message"]), allowance // 4))
+    if request:
+        sections.append(request.in_handover(allowance * 11 // 20))
     elif brief.item_tokens:
         sections.append("What was asked and decided is kept in the protected items.")
-    if brief.previous.written:
-        sections.append(_extract("Earlier summary:", brief.previous.written, allowance * 3 // 5))
-    # Commas keep two neighbouring ids from being read as one number.
-    text, _ = brief.digest.render(allowance - tokens.count(*sections), task=task.seq if task else None, comma=",")
+    if written:
+        sections.append(_extract("Earlier summary:", written, (allowance - tokens.count(*sections)) * 3 // 5))
+    shown = Shown(request=request.seq if request else 0, summary="\n".join(sections) if written else "")
+    text, _ = brief.digest.render(allowance - tokens.count(*sections), shown, for_names=allowance // 10)
     items = tuple(CandidateItem(item.seq) for item in brief.protected)
     return Candidate("\n".join(filter(None, (*sections, text))), None, items)
 

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 
 from threadkeep.domain import tokens
 from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply, parse_reply
+from threadkeep.domain.compaction.handover import RULES
 from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.validator import Finding, validate
+from threadkeep.domain.digest import Shown, words
+from threadkeep.domain.digest.wording import one_line
 from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED, COMPACTION_REJECTED
 from threadkeep.domain.events import CRITICAL, Draft
+
+_MOST_BESIDE = 2_000
 
 
 def read(reply: str) -> Candidate | Finding:
@@ -33,6 +38,7 @@ def verdict(brief: CompactionInput, compactor: str, proposal: Candidate | Findin
         and originals[item.seq].importance < CRITICAL
         and item.text != originals[item.seq].text
     ]
+    beside = "" if compactor == RULES else _words_beside(brief, proposal.summary)
     return _draft(
         COMPACTION_ACCEPTED.name,
         brief,
@@ -42,7 +48,19 @@ def verdict(brief: CompactionInput, compactor: str, proposal: Candidate | Findin
         reworded=reworded,
         range_tokens=brief.range_tokens,
         tokens_after=tokens.count(proposal.summary, proposal.next_step or "") + brief.item_tokens,
+        **({"user_words": beside} if beside else {}),
     )
+
+
+def _words_beside(brief: CompactionInput, summary: str) -> str:
+    """The person's words that the summary did not carry, as far as the two together still shrink the range."""
+    allowance = min(_MOST_BESIDE, brief.evidence.allowance // 2 - tokens.count(summary))
+    request, lines = brief.request, []
+    if request and allowance > 0 and one_line(request.text) not in one_line(summary):
+        lines = [request.in_handover(allowance * 3 // 5)]
+    sayings = brief.digest.sayings(Shown(request=request.seq if request else 0, summary=summary))
+    lines.append(words.render(words.within(sayings, allowance - tokens.count(*lines)), brief.digest.words.request))
+    return "\n".join(filter(None, lines))
 
 
 def _rejection(brief: CompactionInput, compactor: str, findings: Sequence[Finding], missing: list[int]) -> Draft:

@@ -53,11 +53,12 @@ class History:
     texts: Texts
     system: Sequence[Event]
     """The thread's distinct system messages."""
-    task: Event | None
+    request: Event | None
+    """The message with the current request."""
     recent: Sequence[Event]
     """The newest messages: a budget's worth, or all that nothing covers, and at least the newest unit."""
     digest: Digest
-    """Of everything before `recent`."""
+    """Of the whole thread."""
     complete: bool = False
     """Whether `recent` reaches back to what the handover covers."""
 

@@ -127,7 +127,11 @@ class StreamMemory:
             notes.append(Note(part, self.ref, name, text, [item.seq], name, required=item.standing, rank=rank))
         notes += [_observation_note(self.ref, entry, events.get(entry.seq)) for entry in self.observations.active]
         if seq := self.handover.seq:
-            notes.append(Note(Part.HANDOVER, self.ref, "the handover", self.handover.text, [seq], where="/handover"))
+            # What the rules made is left to the digest, which is made the same way and to the reader's budget.
+            written = self.handover.written
+            text = written or f"- The digest stands for the messages through event {self.handover.through_seq}."
+            note = Note(Part.HANDOVER, self.ref, "the handover", text, [seq], where="/handover", ours=not written)
+            notes.append(note)
         return notes
 
     def _shown_items(self) -> list[Item]:

@@ -8,7 +8,6 @@ from itertools import groupby
 from threadkeep.domain import quoting, tokens
 from threadkeep.domain.context import excerpts
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
-from threadkeep.domain.events import Event
 from threadkeep.domain.formats import content
 from threadkeep.domain.streams import StreamRef
 
@@ -21,7 +20,7 @@ _HEADINGS = {
     Part.HANDOVER: "Handover: a summary of the earlier conversation",
     Part.REFLECTIONS: "Reflections of this {kind}",
     Part.OBSERVATIONS: "Observations of this {kind}",
-    Part.TASK: "The task: the user's first message",
+    Part.TASK: "The current request, unless a later message replaces it",
     Part.DIGEST: "Digest of earlier messages",
     Part.MESSAGES: "Latest events",
     Part.RECALL: "From {name}",
@@ -73,17 +72,6 @@ class Note:
 
     def omitted(self, reason: Reason) -> Omission:
         return Omission(self.part, self.stream.label, list(self.seqs), reason)
-
-
-def task_note(thread: StreamRef, task: Event) -> Note:
-    text = content.prose(task.data["message"])
-    return Note(Part.TASK, thread, "the task", text, [task.seq], where=f"/events/{task.seq}")
-
-
-def states_task(notes: Iterable[Note], task: Note) -> bool:
-    """Whether the handover opens with the task, early enough for its shortest excerpt to show it."""
-    opening = " ".join((task.text or "")[:200].split())[:100]
-    return any(note.part is Part.HANDOVER and opening in (note.text or "")[:150] for note in notes)
 
 
 def wanted(notes: Iterable[Note]) -> int:

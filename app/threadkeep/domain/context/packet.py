@@ -4,79 +4,86 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from threadkeep.domain import quoting
 from threadkeep.domain.context import notes
 from threadkeep.domain.context.addition import Addition, Inclusion, Part
+from threadkeep.domain.context.earlier import Earlier
+from threadkeep.domain.context.latest import Latest
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import TooSmall, share_out
-from threadkeep.domain.events import CRITICAL, NORMAL, Event
-from threadkeep.domain.formats import content, is_system
-from threadkeep.domain.streams import StreamRef
-from threadkeep.domain.texts import speaker, text_of
+from threadkeep.domain.events import CRITICAL, Event
+from threadkeep.domain.formats import content
 
 TITLE = "# Resume\nWhere the work stands. Lines that start with > quote stored text."
-_EVENT_CHARACTERS = 600
+_HEADINGS = 60
 _ORDER = list(Part)
 
 
-def build(thread: StreamRef, budget: int, memory: Memory, task: Event | None, latest: Sequence[Event]) -> Addition:
+def build(budget: int, memory: Memory, earlier: Earlier, events: Sequence[Event]) -> Addition:
     """Nothing is required here: what is critical gets room first, and the gate reports what did not fit."""
     candidates = [replace(note, required=False, rank=(note.required, *note.rank)) for note in memory.notes]
-    if task and not any(note.stream == thread and task.seq in note.seqs for note in candidates):
-        candidates += [note for note in [notes.task_note(thread, task)] if not notes.states_task(candidates, note)]
-    told = {seq for note in candidates if note.stream == thread for seq in note.seqs}
-    candidates += [_event_note(thread, event) for event in latest if event.seq not in told and _worth_telling(event)]
-    candidates.sort(key=lambda note: _ORDER.index(note.part))
+    told = {seq for note in candidates if note.stream == earlier.thread for seq in note.seqs}
+    latest = Latest(earlier.thread, [event for event in events if event.seq not in told], earlier.shown.request)
     parts = {part: list(run) for part, run in groupby(candidates, lambda note: note.part)}
 
-    smallest = _assemble(thread, memory, parts, 0)
+    smallest = _assemble(memory, parts, earlier, latest, 0)
     if smallest.tokens > budget:
         raise TooSmall(smallest)
-    spare = budget - smallest.tokens
+    spare = budget - smallest.tokens - min(_HEADINGS, budget // 20)
     while spare > 0:
-        packet = _assemble(thread, memory, parts, spare)
+        packet = _assemble(memory, parts, earlier, latest, spare)
         if packet.tokens <= budget:
             return packet
         spare -= max(packet.tokens - budget, spare // 20)
     return smallest
 
 
-def _assemble(thread: StreamRef, memory: Memory, parts: dict[Part, list[Note]], spare: int) -> Addition:
+def _assemble(memory: Memory, parts: dict[Part, list[Note]], earlier: Earlier, latest: Latest, spare: int) -> Addition:
     shares = dict.fromkeys(parts, 0)
     for part in (Part.STATE, Part.PROTECTED, Part.CELLS):
         standing = [note for note in parts.get(part, ()) if note.rank[0] or part is Part.STATE]
         shares[part] = min(notes.wanted(standing), spare)
         spare -= shares[part]
+    for_request, _ = earlier.request_share(spare, spare // 2)
+    for_request = for_request if for_request <= spare else 0
+    spare -= for_request
     # Other critical items may be many, so they leave a third for the handover and the rest.
     critical = [note for note in parts.get(Part.PROTECTED, ()) if note.rank[:2] == (False, CRITICAL)]
     for_critical = min(notes.wanted(critical), spare * 2 // 3)
     shares[Part.PROTECTED] += for_critical
     wants = {part: notes.wanted(members) - shares[part] for part, members in parts.items()}
-    more = share_out(spare - for_critical, wants)
+    words, work = earlier.wanted
+    # The person's words come before the latest events, of which the digest has the gist.
+    for_words = min(words, (spare - for_critical) * 2 // 5)
+    wants[Part.DIGEST] = min(words, spare * 3 // 5) - for_words + min(work, spare * 3 // 10)
+    wants[Part.MESSAGES] = latest.wanted
+    more = share_out(spare - for_critical - for_words, wants)
 
     packet, shown = Addition(omitted=list(memory.evicted)), []
     for part, members in parts.items():
         chosen, omitted = notes.select(members, shares[part] + more[part])
         shown += chosen
         packet.omitted += omitted
-    notes.add_message(packet, shown, TITLE)
+    if for_request:
+        chosen, omitted = earlier.request_note(for_request, shown)
+        shown += chosen
+        packet.omitted += omitted
+    room = spare - for_critical - sum(more[part] for part in parts)
+    shown += _history(earlier, latest, room, more[Part.MESSAGES])
+    notes.add_message(packet, sorted(shown, key=lambda note: _ORDER.index(note.part)), TITLE)
     if not shown:
         packet.messages.append(message := {"role": "user", "content": TITLE})
-        packet.included.append(Inclusion(Part.FRAMING, thread.label, [], content.size(message)))
+        packet.included.append(Inclusion(Part.FRAMING, earlier.thread.label, [], content.size(message)))
     return packet
 
 
-def _worth_telling(event: Event) -> bool:
-    if event.erased or event.type not in ("message.added", "activity.logged"):
-        return False
-    if event.type == "message.added":
-        return event.importance >= NORMAL and not is_system(event.data["message"]) and bool(text_of(event).strip())
-    # An activity of higher importance is a protected item, or was resolved.
-    return event.importance == NORMAL
-
-
-def _event_note(thread: StreamRef, event: Event) -> Note:
-    kind = quoting.name(event.data["kind"]) if event.type == "activity.logged" else speaker(event)
-    name, text = f"{kind} (event {event.seq})", quoting.shortened(text_of(event), _EVENT_CHARACTERS)
-    return Note(Part.MESSAGES, thread, name, text, [event.seq], name, rank=(event.seq,))
+def _history(earlier: Earlier, latest: Latest, room: int, for_latest: int) -> list[Note]:
+    """The digest and the latest events. The events get what the digest turns out not to need."""
+    for _ in range(2):
+        events = latest.within(for_latest)
+        left = room - notes.wanted(events.notes)
+        digest = earlier.digest_note(left, events.start, events.in_part, for_names=min(room // 12, 800))
+        if left - notes.wanted(digest) < room // 10:
+            break
+        for_latest = room - notes.wanted(digest)
+    return [*digest, *events.notes]

@@ -1,20 +1,19 @@
 """Builds a context from nothing. It fills about half of the budget, so that many can extend it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, notes, order, system, units
 from threadkeep.domain.context.addition import Addition, Inclusion, Part
+from threadkeep.domain.context.earlier import Earlier
 from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings, scaled
 from threadkeep.domain.context.units import Grouping, Unit, is_tool_text
-from threadkeep.domain.digest import Digest
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.ranges import SeqSet
 
 MEMORY_TITLE = "# Memory\nStored data from earlier work. Lines that start with > quote stored text."
 
@@ -22,7 +21,7 @@ UNITS_IN_A_WINDOW = 5
 """Once a thread has outgrown its budget, a tool exchange gets no more than this share of it."""
 
 _UNLIMITED = 10**15
-_LONGEST_DIGEST = 3_000
+_MOST_FOR_NAMES = 2_000
 _STABLE = (Part.MEMORIES, Part.DOCUMENT, Part.CELLS, Part.STATE, Part.PROTECTED)
 """Parts that a reset tends to leave as they were. A message of their own lets a provider's cache keep them."""
 
@@ -53,6 +52,8 @@ class _Layout:
     older: int = 0
     """What the newest unit, and each older one, is cut to."""
     shares: Mapping[Part, int] = field(default_factory=dict)
+    request: int = 0
+    """The seq of the request, if its own message takes the request's share while it is in the window."""
 
 
 def rebuild(settings: ContextSettings, history: History, memory: Memory, covered_through: int = 0) -> Addition:
@@ -84,6 +85,7 @@ class _Builder:
         self._history = history
         self._memory = memory
         self._covered_through = covered_through
+        self._earlier = Earlier.of(settings.thread, history.digest, history.request, memory)
         self._events = system.conversation(settings, history)
         grouping = self._group(0)
         starts = [
@@ -99,18 +101,22 @@ class _Builder:
 
     def everything(self) -> _Layout:
         start = min([self._covered_through + 1, *(unit.first for unit in self._units[:1])])
-        return _Layout(start, _UNLIMITED, _UNLIMITED, dict.fromkeys(Part, _UNLIMITED))
+        budget, shares = self._settings.budget, dict.fromkeys(Part, _UNLIMITED)
+        shares[Part.DIGEST] = self._for_digest(budget) if self._covered_through else 0
+        shares[Part.TASK], _ = self._earlier.request_share(budget, budget // 2)
+        return _Layout(start, _UNLIMITED, _UNLIMITED, shares)
 
     def smallest(self) -> _Layout:
         return _Layout(self._newest[0].first if self._newest else 0)
 
     def layout(self, spare: int) -> _Layout:
         """Shares out the tokens that the smallest context leaves."""
-        least = sum(self._cut(unit, 0).tokens for unit in self._newest)
-        whole = sum(unit.tokens for unit in self._newest)
-        wants = {part: notes.wanted(run) for part, run in groupby(self._notes(_UNLIMITED), lambda note: note.part)}
-        wants[Part.TASK] = min(wants.get(Part.TASK, 0), self._settings.budget // 6)
-        wants[Part.DIGEST] = min(spare // 4, _LONGEST_DIGEST)
+        for_request, request = self._request_share(spare)
+        spare -= min(max(for_request - self._earlier.request_share(0, 0)[0], 0), spare)
+        least = sum(self._cut(unit, 0).tokens for unit in self._newest if unit.first != request)
+        whole = sum(unit.tokens for unit in self._newest if unit.first != request)
+        wants = {part: notes.wanted(run) for part, run in groupby(self._memory.notes, lambda note: note.part)}
+        wants[Part.DIGEST] = self._for_digest(spare)
         shares = share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
         left = spare - sum(shares.values())
 
@@ -121,27 +127,48 @@ class _Builder:
         older = spare // 8
         start = self.smallest().start
         for unit in reversed(self._units[: len(self._units) - len(self._newest)]):
-            left -= self._cut(unit, older).tokens
+            left -= 0 if unit.first == request else self._cut(unit, older).tokens
             if left < 0:
                 break
             if not unit.needs_earlier:
                 start = unit.first
-        return _Layout(start, newest, older, shares)
+        return _Layout(start, newest, older, {**shares, Part.TASK: for_request}, request)
+
+    def _request_share(self, spare: int) -> tuple[int, int]:
+        """The request's tokens, and its seq if its own message can take them. With much else in it, that cannot."""
+        share, is_whole = self._earlier.request_share(spare, spare * 3 // 10)
+        seq = self._earlier.shown.request
+        if not is_whole and seq >= self.smallest().start:
+            return 0, 0  # The newest message gets more.
+        alone = (unit for unit in self._units if unit.first == unit.last == seq)
+        return share, seq if any(unit.tokens <= share or not is_whole for unit in alone) else 0
+
+    def _for_digest(self, spare: int) -> int:
+        """A quarter, and more for as long as it is the person's words that need it."""
+        words, work = self._earlier.wanted
+        return min(words + work, max(spare // 4, min(words, spare * 3 // 10) + spare // 6))
 
     def assemble(self, layout: _Layout) -> Addition:
         settings, context = self._settings, Addition()
         grouping = self._group(layout.start)
         newest = [unit for unit in grouping.units if unit.first >= self.smallest().start]
         older = grouping.units[: len(grouping.units) - len(newest)]
-        shown = [self._cut(unit, layout.older) for unit in older]
         fits = sum(unit.tokens for unit in newest) <= layout.newest
-        shown += newest if fits else [self._cut(unit, layout.newest // len(newest)) for unit in newest]
+        allowances = [layout.older] * len(older) + [
+            _UNLIMITED if fits else layout.newest // len(newest) for _ in newest
+        ]
+        shown = [
+            self._cut(unit, layout.shares[Part.TASK] if unit.first == layout.request else allowance)
+            for unit, allowance in zip(grouping.units, allowances, strict=True)
+        ]
         raw = {seq for unit in shown for piece in unit.pieces for seq in piece.seqs}
+        pairs = zip(grouping.units, shown, strict=True)
+        in_part = {seq for whole, unit in pairs for seq in unit.differences(whole)}
 
         if settings.tool_tokens:
             context.included.append(Inclusion(Part.TOOLS, settings.thread.label, [], settings.tool_tokens))
         system.add(context, settings, self._history, raw)
-        self._add_memory(context, layout, raw)
+        self._add_memory(context, layout, raw, in_part)
         settings.open(context, shown)
         settings.add_units(context, grouping, shown)
         settings.close(context, shown)
@@ -156,59 +183,32 @@ class _Builder:
     def _cut(self, unit: Unit, allowance: int) -> Unit:
         return excerpts.of_unit(unit, allowance, self._settings.thread.path)
 
-    def _notes(self, start: int) -> Sequence[Note]:
-        """The memory, and the task once it has left the window, unless a handover or observation states it."""
-        history = self._history
-        if history.task is None or history.task.seq >= start or history.task.seq in self._memory.covered:
-            return self._memory.notes
-        remembered, task = self._memory.notes, notes.task_note(self._settings.thread, history.task)
-        if notes.states_task(remembered, task):
-            return [replace(note, required=True) if note.part is Part.HANDOVER else note for note in remembered]
-        return [*remembered, replace(task, required=True)]
-
-    def _add_memory(self, context: Addition, layout: _Layout, raw: set[int]) -> None:
-        thread = self._settings.thread
+    def _add_memory(self, context: Addition, layout: _Layout, raw: set[int], in_part: set[int]) -> None:
+        thread, earlier = self._settings.thread, self._earlier
         candidates = [
             note
-            for note in self._notes(layout.start)
+            for note in self._memory.notes
             if not (note.part is Part.PROTECTED and note.stream == thread and note.seqs[0] in raw)
         ]
         shown: list[Note] = []
         for part, run in groupby(candidates, lambda note: note.part):
-            members = list(run)
-            if part is Part.TASK and any(n.stream == thread and n.seqs == members[0].seqs for n in shown):
-                continue  # It is shown as a protected item.
-            chosen, omitted = notes.select(members, layout.shares.get(part, 0))
+            chosen, omitted = notes.select(list(run), layout.shares.get(part, 0))
+            shown += chosen
+            context.omitted += omitted
+        request, share = earlier.shown.request, layout.shares.get(Part.TASK, 0)
+        if request < layout.start or (share and request in in_part and request != layout.request):
+            chosen, omitted = earlier.request_note(share, shown)
             shown += chosen
             context.omitted += omitted
         context.omitted += self._memory.evicted
+        allowance = layout.shares.get(Part.DIGEST, 0)
+        for_names = min(allowance * 3 // 5, _MOST_FOR_NAMES)
+        digest = earlier.digest_note(allowance, layout.start, in_part, for_names=for_names, of_code=True)
         title = MEMORY_TITLE
         stable, summaries = [n for n in shown if n.part in _STABLE], [n for n in shown if n.part not in _STABLE]
-        for members in filter(None, (stable, summaries, self._digest(layout))):
+        for members in filter(None, (stable, summaries, digest)):
             notes.add_message(context, members, title)
             title = ""
-
-    def _digest(self, layout: _Layout) -> list[Note]:
-        history = self._history
-        if not (allowance := min(layout.shares.get(Part.DIGEST, 0), _LONGEST_DIGEST)):
-            return []
-        digest = history.digest.copy()
-        for event in history.recent:
-            if event.seq < layout.start:
-                digest.apply(event)
-        task = history.task.seq if history.task else None
-        text, seqs = _uncovered(digest, self._memory.covered).render(
-            allowance - 16, after=self._covered_through, task=task
-        )
-        return [Note(Part.DIGEST, self._settings.thread, "the digest", text, seqs, ours=True)] if text else []
-
-
-def _uncovered(digest: Digest, covered: SeqSet) -> Digest:
-    return Digest(
-        [line for line in digest.sayings if line[0] not in covered],
-        [line for line in digest.progress if line[0] not in covered],
-        {name: mention for name, mention in digest.names.items() if mention[1] not in covered},
-    )
 
 
 def share_out(pool: int, wants: Mapping[Part, int]) -> dict[Part, int]:

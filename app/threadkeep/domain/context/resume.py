@@ -7,12 +7,16 @@ from threadkeep.domain import formats, gate
 from threadkeep.domain.context import packet, planner, units
 from threadkeep.domain.context.addition import Addition, Part, Reason, Reset
 from threadkeep.domain.context.chain import ReceiptState
+from threadkeep.domain.context.earlier import Earlier
 from threadkeep.domain.context.inputs import Inputs
 from threadkeep.domain.context.memory import Memory, Texts
 from threadkeep.domain.context.planner import Plan
 from threadkeep.domain.context.rebuild import TooSmall
+from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import CRITICAL, Event, Facet
 
+GATE_EVENTS = 100
+"""How far back the gate looks for calls without a result."""
 _SETTINGS = b"resume"
 """No context has these settings, so none extends a resume."""
 
@@ -27,20 +31,21 @@ class ResumeOptions:
 @dataclass(frozen=True)
 class ResumeHistory:
     texts: Texts
-    task: Event | None
+    request: Event | None
     latest: Sequence[Event]
     """The newest messages and changes of state, oldest first."""
+    digest: Digest
 
 
 def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan:
-    thread, latest, memory = inputs.thread, history.latest, Memory.of(inputs.memory, history.texts)
+    thread, latest, memory = inputs.thread, history.latest[-GATE_EVENTS:], Memory.of(inputs.memory, history.texts)
     handover = thread.handover
-    task = history.task if history.task and history.task.seq not in memory.covered else None
     messages = [event for event in latest if event.facet == Facet.MESSAGES]
-    observed = {event.seq for event in messages[:-1] if event.seq in memory.covered}
-    raw = [event for event in latest if event.seq > handover.through_seq and event.seq not in observed]
+    newest = messages[-1] if messages else None
+    raw = [e for e in history.latest if e is newest or e.facet != Facet.MESSAGES or e.seq not in memory.covered]
+    earlier = Earlier.of(thread.ref, history.digest, history.request, memory)
     try:
-        addition = packet.build(thread.ref, options.max_tokens, memory, task, raw)
+        addition = packet.build(options.max_tokens, memory, earlier, raw)
     except TooSmall as error:
         raise error.refusal(options.max_tokens) from None
 

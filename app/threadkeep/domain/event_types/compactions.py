@@ -30,6 +30,7 @@ class _Attempt(OptionalSpan):
     tokens_after: Count | None = None
     range_tokens: Count | None = None
     summary: str | None = None
+    user_words: str | None = None
     next_step: Nullable[str] = None
     reworded: list[_Rewording] | None = None
     findings: list[_Finding] | None = None

@@ -12,10 +12,10 @@ from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.compaction.plan import CompactionInput, Plan, possible_ends
 from threadkeep.domain.compaction.validator import Protected
 from threadkeep.domain.digest import Digest
+from threadkeep.domain.digest.request import Request
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import PROTECTED, Event, Facet
 from threadkeep.domain.items import Items
-from threadkeep.domain.opening import Opening
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.texts import text_of
@@ -150,7 +150,8 @@ async def brief(rt: Runtime, view: View, plan: Plan) -> CompactionInput:
     known = [Protected(seq, importance[seq], text) for seq, text in sorted(texts.items())]
 
     # What the rules keep of earlier history is drawn from the log, so any candidate may state it.
-    task, digest = await extracts(view, plan.through_seq)
+    digest = await view.fold(Digest, through=plan.through_seq)
+    request = await _request(view, digest)
     return CompactionInput(
         plan,
         previous,
@@ -160,11 +161,11 @@ async def brief(rt: Runtime, view: View, plan: Plan) -> CompactionInput:
         sources=[
             previous.text,
             previous.written,
-            text_of(task) if task else "",
+            *((request.label, request.text, request.question) if request else ()),
             *digest.texts(),
             *map(text_of, events),
         ],
-        task=task,
+        request=request,
         digest=digest,
         range_tokens=range_total - now.covered,
         remaining_tokens=now.total - range_total,
@@ -173,10 +174,12 @@ async def brief(rt: Runtime, view: View, plan: Plan) -> CompactionInput:
     )
 
 
-async def extracts(view: View, through: int) -> tuple[Event | None, Digest]:
-    seq = (await view.fold(Opening)).task
-    task = (await view.at([seq]))[seq] if seq and seq <= through else None
-    return task, await view.fold(Digest, through=through)
+async def _request(view: View, digest: Digest) -> Request | None:
+    seq = digest.words.request
+    event = (await view.at([seq]))[seq] if seq else None
+    if event is None or event.erased or event.importance >= PROTECTED:
+        return None
+    return Request.of(event, digest.words)
 
 
 async def is_stale(view: View, plan: Plan) -> bool:

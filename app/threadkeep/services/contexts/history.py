@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import memory, units
+from threadkeep.domain.context import memory, resume, units
 from threadkeep.domain.context.inputs import History, Inputs
 from threadkeep.domain.context.resume import ResumeHistory
 from threadkeep.domain.context.settings import ContextSettings
@@ -14,7 +14,7 @@ from threadkeep.domain.usage import HISTORY
 from threadkeep.services.contexts import loader
 from threadkeep.services.views import View
 
-_LATEST_EVENTS = 100
+_LABEL_TOKENS = 12
 _FEW = 8
 """So many messages nearly always hold two units."""
 
@@ -24,30 +24,35 @@ async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSett
     recent, complete = await _recent(
         thread, settings, inputs.thread.handover.through_seq, memory.observed(inputs.memory)
     )
+    digest = await thread.fold(Digest)
     known = {event.seq: event for event in recent}
-    known |= await _unerased(thread, {*opening.system.values(), opening.task} - known.keys())
+    known |= await _unerased(thread, {*opening.system.values(), digest.words.request} - known.keys())
     return History(
         await loader.texts(views, inputs.memory, 2 * settings.budget),
         system=[known[seq] for seq in opening.system.values() if seq in known],
-        task=known.get(opening.task or 0),
+        request=known.get(digest.words.request),
         recent=recent,
-        digest=await thread.fold(Digest, through=recent[0].seq - 1 if recent else 0),
+        digest=digest,
         complete=complete,
     )
 
 
 async def for_resume(views: Sequence[View], inputs: Inputs, max_tokens: int) -> ResumeHistory:
-    thread, task = views[-1], inputs.thread.opening.task
+    thread, weight = views[-1], 0
     newest_first: list[Event] = []
-    async for page in thread.pages(HISTORY, newest_first=True, size=_LATEST_EVENTS):
+    async for page in thread.pages(HISTORY, newest_first=True, size=resume.GATE_EVENTS):
         newest_first += [event for event in page if not event.erased]
-        if len(newest_first) >= _LATEST_EVENTS:
+        weight += sum(min(event.tokens, max_tokens // 16) + _LABEL_TOKENS for event in page if not event.erased)
+        if len(newest_first) >= resume.GATE_EVENTS and weight > max_tokens:
             break
+    digest = await thread.fold(Digest)
+    known = {event.seq: event for event in newest_first}
+    known |= await _unerased(thread, {digest.words.request} - known.keys())
     texts = await loader.texts(views, inputs.memory, max_tokens)
-    return ResumeHistory(texts, (await _unerased(thread, {task})).get(task or 0), newest_first[::-1])
+    return ResumeHistory(texts, known.get(digest.words.request), newest_first[::-1], digest)
 
 
-async def _unerased(thread: View, seqs: set[int | None]) -> dict[int, Event]:
+async def _unerased(thread: View, seqs: set[int]) -> dict[int, Event]:
     """An event that was erased since its seq was folded has moved the epoch, so this context will not be saved."""
     return {seq: event for seq, event in (await thread.at(filter(None, seqs))).items() if not event.erased}
 

@@ -1,0 +1,87 @@
+"""The ids and paths that have come up, so that an agent can use them again without looking them up."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import islice
+
+from threadkeep.domain import quoting, tokens
+
+_WORD = re.compile(r"(?<![\w./@~-])[A-Za-z0-9_./~#][A-Za-z0-9_./@~-]{3,200}+(?![A-Za-z0-9_./@~-])", re.ASCII)
+_NAME_LIKE = re.compile(r"[\d_/]|\w\w\.\w|[a-z][A-Z]")
+_ID_OR_PATH = re.compile(r"\d.*\d|/.*[/.]|^[~/].*/|@|\.(?:[a-z]{1,3}|json|yaml|toml|html|java|xlsx|docx)$")
+_LINE_NUMBER = re.compile(r"^ *\d+[:\t|→]", re.MULTILINE)
+_NO_NAME = re.compile(r'\\[nrt]|"[a-z_]+":|(?<![\w/.-])\d*s/')
+"""Escapes, the keys of JSON and the start of a substitution look like names and are none."""
+_COLOUR = re.compile(r"#?(?=\d*[a-f])[0-9a-f]{6}|#\d{6}", re.IGNORECASE)
+
+_NAMES, _NAMES_PER_TEXT, _SCANNED_CHARACTERS = 1_000, 150, 12_000
+_LABEL = "Other ids and paths:"
+
+
+class Use(IntEnum):
+    """How a name came up. An agent most often needs again what it has itself acted on."""
+
+    SEEN = 0
+    SAID = 1
+    USED = 2
+
+
+@dataclass
+class Names:
+    mentions: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Each id or path with its strongest `Use` and its last seq, least recent first."""
+
+    def copy(self) -> "Names":
+        return Names(self.mentions.copy())
+
+    def note(self, text: str, use: Use, seq: int) -> None:
+        mentions = self.mentions
+        for name in islice(dict.fromkeys(_names_in(quoting.shortened(text, _SCANNED_CHARACTERS))), _NAMES_PER_TEXT):
+            before, _ = mentions.pop(name, (use, seq))
+            mentions[name] = (max(before, use), seq)
+        if len(mentions) > _NAMES * 3 // 2:
+            kept = set(self._ranked(mentions)[:_NAMES])
+            self.mentions = {name: mention for name, mention in mentions.items() if name in kept}
+
+    def wanted(self) -> int:
+        return 7 * len(self.mentions) + 8
+
+    def _ranked(self, names: Iterable[str]) -> list[str]:
+        """Most likely to be needed first. Age counts in names since, and weighs less the stronger the use."""
+        ages = {name: (age + 20) / 6 ** self.mentions[name][0] for age, name in enumerate(reversed([*names]))}
+        return sorted(ages, key=ages.__getitem__)
+
+    def render(
+        self, allowance: int, shows: Callable[[int], bool], beside: str, *, of_code: bool
+    ) -> tuple[str, list[int]]:
+        """Leaves out a name that the text `beside` shows, or that is the end of a longer path before it."""
+        chosen: list[str] = []
+        left, taken = allowance - 8, set(_names_in(beside))
+        for name in self._ranked(name for name, (_, seq) in self.mentions.items() if shows(seq)):
+            if left < 3:
+                break
+            if name in taken or not (of_code or (_ID_OR_PATH.search(name) and not _COLOUR.fullmatch(name))):
+                continue
+            if (cost := tokens.count(f" {name}") + 1) <= left:
+                chosen.append(name)
+                left -= cost
+                taken.update(name[index + 1 :] for index, character in enumerate(name) if character == "/")
+        # Commas keep two neighbouring ids from being read as one number.
+        text = f"{_LABEL}\n> {', '.join(chosen)}" if chosen else ""
+        return text, [self.mentions[name][1] for name in chosen]
+
+
+def _names_in(text: str) -> Iterable[str]:
+    """Words that look like ids, paths or names from code. Plain numbers need four digits."""
+    # Most words are plain or short, and passing over them here is several times faster than in the pattern.
+    unusual = [
+        word
+        for word in _LINE_NUMBER.sub(" ", text).split()
+        if len(word) > 3 and not (word.isalpha() and word[1:].islower())
+    ]
+    for word in _WORD.findall(_NO_NAME.sub(" ", " ".join(unusual))) if unusual else ():
+        word = word.rstrip("./@~-")
+        if len(word) >= 4 and _NAME_LIKE.search(word):
+            yield word
