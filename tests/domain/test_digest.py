@@ -11,7 +11,7 @@ from threadkeep.domain.events import Event
 from threadkeep.domain.own_words import without_our_context
 
 LATE_IN_LIMA = datetime(2026, 3, 1, 23, 30, tzinfo=timezone(timedelta(hours=-5)))
-TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\nKeyError: \'vat\''
+TRACEBACK = "Traceback (most recent call last):\n  File \"a.py\", line 3, in <module>\nKeyError: 'vat'"
 
 
 def digest_of(*messages):

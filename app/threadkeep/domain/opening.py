@@ -1,4 +1,4 @@
-"""The messages that outlive the window: system text, and the person's first real request."""
+"""The messages that outlive the window: system text, and what a provider wrote to hold for good."""
 
 import hashlib
 import re
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from threadkeep.domain import formats
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
-from threadkeep.domain.own_words import own_words
 
 _MOST_ALIKE = 16
 _CLOCK = re.compile(
@@ -33,8 +32,6 @@ class Opening(Fold):
     system: dict[str, int] = field(default_factory=dict)
     """The seq of each distinct system text, since many agents send theirs again with every turn, and of what a
     provider wrote to hold for all later messages, such as its own compaction."""
-    task: int | None = None
-    """The seq of the first message with a person's own words."""
 
     def apply(self, event: Event) -> None:
         if event.erased or "message" not in event.data:
@@ -44,8 +41,6 @@ class Opening(Fold):
                 self._note_system(text, event.seq)
         elif kind := formats.standing_kind(event.data["message"]):
             self.system[_hash(kind)] = event.seq
-        elif self.task is None and own_words(formats.decode(event.data)):
-            self.task = event.seq
 
     def _note_system(self, text: str, seq: int) -> None:
         """A text that comes with a new time in it on every turn is kept only in its newest versions."""

@@ -27,13 +27,14 @@ THREAD = StreamRef("tenant", "agent", Kind.THREAD, "thread")
 
 def sweep(format_, history, budgets, stored_as=None, **options):
     """Yields the checked context of each budget, which is given as its excess over the smallest that works."""
-    events, opening = {}, Opening()
+    events, opening, digest = {}, Opening(), Digest()
     for seq, message in enumerate(history, 1):
         data = {"message": message, "format": stored_as or format_}
         events[seq] = Event(seq, "", "message.added", "messages", data, datetime.now(UTC), tokens=content.size(message))
         opening.apply(events[seq])
+        digest.apply(events[seq])
     system = [events[seq] for seq in opening.system.values()]
-    loaded = History({}, system, events.get(opening.task), [*events.values()], Digest(), complete=True)
+    loaded = History({}, system, events.get(digest.words.request), [*events.values()], digest, complete=True)
     target = replace(FORMATS[format_], **options)
     with pytest.raises(TooSmall) as refusal:
         rebuild(ContextSettings(THREAD, target, 1), loaded, Memory())

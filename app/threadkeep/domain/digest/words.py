@@ -61,7 +61,9 @@ class Words:
             text, made = message.text, message.calls
             self.after_command = not made and bool(calls.command_in(text))
             if made or text.strip():
-                self.replied = self.answered = not (calls.goes_on(message) or (self.after_command and self.runs_commands))
+                self.replied = self.answered = not (
+                    calls.goes_on(message) or (self.after_command and self.runs_commands)
+                )
                 self.question = _question_in(text) if self.answered and event.importance < PROTECTED else ""
         elif message.role is Role.USER:
             words = own_words(message)
