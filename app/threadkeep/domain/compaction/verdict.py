@@ -7,7 +7,7 @@ from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply, p
 from threadkeep.domain.compaction.handover import RULES
 from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.validator import Finding, validate
-from threadkeep.domain.digest import Shown, words
+from threadkeep.domain.digest import Shown, sayings
 from threadkeep.domain.digest.wording import one_line
 from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED, COMPACTION_REJECTED
 from threadkeep.domain.events import CRITICAL, Draft
@@ -58,8 +58,8 @@ def _words_beside(brief: CompactionInput, summary: str) -> str:
     request, lines = brief.request, []
     if request and allowance > 0 and one_line(request.text) not in one_line(summary):
         lines = [request.in_handover(allowance * 3 // 5)]
-    sayings = brief.digest.sayings(Shown(request=request.seq if request else 0, summary=summary))
-    lines.append(words.render(words.within(sayings, allowance - tokens.count(*lines)), brief.digest.words.request))
+    unshown = brief.digest.unshown(Shown(request=request.seq if request else 0, summary=summary))
+    lines.append(sayings.render(sayings.within(unshown, allowance - tokens.count(*lines)), brief.digest.words.request))
     return "\n".join(filter(None, lines))
 
 

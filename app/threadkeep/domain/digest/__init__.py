@@ -8,9 +8,10 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from threadkeep.domain import formats, quoting, tokens
-from threadkeep.domain.digest import calls, wording, words
+from threadkeep.domain.digest import calls, sayings, wording
 from threadkeep.domain.digest.names import Names, Use
-from threadkeep.domain.digest.words import Saying, Words
+from threadkeep.domain.digest.sayings import Saying
+from threadkeep.domain.digest.words import Words
 from threadkeep.domain.digest.work import Kind, Work
 from threadkeep.domain.events import PROTECTED, Event
 from threadkeep.domain.folds import Fold
@@ -108,7 +109,7 @@ class Digest(Fold):
             if isinstance(value, str):
                 self.names.note(value, Use.USED if len(value) <= _LONG_ARGUMENT else Use.SEEN, seq)
 
-    def sayings(self, shown: Shown) -> list[Saying]:
+    def unshown(self, shown: Shown) -> list[Saying]:
         """The person's words that the reader would not have otherwise."""
         summary = wording.one_line(shown.summary)
         return [
@@ -121,7 +122,7 @@ class Digest(Fold):
 
     def wanted(self, shown: Shown) -> tuple[int, int]:
         """About the tokens that would show all of the person's words, and all the rest."""
-        return words.wanted(self.sayings(shown)), self.work.wanted() + self.names.wanted()
+        return sayings.wanted(self.unshown(shown)), self.work.wanted() + self.names.wanted()
 
     def render(self, allowance: int, shown: Shown, *, for_names: int, of_code: bool = False) -> tuple[str, list[int]]:
         """Text of at most about `allowance` tokens, and the seqs that it draws on.
@@ -130,17 +131,17 @@ class Digest(Fold):
         With `of_code`, they include names from code, which help an agent that is in the middle of its work.
         """
         for_work = min(self.work.wanted() + self.names.wanted(), allowance // 4 if of_code else allowance * 2 // 5)
-        sayings = words.within(self.sayings(shown), allowance - for_work)
-        said = words.render(sayings, self.words.request)
+        chosen = sayings.within(self.unshown(shown), allowance - for_work)
+        said = sayings.render(chosen, self.words.request)
         left = allowance - tokens.count(said)
         reserved = min(for_names, self.names.wanted(), max(left - self.work.for_files(), left // 4) * 3 // 4)
         done, seqs = self.work.render(left - reserved, shown.lacks, shown.observed, self.words.request)
         left = min(for_names, left - tokens.count(done))
         names, more = self.names.render(left, shown.lacks_some, f"{shown.summary}\n{said}\n{done}", of_code=of_code)
-        return "\n".join(filter(None, (said, done, names))), sorted({*(s.seq for s in sayings), *seqs, *more})
+        return "\n".join(filter(None, (said, done, names))), sorted({*(s.seq for s in chosen), *seqs, *more})
 
     def texts(self) -> list[str]:
         """All that it can state."""
-        sayings = self.words.sayings
-        labels = {words.label(saying.speaker, saying.day) for saying in sayings}
-        return [*sorted(labels), *(s.text for s in sayings), *self.work.texts(), ", ".join(self.names.mentions)]
+        said = self.words.sayings
+        labels = {sayings.label(saying.speaker, saying.day) for saying in said}
+        return [*sorted(labels), *(s.text for s in said), *self.work.texts(), ", ".join(self.names.mentions)]

@@ -60,7 +60,7 @@ class Names:
         chosen: list[str] = []
         left, taken = allowance - 8, set(_names_in(beside))
         for name in self._ranked(name for name, (_, seq) in self.mentions.items() if shows(seq)):
-            if left < 3:
+            if left < 8:
                 break
             if name in taken or not (of_code or (_ID_OR_PATH.search(name) and not _COLOUR.fullmatch(name))):
                 continue
@@ -78,7 +78,7 @@ def _names_in(text: str) -> Iterable[str]:
     # Most words are plain or short, and passing over them here is several times faster than in the pattern.
     unusual = [
         word
-        for word in _LINE_NUMBER.sub(" ", text).split()
+        for word in (_LINE_NUMBER.sub(" ", text) if "\n" in text else text).split()
         if len(word) > 3 and not (word.isalpha() and word[1:].islower())
     ]
     for word in _WORD.findall(_NO_NAME.sub(" ", " ".join(unusual))) if unusual else ():

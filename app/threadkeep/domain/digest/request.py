@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from threadkeep.domain import formats, quoting, tokens
-from threadkeep.domain.digest import wording, words
+from threadkeep.domain.digest import sayings, wording
+from threadkeep.domain.digest.words import Words
 from threadkeep.domain.events import Event
 from threadkeep.domain.own_words import own_words
 
@@ -22,9 +23,9 @@ class Request:
     """What the agent had asked, if the request is a short answer."""
 
     @classmethod
-    def of(cls, event: Event, said: words.Words) -> "Request":
+    def of(cls, event: Event, said: Words) -> "Request":
         message = formats.decode(event.data)
-        label = words.label(message.speaker, event.local_date.isoformat())
+        label = sayings.label(message.speaker, event.local_date.isoformat())
         label += ", and the agent has replied since" if said.replied else ""
         return cls(event.seq, label, own_words(message), said.answers)
 

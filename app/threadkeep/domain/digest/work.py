@@ -11,7 +11,7 @@ from threadkeep.domain.digest.files import Change
 from threadkeep.domain.formats.neutral import Call
 from threadkeep.domain.ranges import SeqSet
 
-_STEPS, _FILES, _PENDING, _TO_DO = 300, 400, 64, 20
+_STEPS, _FILES, _PENDING, _TO_DO = 200, 400, 64, 20
 _NEWEST = 6
 _IN_TEXT = "(in text)"
 """Stands for the id of a command that a reply held in a code block."""
@@ -140,7 +140,7 @@ class Work:
 
     def _add(self, step: Step) -> None:
         self.steps.append(step)
-        if len(self.steps) > _STEPS * 3 // 2:
+        if len(self.steps) > _STEPS * 5 // 4:
             self.steps = [self.steps[index] for index in sorted(_ranked(self.steps)[:_STEPS])]
 
     def wanted(self) -> int:
