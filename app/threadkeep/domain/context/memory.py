@@ -129,7 +129,7 @@ class StreamMemory:
         if seq := self.handover.seq:
             # What the rules made is left to the digest, which is made the same way and to the reader's budget.
             written = self.handover.written
-            text = written or f"- The digest stands for the messages through event {self.handover.through_seq}."
+            text = written or f"- What follows stands for the messages through event {self.handover.through_seq}."
             note = Note(Part.HANDOVER, self.ref, "the handover", text, [seq], where="/handover", ours=not written)
             notes.append(note)
         return notes

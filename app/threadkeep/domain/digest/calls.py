@@ -16,6 +16,7 @@ _BLOCK = re.compile(r"```(?:\w*(?:sh|shell|command|console))?\n(.+)\n```\s*\Z", 
 _LEADING_CD = re.compile(r"\A(?:#.*\n|cd \S+ && )+")
 _HEREDOC = re.compile(r"(<<-? ?['\"]?(\w+)['\"]?[^\n]*)\n.*?(?:\n\2\b|\Z)", re.DOTALL)
 _LOOKS_ONLY = re.compile(r"(?:cat(?! *[<>])|ls|grep|rg|find|head|tail|nl|wc|pwd|sed -n|git (?:status|diff|log|show))\b")
+_ACTS = re.compile(r"\b(?:git (?:commit|push|tag|merge)|publish|deploy|migrate|release)\b(?![./-])|-X ?(?:P|DELETE)")
 
 _WRAPPING = re.compile(
     r"</?(?:output\w*|stdout|stderr|tool_\w+)>|<returncode>.*|^OBSERVATION:"
@@ -91,6 +92,11 @@ def only_reads(words: set[str], command: str) -> bool:
     return not _READING.isdisjoint(words)
 
 
+def acts(command: str) -> bool:
+    """Whether a command has an effect that lasts beyond the files at hand."""
+    return bool(_ACTS.search(without_bodies(command)[:1_000]))
+
+
 def described(call: Call, command: str) -> str:
     if command:
         lines = _LEADING_CD.sub("", without_bodies(command)).replace("\\\n", " ").splitlines()
@@ -132,15 +138,17 @@ def outcome(output: str, *, marked_failed: bool, is_command: bool, reads: bool) 
     lines = [line for line in map(str.strip, _BANNER.sub("", _WRAPPING.sub("", ends)).splitlines()) if line]
     if runs:
         # Such lines tell of progress, and not of how it ended.
-        lines = [line for line in lines if not line.endswith("...")] or lines[-1:]
+        lines = [line for line in dict.fromkeys(lines) if not line.endswith("...")] or lines[-1:]
     if failed:
         errors = [line for line in lines if _ERROR_LINE.search(line) and line != "FAILURES"]
         telling = errors[-1:] if "traceback (" in lowered else errors[:2]
         code = f"exit code {codes[0]}" if codes and codes[0] != "0" else ""
         return True, " ".join(map(short, telling or (lines[-2:] if is_command else lines[:2]))) or code
+    if runs and lines and lines[0].startswith("diff --git"):
+        return False, "showed a diff"
     if runs and len(lines) > 3:
         lines = [line for line in lines if _VERDICT.search(line)][-1:] or ["…", *lines[-2:]]
-    return False, short(" ".join(lines)) or "no output"
+    return False, short(" ".join(lines), _LINE if is_command or reads else 2 * _LINE) or "no output"
 
 
 def short(text: str, characters: int = _LINE) -> str:

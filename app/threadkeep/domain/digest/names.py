@@ -10,7 +10,13 @@ from threadkeep.domain import quoting, tokens
 
 _WORD = re.compile(r"(?<![\w./@~-])[A-Za-z0-9_./~#][A-Za-z0-9_./@~-]{3,200}+(?![A-Za-z0-9_./@~-])", re.ASCII)
 _NAME_LIKE = re.compile(r"[\d_/]|\w\w\.\w|[a-z][A-Z]")
-_ID_OR_PATH = re.compile(r"\d.*\d|/.*[/.]|^[~/].*/|@|\.(?:[a-z]{1,3}|json|yaml|toml|html|java|xlsx|docx)$")
+_ID_OR_PATH = re.compile(
+    r"""\d.*\d | /.*[/.] | ^[~/].*/ | @
+      | \.(?:py|[jt]sx?|rs|go|rb|[ch]|cpp|cs|java|php|sh|sql|md|txt|json|ya?ml|toml|ini|cfg|html|css|csv|pdf|\w{3}x)$""",
+    re.VERBOSE,
+)
+_FRAGMENT = re.compile(r"\d+[a-z]|[\d/-]*\.\d+|[ab]/.*|\w+\.\.\w+|[\d-]+T\d\d")
+"""Pieces of commands, diffs, sums and times."""
 _LINE_NUMBER = re.compile(r"^ *\d+[:\t|→]", re.MULTILINE)
 _NO_NAME = re.compile(r'\\[nrt]|"[a-z_]+":|(?<![\w/.-])\d*s/')
 """Escapes, the keys of JSON and the start of a substitution look like names and are none."""
@@ -62,7 +68,7 @@ class Names:
         for name in self._ranked(name for name, (_, seq) in self.mentions.items() if shows(seq)):
             if left < 8:
                 break
-            if name in taken or not (of_code or (_ID_OR_PATH.search(name) and not _COLOUR.fullmatch(name))):
+            if name in taken or not (of_code or _is_id_or_path(name)):
                 continue
             if (cost := tokens.count(f" {name}") + 1) <= left:
                 chosen.append(name)
@@ -71,6 +77,10 @@ class Names:
         # Commas keep two neighbouring ids from being read as one number.
         text = f"{_LABEL}\n> {', '.join(chosen)}" if chosen else ""
         return text, [self.mentions[name][1] for name in chosen]
+
+
+def _is_id_or_path(name: str) -> bool:
+    return bool(_ID_OR_PATH.search(name)) and not _COLOUR.fullmatch(name) and not _FRAGMENT.fullmatch(name)
 
 
 def _names_in(text: str) -> Iterable[str]:

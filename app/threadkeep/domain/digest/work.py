@@ -52,6 +52,7 @@ class Pending:
     is_command: bool
     reads: bool
     changes: dict[str, Change]
+    kind: Kind = Kind.COMMAND
     ends_turn: bool = False
 
 
@@ -96,7 +97,11 @@ class Work:
             self.to_do, reads = [Step(seq, self.today, Kind.MINOR, text) for text in unfinished], True
         if len(self.pending) >= _PENDING:
             self._give_up(self.pending.pop(0))
-        self.pending.append(Pending(call.id, seq, text, bool(command), reads, changes, calls.ends_turn(call)))
+        if reads or (changes and not command):
+            kind = Kind.MINOR
+        else:
+            kind = Kind.COMMAND if command and not calls.acts(command) else Kind.ACTION
+        self.pending.append(Pending(call.id, seq, text, bool(command), reads, changes, kind, calls.ends_turn(call)))
 
     def result(self, seq: int, call_id: str, output: str, *, marked_failed: bool) -> None:
         # Ids repeat: a result goes to the nearest open call, and within one message to the first.
@@ -104,10 +109,9 @@ class Work:
             return
         self.pending.remove(call)
         failed, gist = calls.outcome(output, marked_failed=marked_failed, is_command=call.is_command, reads=call.reads)
-        minor = call.reads or (call.changes and not call.is_command)
-        kind = Kind.MINOR if minor else Kind.COMMAND if call.is_command else Kind.ACTION
-        outcome = f"failed: {gist}".removesuffix(": ") if failed else "done" if minor and call.changes else gist
-        self._add(step := Step(call.seq, self.today, kind, call.text, outcome))
+        is_edit = call.changes and not call.is_command
+        outcome = f"failed: {gist}".removesuffix(": ") if failed else "done" if is_edit else gist
+        self._add(step := Step(call.seq, self.today, call.kind, call.text, outcome))
         # A search that finds nothing fails too, and is no error.
         if failed and not (call.reads and call.is_command):
             self.error = step
@@ -135,8 +139,7 @@ class Work:
     def _give_up(self, call: Pending) -> None:
         # A code block that no output follows was only shown, or was refused.
         if call.id != _IN_TEXT:
-            kind, outcome = Kind.MINOR if call.reads else Kind.COMMAND, "" if call.ends_turn else "no result came"
-            self._add(Step(call.seq, self.today, kind, call.text, outcome))
+            self._add(Step(call.seq, self.today, call.kind, call.text, "" if call.ends_turn else "no result came"))
 
     def _add(self, step: Step) -> None:
         self.steps.append(step)
