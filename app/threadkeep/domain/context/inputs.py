@@ -53,7 +53,7 @@ class History:
     texts: Texts
     system: Sequence[Event]
     """The thread's distinct system messages."""
-    request: Event | None
+    task: Event | None
     """The message with the current request."""
     recent: Sequence[Event]
     """The newest messages: a budget's worth, or all that nothing covers, and at least the newest unit."""

@@ -85,7 +85,7 @@ class _Builder:
         self._history = history
         self._memory = memory
         self._covered_through = covered_through
-        self._earlier = Earlier.of(settings.thread, history.digest, history.request, memory)
+        self._earlier = Earlier.of(settings.thread, history.digest, history.task, memory)
         self._events = system.conversation(settings, history)
         grouping = self._group(0)
         starts = [
@@ -123,7 +123,9 @@ class _Builder:
         share = spare // UNITS_IN_A_WINDOW
         most = min(share, left) if any(map(is_tool_text, self._newest)) else left - spare // 50
         newest = whole if whole - least <= most else least + min(share, left)
-        left = min(left, max(spare * 11 // 20 - sum(shares.values()), spare // 12)) - (newest - least)
+        left = min(left, max(spare * 11 // 20 - sum(shares.values()) - for_request // 2, spare // 12)) - (
+            newest - least
+        )
         older = spare // 8
         start = self.smallest().start
         for unit in reversed(self._units[: len(self._units) - len(self._newest)]):

@@ -31,7 +31,7 @@ class ResumeOptions:
 @dataclass(frozen=True)
 class ResumeHistory:
     texts: Texts
-    request: Event | None
+    task: Event | None
     latest: Sequence[Event]
     """The newest messages and changes of state, oldest first."""
     digest: Digest
@@ -43,7 +43,7 @@ def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan
     messages = [event for event in latest if event.facet == Facet.MESSAGES]
     newest = messages[-1] if messages else None
     raw = [e for e in history.latest if e is newest or e.facet != Facet.MESSAGES or e.seq not in memory.covered]
-    earlier = Earlier.of(thread.ref, history.digest, history.request, memory)
+    earlier = Earlier.of(thread.ref, history.digest, history.task, memory)
     try:
         addition = packet.build(options.max_tokens, memory, earlier, raw)
     except TooSmall as error:

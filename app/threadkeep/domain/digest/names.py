@@ -12,7 +12,7 @@ _WORD = re.compile(r"(?<![\w./@~-])[A-Za-z0-9_./~#][A-Za-z0-9_./@~-]{3,200}+(?![
 _NAME_LIKE = re.compile(r"[\d_/]|\w\w\.\w|[a-z][A-Z]")
 _ID_OR_PATH = re.compile(
     r"""\d.*\d | /.*[/.] | ^[~/].*/ | @
-      | \.(?:py|[jt]sx?|rs|go|rb|[ch]|cpp|cs|java|php|sh|sql|md|txt|json|ya?ml|toml|ini|cfg|html|css|csv|pdf|\w{3}x)$""",
+      | \.(?:py|[jt]sx?|rs|go|rb|[ch]|cpp|java|php|sh|sql|md|txt|json|ya?ml|toml|ini|cfg|html|css|csv|pdf|\w{3}x)$""",
     re.VERBOSE,
 )
 _FRAGMENT = re.compile(r"\d+[a-z]|[\d/-]*\.\d+|[ab]/.*|\w+\.\.\w+|[\d-]+T\d\d")

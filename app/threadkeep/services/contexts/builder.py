@@ -340,6 +340,6 @@ def _work(inputs: Inputs) -> int:
         read += [*(parent.messages or ()), *(event for texts in parent.texts.values() for event in texts.values())]
         size += sum(change.after.characters + change.before.characters for change in parent.changes)
     if inputs.history:
-        read += [*inputs.history.recent, *inputs.history.system, *filter(None, [inputs.history.request])]
+        read += [*inputs.history.recent, *inputs.history.system, *filter(None, [inputs.history.task])]
         size += sum(stream.characters for stream in inputs.memory)
     return size + offload.size_of(read)

@@ -30,7 +30,7 @@ async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSett
     return History(
         await loader.texts(views, inputs.memory, 2 * settings.budget),
         system=[known[seq] for seq in opening.system.values() if seq in known],
-        request=known.get(digest.words.request),
+        task=known.get(digest.words.request),
         recent=recent,
         digest=digest,
         complete=complete,
