@@ -91,7 +91,7 @@ def test_shell_output_in_the_users_role_is_output(thread):
     for text in every_view(thread):
         assert request_in(text) == "Fix the rounding."
         assert text.count(" said on ") == 1
-        assert ".py → … one more line of the listing" in text
+        assert ".py → one more line of the listing" in text
 
 
 def test_the_handover_of_the_long_claude_run_reads_as_notes(thread, shared_data):

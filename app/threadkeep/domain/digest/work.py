@@ -163,7 +163,7 @@ class Work:
         """
         sheet = _Sheet(allowance)
         changed = [(path, seq, how) for path, (seq, how) in reversed(self.changes.items()) if seq not in observed]
-        listed = sheet.paths(Change.WRITTEN, changed, allowance * 3 // 4)
+        listed = sheet.paths(Change.WRITTEN, changed, max(allowance * 3 // 4, allowance - 100))
         still_open = sheet.steps("Still open", [step for step in self._open() if step.seq not in observed])
         error = sheet.steps(*self._last_error(observed, request))
         listed += sheet.paths(Change.RESTORED, changed, allowance // 10)
