@@ -17,10 +17,11 @@ STATEMENTS = (
     ALTER TABLE streams ADD COLUMN active_second timestamptz
     GENERATED ALWAYS AS (date_bin('1 second', updated_at, timestamptz '2000-01-01 00:00:00+00')) STORED
     """,
-    "CREATE INDEX streams_by_activity ON streams (tenant, agent, kind, active_second)",
+    # The conditions keep Postgres from choosing these for a list by name, while it has no statistics.
+    "CREATE INDEX streams_by_activity ON streams (tenant, agent, kind, active_second) WHERE active_second IS NOT NULL",
     """
-    CREATE INDEX streams_by_resource_activity ON streams (tenant, agent, resource, kind, active_second)
-    WHERE resource IS NOT NULL
+    CREATE INDEX streams_by_resource_activity ON streams (tenant, agent, resource, active_second)
+    WHERE resource IS NOT NULL AND active_second IS NOT NULL
     """,
     """
     CREATE TABLE captions (

@@ -42,7 +42,7 @@ class Turn(Write):
     format: FormatName | None = None
     """Left out, it is told from the messages."""
     resource: Name | None = None
-    """The resource that the thread belongs to. It is set once."""
+    """The resource that the thread belongs to. Once it is set, only `POST moves` changes it."""
     run_id: Label | None = None
     context_id: Label | None = None
     """The context that the model was given. It decides whether the reply's thinking blocks can be sent again."""

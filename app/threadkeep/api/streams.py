@@ -65,7 +65,7 @@ class StreamChange(Write):
     model_config = example(metadata={"channel": "email"}, policy={"window_tokens": 32000})
 
     resource: Name | None = None
-    """For a thread, and set once."""
+    """For a thread. Once it is set, only `POST moves` changes it."""
     metadata: JsonObject | None = None
     """Merged key by key. Null removes a key."""
     policy: PolicyChange | None = None

@@ -24,7 +24,7 @@ _PANELS = {
         "openapi": "serve:openapi",
     },
     "Use a running service": {
-        "threads": "lookup:threads",
+        "threads": "threads:threads",
         "log": "append:log",
         "turn": "contexts:turn",
         "add": "append:add",
@@ -34,6 +34,8 @@ _PANELS = {
         "compact": "compact:compact",
         "resume": "long_runs:resume",
         "rollback": "long_runs:rollback",
+        "move": "threads:move",
+        "usage": "usage:usage",
         "search": "lookup:search",
         "memories": "memories:commands",
         "tail": "tail:tail",

@@ -1,34 +1,12 @@
-"""`threadkeep threads` and `threadkeep search`."""
+"""`threadkeep search`."""
 
 from typing import Annotated
 
 import typer
 
 from threadkeep.cli import remote, retries, transcript
-from threadkeep.cli.output import entry, note, show, show_json, show_table, some
+from threadkeep.cli.output import entry, note, show, show_json, some
 from threadkeep.cli.remote import DEFAULT_URL, Agent, ApiKey, AsJson, Resource, Thread, Url
-from threadkeep.cli.retries import Json
-
-
-def threads(
-    agent: Agent,
-    resource: Annotated[str | None, typer.Option(help="Only this resource's threads.")] = None,
-    url: Url = DEFAULT_URL,
-    api_key: ApiKey = None,
-    as_json: AsJson = False,
-) -> None:
-    """List an agent's threads by name."""
-    with remote.connected(url, api_key, as_json=as_json) as client:
-        remote.check_names(agent, resource=resource)
-        pages = retries.pages(client, remote.path_of(agent) + "/threads", resource=resource)
-        items = (item for page in pages for item in page["items"])
-        if as_json:
-            for item in items:
-                show_json(item)
-        elif rows := [_row(item) for item in items]:
-            show_table(rows)
-        else:
-            note("There are no threads.")
 
 
 def search(
@@ -69,12 +47,3 @@ def search(
             note("Nothing matches.")
         if result["pending"]:
             note(f"Still indexing {some(result['pending'], 'stream')}, so there may be more.")
-
-
-def _row(thread: Json) -> dict[str, str | None]:
-    return {
-        "name": thread["name"],
-        "resource": thread["resource"],
-        "seq": str(thread["seq"]),
-        "updated_at": transcript.moment(thread["updated_at"]),
-    }

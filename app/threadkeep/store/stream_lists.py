@@ -55,11 +55,16 @@ class _Shape(NamedTuple):
 
     def select(self, *columns: Any) -> sa.Select[Any]:
         found = sa.select(*columns).select_from(_with_captions if self.by_words else streams.table)
-        found = found.where(_of_agent, _stream.kind == arg("kind"))
+        # Each case names only what its index has, or Postgres might walk through all the agent's streams instead.
+        # A pair's hash stands for the tenant, agent and kind, and only a thread has a resource.
+        if self.by_id:
+            found = found.where(_stream.id == sa.any_(array("ids", sa.Uuid)), streams.EXISTS)
+        elif self.by_resource and self.kind is Kind.THREAD:
+            found = found.where(_of_agent)
+        else:
+            found = found.where(_of_agent, _stream.kind == arg("kind"))
         if self.by_resource:
             found = found.where(_stream["resource" if self.kind is Kind.THREAD else "name"] == arg("resource"))
-        if self.by_id:
-            found = found.where(_stream.id == sa.any_(array("ids", sa.Uuid)))
         for index in range(self.pairs):
             found = found.where(sa.exists().where(_pair.stream_id == _stream.id, _pair.hash == arg(f"pair{index}")))
         if self.by_words:

@@ -16,7 +16,7 @@ from threadkeep.store import captions, metadata_pairs
 from threadkeep.store.query import Connection, Query, Row, Time, arg, args, array, metadata
 
 _Name = sa.Text(collation="C")
-_in_resource = sa.text("resource IS NOT NULL")
+_ACTIVE = "active_second IS NOT NULL"
 
 table = sa.Table(
     "streams",
@@ -40,12 +40,14 @@ table = sa.Table(
     sa.Column("closing", sa.Boolean, nullable=False, server_default="false"),
     sa.Column("active_second", Time, sa.Computed("date_bin('1 second', updated_at, '2000-01-01 00:00:00+00')")),
     sa.Index("streams_by_name", "tenant", "agent", "kind", "name"),
-    sa.Index("streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=_in_resource),
-    sa.Index("streams_by_activity", "tenant", "agent", "kind", "active_second"),
+    sa.Index(
+        "streams_by_resource", "tenant", "agent", "resource", "name", postgresql_where=sa.text("resource IS NOT NULL")
+    ),
+    sa.Index("streams_by_activity", "tenant", "agent", "kind", "active_second", postgresql_where=sa.text(_ACTIVE)),
     sa.Index(
         "streams_by_resource_activity",
-        *("tenant", "agent", "resource", "kind", "active_second"),
-        postgresql_where=_in_resource,
+        *("tenant", "agent", "resource", "active_second"),
+        postgresql_where=sa.text(f"resource IS NOT NULL AND {_ACTIVE}"),
     ),
 )
 

@@ -33,7 +33,8 @@ def service(tmp_path_factory):
                 assert process.poll() is None, log.read_text()
                 assert time.monotonic() < deadline, log.read_text()
                 time.sleep(0.05)
-            key = subprocess.check_output([COMMAND, "keys", "create", "--tenant", "tests", *data], text=True)
+            grant = ["--tenant", "tests", "--scope", "read,write,erase,keys"]
+            key = subprocess.check_output([COMMAND, "keys", "create", *grant, *data], text=True)
             patch.setenv("THREADKEEP_URL", address[1])
             patch.setenv("THREADKEEP_API_KEY", key)
             yield SimpleNamespace(url=address[1], key=key)

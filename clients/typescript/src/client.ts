@@ -3,6 +3,7 @@ import createClient from "openapi-fetch";
 import { answer, paged, settings } from "./calls.js";
 import type { paths } from "./generated/schema.js";
 import { Histories } from "./histories.js";
+import { Keys } from "./keys.js";
 import { checkName, fillPath } from "./names.js";
 import { Resource } from "./resource.js";
 import { Thread } from "./thread.js";
@@ -25,6 +26,7 @@ export class Threadkeep {
   readonly agent: string;
   /** Every route, typed from the spec, with this client's key, retries and errors. */
   readonly api: Api;
+  readonly keys: Keys;
   readonly #histories = new Histories();
 
   constructor({ agent, baseUrl, apiKey, ...options }: ThreadkeepOptions) {
@@ -36,6 +38,7 @@ export class Threadkeep {
       fetch: transport(options),
       pathSerializer: fillPath,
     });
+    this.keys = new Keys(this.api, this.agent);
   }
 
   /**
@@ -58,6 +61,27 @@ export class Threadkeep {
     return paged((cursor: { after?: string }) => {
       const params = { path: { agent: this.agent }, query: { ...query, ...cursor } };
       return this.api.GET("/v1/agents/{agent}/threads", { params, ...settings(options) });
+    });
+  }
+
+  /** One page of threads, as for a sidebar. For the page that follows, pass its `next` as `after`. */
+  async threadPage(query: Query<"list_threads"> = {}, options?: CallOptions): Promise<Schemas["StreamPage"]> {
+    const params = { path: { agent: this.agent }, query };
+    return answer(this.api.GET("/v1/agents/{agent}/threads", { params, ...settings(options) }));
+  }
+
+  resources(query: Query<"list_resources"> = {}, options?: CallOptions) {
+    return paged((cursor: { after?: string }) => {
+      const params = { path: { agent: this.agent }, query: { ...query, ...cursor } };
+      return this.api.GET("/v1/agents/{agent}/resources", { params, ...settings(options) });
+    });
+  }
+
+  /** Contexts served and the service's own model calls, by day. The default is the last 30 days. */
+  usage(query: Query<"get_usage"> = {}, options?: CallOptions) {
+    return paged((cursor: { after?: string }) => {
+      const params = { path: { agent: this.agent }, query: { ...query, ...cursor } };
+      return this.api.GET("/v1/agents/{agent}/usage", { params, ...settings(options) });
     });
   }
 

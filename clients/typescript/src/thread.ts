@@ -33,7 +33,7 @@ export class Thread<Message extends object = JsonObject> {
   constructor(
     client: Threadkeep,
     readonly name: string,
-    readonly resource?: string | undefined,
+    public resource?: string | undefined,
     histories = new Histories(),
   ) {
     this.#histories = histories;
@@ -121,6 +121,14 @@ export class Thread<Message extends object = JsonObject> {
   /** Searches this thread alone. */
   search(query: string, fields: Omit<SearchFields, "thread" | "resource"> = {}, options?: CallOptions) {
     return this.#client.search(query, { ...fields, thread: this.name }, options);
+  }
+
+  /** Moves the thread, with its memories, to another resource. This object's later writes name that one. */
+  async move(resource: string, options?: WriteOptions): Promise<Schemas["StreamInfo"]> {
+    const request = { params: { path: this.path }, body: { resource }, ...settings(options) };
+    const moved = await answer(this.#client.api.POST(`${ROUTE}/moves`, request));
+    this.resource = resource;
+    return moved;
   }
 
   /** Replaces old history with a summary by `model`, or by the service's rules when there is none. */

@@ -22,7 +22,8 @@ def check_example(node):
 
 def main(built):
     with tempfile.TemporaryDirectory() as data, Server("--data-dir", data) as server:
-        key = threadkeep("keys", "create", "--tenant", "test", "--data-dir", data).stdout.strip()
+        grant = ("--tenant", "test", "--scope", "read,write,erase,keys")
+        key = threadkeep("keys", "create", *grant, "--data-dir", data).stdout.strip()
 
         def node(*arguments, **variables):
             env = environment(url=server.url, api_key=key) | variables

@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Generic, Self, TypeVar, Unpack
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 
 from threadkeep_client import streams
 from threadkeep_client.connection import AsyncConnection, Connection, settings
+from threadkeep_client.encoding import segment
 from threadkeep_client.flows import Awaiting, Blocking, Flow, Operation
 from threadkeep_client.generated import Client, models
 from threadkeep_client.routes import Routes
 from threadkeep_client.streams import AsyncResource, AsyncThread, Resource, SearchOptions, Thread
 
 Http = TypeVar("Http", Connection, AsyncConnection)
+
+
+class ListOptions(TypedDict, total=False):
+    order: models.ListOrder | None
+    metadata: Mapping[str, str | float | bool] | None
+    """Top-level values that must all match."""
+    query: str | None
+    """Words that must all be part of the name or the title."""
+
+
+def _filters(metadata: Mapping[str, Any] | None = None, **others: Any) -> dict[str, Any]:
+    values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in (metadata or {}).items()}
+    return {"metadata": [f"{key}:{value}" for key, value in values.items()], **others}
 
 
 class _Agent(Generic[Http]):
@@ -30,7 +47,8 @@ class _Agent(Generic[Http]):
         self.agent = agent
         self._http: Http = self._connect(**settings(base_url, api_key, timeout))
         self._http.max_retries = max_retries
-        self._routes = Routes(self._http, "/v1").below("agents", agent)
+        self._root = Routes(self._http, "/v1")
+        self._routes = self._root.below("agents", agent)
 
     @Operation
     def search(self, query: str, **options: Unpack[SearchOptions]) -> Flow[list[models.SearchHit]]:
@@ -38,10 +56,61 @@ class _Agent(Generic[Http]):
         return streams.search(self._routes, query, **options)
 
     @Operation
-    def threads(self, *, resource: str | None = None, limit: int | None = None) -> Flow[list[models.StreamInfo]]:
-        """The agent's threads by name: all of them, or the first `limit`."""
-        found = yield from self._routes.items("/threads", limit, resource=resource)
+    def threads(
+        self, *, resource: str | None = None, limit: int | None = None, **options: Unpack[ListOptions]
+    ) -> Flow[list[models.StreamInfo]]:
+        """The agent's threads: all of them, or the first `limit`."""
+        found = yield from self._routes.items("/threads", limit, resource=resource, **_filters(**options))
         return [models.StreamInfo.from_dict(thread) for thread in found]
+
+    @Operation
+    def thread_page(
+        self, *, resource: str | None = None, after: str | None = None, limit: int = 20, **options: Unpack[ListOptions]
+    ) -> Flow[models.StreamPage]:
+        """One page of threads, as for a sidebar. For the page that follows, pass its `next` as `after`."""
+        query = {"resource": resource, "after": after, "limit": limit, **_filters(**options)}
+        return models.StreamPage.from_dict((yield from self._routes.get("/threads", **query)))
+
+    @Operation
+    def resources(self, *, limit: int | None = None, **options: Unpack[ListOptions]) -> Flow[list[models.StreamInfo]]:
+        """The agent's resources: all of them, or the first `limit`."""
+        found = yield from self._routes.items("/resources", limit, **_filters(**options))
+        return [models.StreamInfo.from_dict(resource) for resource in found]
+
+    @Operation
+    def usage(
+        self, *, resource: str | None = None, since: date | str | None = None, until: date | str | None = None
+    ) -> Flow[list[models.UsageDay]]:
+        """Contexts served and the service's own model calls, by day. The default is the last 30 days."""
+        found = yield from self._routes.items("/usage", resource=resource, since=since, until=until)
+        return [models.UsageDay.from_dict(day) for day in found]
+
+    @Operation
+    def create_key(
+        self,
+        *,
+        resource: str | None = None,
+        scopes: Sequence[models.KeyScope] | None = None,
+        expires_at: datetime | str | None = None,
+        label: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[models.NewKey]:
+        """Makes a key that is confined to this agent. The client's own key needs the scope `keys`."""
+        fields = {"agent": self.agent, "resource": resource, "scopes": scopes, "expires_at": expires_at, "label": label}
+        return models.NewKey.from_dict((yield from self._root.send("POST", "/keys", idempotency_key, **fields)))
+
+    @Operation
+    def keys(
+        self, *, resource: str | None = None, status: models.KeyStatus | None = None
+    ) -> Flow[list[models.KeyRecord]]:
+        """The keys that are confined to this agent, oldest first. The default is the active ones."""
+        found = yield from self._root.items("/keys", agent=self.agent, resource=resource, status=status)
+        return [models.KeyRecord.from_dict(key) for key in found]
+
+    @Operation
+    def revoke_key(self, id: str) -> Flow[models.KeyRecord]:
+        """When this returns, the service no longer takes the key."""
+        return models.KeyRecord.from_dict((yield from self._root.send("DELETE", f"/keys/{segment(id)}")))
 
 
 class Threadkeep(_Agent[Connection], Blocking):

@@ -247,11 +247,27 @@ class _Thread(_Stream):
     @Operation
     def messages(self, *, last: int | None = None, as_of: int | None = None) -> Flow[list[Any]]:
         """The messages as they were added, oldest first: all of them, or the newest `last`."""
-        if last is None:
-            found = yield from self._routes.items("/messages", as_of=as_of)
-        else:
-            found = yield from self._routes.items("/messages", last, "before", before=_END_OF_LOG, as_of=as_of)
-        return [item["message"] for item in found]
+        return [item["message"] for item in (yield from self._stored(last, None, as_of))]
+
+    @Operation
+    def stored_messages(
+        self, *, last: int | None = None, before: int | None = None, as_of: int | None = None
+    ) -> Flow[list[models.StoredMessage]]:
+        """As `messages`, each with its seq, id, times and metadata. `before` is a seq, for scrolling back."""
+        return [models.StoredMessage.from_dict(item) for item in (yield from self._stored(last, before, as_of))]
+
+    def _stored(self, last: int | None, before: int | None, as_of: int | None) -> Flow[list[Any]]:
+        if last is None and before is None:
+            return self._routes.items("/messages", as_of=as_of)
+        end = _END_OF_LOG if before is None else before
+        return self._routes.items("/messages", last, "before", before=end, as_of=as_of)
+
+    @Operation
+    def move(self, resource: str, *, idempotency_key: str | None = None) -> Flow[models.StreamInfo]:
+        """Moves the thread, with its memories, to another resource. This object's later writes name that one."""
+        answer = yield from self._routes.send("POST", "/moves", idempotency_key, resource=resource)
+        self._resource = resource
+        return models.StreamInfo.from_dict(answer)
 
     @Operation
     def pop(self) -> Flow[Any]:

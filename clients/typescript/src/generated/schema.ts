@@ -3642,7 +3642,7 @@ export interface components {
         StreamChange: {
             /** @description Write only if no caller has written after this seq. */
             expected_seq?: number | null;
-            /** @description For a thread, and set once. */
+            /** @description For a thread. Once it is set, only `POST moves` changes it. */
             resource?: string | null;
             /** @description Merged key by key. Null removes a key. */
             metadata?: {
@@ -3826,7 +3826,7 @@ export interface components {
             messages: components["schemas"]["Message"][];
             /** @description Left out, it is told from the messages. */
             format?: components["schemas"]["FormatName"] | null;
-            /** @description The resource that the thread belongs to. It is set once. */
+            /** @description The resource that the thread belongs to. Once it is set, only `POST moves` changes it. */
             resource?: string | null;
             run_id?: string | null;
             /** @description The context that the model was given. It decides whether the reply's thinking blocks can be sent again. */

@@ -20,7 +20,7 @@ class StreamChange:
     """
     Attributes:
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
-        resource (None | str | Unset): For a thread, and set once.
+        resource (None | str | Unset): For a thread. Once it is set, only `POST moves` changes it.
         metadata (Any | None | Unset): Merged key by key. Null removes a key.
         policy (None | PolicyChange | Unset):
     """

@@ -20,7 +20,8 @@ class Turn:
         messages (list[Any]): As the provider takes or gives them. Each comes back exactly as it is sent.
         expected_seq (int | None | Unset): Write only if no caller has written after this seq.
         format (FormatName | None | Unset): Left out, it is told from the messages.
-        resource (None | str | Unset): The resource that the thread belongs to. It is set once.
+        resource (None | str | Unset): The resource that the thread belongs to. Once it is set, only `POST moves`
+            changes it.
         run_id (None | str | Unset):
         context_id (None | str | Unset): The context that the model was given. It decides whether the reply's thinking
             blocks can be sent again.
