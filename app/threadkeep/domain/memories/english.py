@@ -48,7 +48,7 @@ _SOMETHING = (
     + _any(
         r"""
         (?:\w+ing_|to_\w+_|to_)?(?:it|that|this|these|those|them|you|your|u|him|her|how|what) when where
-        the_(?:idea|way|sound|look|\w+_one) to_(?:know|see|hear|ask|think) there here too (?:so|very)_much
+        the_(?:idea|thought|way|sound|look|\w+_one) to_(?:know|see|hear|ask|think) us there here too (?:so|very)_much
         """
     )
     + r"\b)[\w$€£\"]"
@@ -66,6 +66,7 @@ _HABITS = _any(
     smoke cook wear use play practi[sc]e commute volunteer collect follow observe adhere suffer struggle_with rely_on
     manage run_(?:a|an|my|our|every) rent earn weigh learn go_by belong_to believe_in stick_(?:to|with) travel tend_to
     oppose boycott insist_on require steer_clear stay_away keep_(?:kosher|halal) take_\w+_(?:for_my|daily|every)
+    take_(?:\w{3,}(?:ine?|ol|pril|pam|zole)\b|medication) (?:code|program)_in wake_up_at
     (?:get|feel)_(?:\w+_){0,2}\w*(?:sick|sickness|migraines|headaches|anxious|dizzy|nauseous|overwhelmed|bored)
     """
 )
@@ -73,7 +74,7 @@ _OF_THE_MOMENT = _any(
     r"""
     know think understand see get remember recall mind believe wait find seem figure tell say imagine help thank want
     need have feel mean agree decide make be blame care let even \w+ly quite do_(?:much|anything) stop give forget
-    access open log connect reproduce run
+    access open log connect reproduce run just limit fix solve change set add load install import build compile
     """
 )
 """After "I don't" or "I can't", any other verb tells of a habit."""
@@ -81,6 +82,8 @@ _CHANGES = _any(
     r"""
     moved_(?:to|from|back|house|in) relocated switched quit retired graduated married divorced adopted bought
     joined_(?:an?|the) enrolled gave_up given_up stopped_\w+ing started_(?:a|an|at|my|\w+ing) became become
+    changed_(?:jobs|careers?|my_(?:name|job|address|number|diet)) sold_(?:my|our) broke_up split_up lost_my_job
+    left_(?:\w+_){1,2}(?:and|to)_(?:now|join\w*) now_(?:work|live|own|have)
     went_(?:vegan|vegetarian) turned_\d+ grew_up was_(?:born|raised|diagnosed)
     been_(?:diagnosed|living|working_(?:at|as|for)|married|vegan|vegetarian|sober)
     got_(?:married|engaged|divorced|promoted|diagnosed|a_(?:new|job|dog|cat|puppy|kitten))
@@ -94,7 +97,10 @@ _TRAITS = _any(
     moving_to studying majoring training_for working_(?:at|as|for) fluent new_to afraid_of scared_of terrified_of
     sensitive_to prone_to averse opposed against into passionate_about fond_of keen_on big_on committed_to
     (?:un)?comfortable_(?:with|in|around|\w+ing) (?:(?<=not_)|(?<=only_)|un)interested_in unable_to_(?:eat|drink|walk)
-    on_(?:an?_(?:[\w-]+_){1,3}(?:diet|budget)|\w+_medication|keto) in_my_(?:\w+_)?\d0s \d\d(?:_years?|_yo|[,.]|$|_and)
+    learning_(?!a_lot|about|more|how|so|from)\w+ trying_to_(?:lose_weight|quit|cut_down|eat|save_(?:up|money))
+    (?:eating|drinking)_\w+_(?:again|now) (?:in|at)_\w+_now back_on_(?!track|the|my)\w+
+    on_(?:an?_(?:[\w-]+_){1,3}(?:diet|budget)|\w+_medication|blood_thinners|insulin|keto|(?:an?_)?(?:mac|windows|linux))
+    in_my_(?:\w+_)?\d0s \d\d(?:_years?|_yo|[,.]|$|_and)
     """
 )
 _PASSING = _any("bit little lot tad few fan_too (?:\\w+_)?fan_of_(?:this|that|it|them|those)")
@@ -109,7 +115,7 @@ _PARTICULARS = _any(
     r"""
     name nickname birthday anniversary age address email number pronouns time_?zone hometown home city job role title
     employer company salary budget rent diet allerg(?:y|ies) medication surgery wedding language size height weight
-    blood_type car laptop phone hobby hobbies major stack deadline skin hair preference
+    flight appointment exam interview blood_type car laptop phone hobby hobbies major stack deadline skin hair preference
     (?:favou?rite|preferred)(?:_\w+){1,3}
     """
 )
@@ -121,6 +127,7 @@ _CONDITIONS = _any(
     hair knees? mobility budget degree phd family
     """
 )
+_VICES = _any("drink smoke drive cook swim gamble")
 _CLAUSE = r"(?:^\W*|[,;:(–—-] ?|\b(?:and|but|so|since|because|as|though|although|now|actually|btw|fyi|know|that) )"
 _STATEMENTS = (
     rf"{_I}{_NOT}?{_ADVERBS}(?:{_LIKES}|{_HABITS}) {_SOMETHING}",
@@ -137,9 +144,20 @@ _STATEMENTS = (
     r"(?:is|are|has|can'?t|cannot|doesn'?t|lives?|works?|loves?|hates?|likes?|needs|goes|turns)\b",
     rf"(?:my|our) (?:[\w-]+ ){{0,2}}{_PARTICULARS}(?:'s| is| are) ",
     r"(?:(?:please|you can|just) )?call me \w",
+    rf"i {_ADVERBS}(?:{_NOT}|never ){_VICES}(?: any ?more)?\W*$",
+    r"i (?:can'?t|cannot|mustn'?t|shouldn'?t) have (?!it|that|this|you|the|an? |my|\w+(?:ed|en)\b)\w",
+    r"i (?:\w+ly )(?:don'?t|do not) want (?:an?|to \w+) \w",
+    r"i(?:'d| would) (?:\w+ )?prefer (?!it|that|this|the|an? |to |if|not)\w",
+    r"i get \w+sick\b",
+    r"i (?:go|\w+) (?:[\w-]+ ){1,4}(?:every (?:day|morning|evening|night|week|\w+day)|on (?:\w+days|weekends))\b",
+    rf"(?:my|our) {_KIN} (?:\w+ )?(?:died|passed away|was born|moved|turned)\b",
+    r"our (?:team|company|project) (?:only |always )?(?:uses|prefers|deploys|runs)\b",
+    r"(?:as an?|being(?: an?)?) (?:vegetarian|vegan|diabetic|c[o]?eliac|muslim|\w+[ -]intolerant|allergic)\b",
 )
 FACT = re.compile(
     rf"{_CLAUSE}(?:{'|'.join(_STATEMENTS)})"
+    r"|^(?!it\b|th(?:is|at|ey|ose|ese)\b)(?:[\w-]+ ){1,4}(?:makes? me (?:sick|ill)|(?:doesn'?t|don'?t) agree with me"
+    r"|(?:isn'?t|aren'?t|(?:is|are) not) my thing|(?:is|are) my (?:favou?rite|main \w+))\b"
     r"|^(?:please )?(?:remember|keep in mind)(?::| that (?:i|my|we|our|the)\b| i | my )"
     r"|^(?:(?:just|btw|fyi|also),? )?(?:moved to|allergic to|not a fan of|can'?t (?:eat|stand)|vegetarian here)\b"
 )
@@ -158,13 +176,13 @@ ESSENTIAL = re.compile(
 """The facts that an assistant is most to blame for not knowing."""
 
 _ANSWERS = _any("answers replies responses explanations messages")
-_LEAD = r"^\W*(?:(?:and|also|but|so|oh|ok|okay|btw|please|pls|you should|you must|i want you to|remember to),? )*"
+_LEAD = r"^\W*(?:(?:and|also|but|so|oh|ok|okay|btw|please|pls|you should|you must|i(?: want|'d like) you to|remember to),? )*"
 _ORDERS = (
     r"(?:always|never|don'?t ever|do not ever) (?!"
     + _any(
         r"""
         mind been had have an? the so too good great nice happy here there fun thought heard seen knew up in on give_up
-        say_never stop lose forget remember \w+(?:ed|ing|[^s]s)
+        saw got felt did was went met quit say_never stop lose forget remember \w+(?:ed|ing|[^s]s)
         """
     )
     + r"\b)\w+ \w",
@@ -173,12 +191,18 @@ _ORDERS = (
     rf"(?:keep|make) (?:your |the |all |all your )?{_ANSWERS} \w",
     r"(?:only )?(?:answer|reply|respond|talk|speak|write) (?:to me |only )+in \w",
     r"(?:stop (?:using|calling|saying|adding|suggesting|recommending|apologi\w+)|don'?t call me)\b",
-    r"no (?:more )?(?:emojis?|bullet points|markdown|small talk|jargon)\b",
+    r"(?:no (?:more )?|(?:don'?t|do not) use )(?:emojis?|bullet points|markdown|small talk|jargon)\b",
+    r"use (?:metric|imperial|celsius|fahrenheit|(?:british|american) (?:english|spelling)|24-hour)\b",
+    r"(?:don'?t|do not) (?:suggest|recommend) (?!it\b|th(?:at|is|em|ose)\b)\w",
+    rf"i (?:want|like|prefer) (?:your |my |all )?{_ANSWERS} \w",
 )
 RULE = re.compile(
     rf"{_LEAD}(?:{'|'.join(_ORDERS)})|\bplease (?:always|never) \w"
     rf"|\b(?:from now on|from here on|in (?:all )?future {_ANSWERS})\b|^(?:going forward|in (?:the )?future), (?!i\b)"
 )
+
+INTRODUCES = re.compile(r"(?:\w+[,!] )?(?:I['’]?m|I am) (?!Sorry|Sure|Done|Fine|Good|Back|Here)[A-Z][a-z]+(?:[,.!]|$)")
+"""Unlike the others it reads the sentence as it was typed, since only its capital tells a name."""
 
 SUPPOSES = re.compile(r"\b" + _any("if unless whether suppose assume assuming imagine wish say") + r"\b[^,;]*$")
 """A clause that ends here is not claimed to be true."""

@@ -56,7 +56,7 @@ def _kind_of(sentence: str) -> MemoryKind | None:
     if english.POINTS_BACK.match(plain):
         return None
     states = any(not english.SUPPOSES.search(plain, 0, match.start() + 1) for match in english.FACT.finditer(plain))
-    return MemoryKind.FACT if states else None
+    return MemoryKind.FACT if states or english.INTRODUCES.match(sentence) else None
 
 
 def _statements(said: str) -> Iterator[str]:
