@@ -36,14 +36,14 @@ class Bm25:
     def terms(self, text: str) -> list[str]:
         return self.stemmer.stemWords(re.findall(r"\w+", text.lower()))
 
-    def best(self, query: str) -> list[str]:
+    def best(self, query: str, limit: int = TOP) -> list[str]:
         scores = Counter()
         for term in dict.fromkeys(self.terms(query)):
             holders = {id_: counts[term] for id_, counts in self.counts.items() if term in counts}
             rarity = math.log(1 + (len(self.counts) - len(holders) + 0.5) / (len(holders) + 0.5))
             for id_, count in holders.items():
                 scores[id_] += rarity * count / (count + 1.2 * (0.25 + 0.75 * self.lengths[id_] / self.average))
-        return [id_ for id_, _ in scores.most_common(TOP)]
+        return [id_ for id_, _ in scores.most_common(limit)]
 
 
 @dataclass

@@ -12,6 +12,7 @@ USUAL = {
     "throughput": appends.concurrent,
     "batches": appends.batches,
     "turn": turns.beside_langgraph,
+    "recall": turns.with_recall,
     "resend": turns.with_a_resent_history,
     "converted": turns.converted,
     "memory": turns.with_memory,

@@ -13,10 +13,10 @@ from tests.support.histories import ALL_FORMATS, ANTHROPIC, CHAT, exchange
 BUDGET = 8_000
 
 
-def _turn(thread):
+def _turn(thread, recall=False):
     """An answer and the next question go in, as two messages do in a step of the graph, and a context comes out."""
     exchanges = itertools.cycle([conversation(2)[::-1] for _ in range(100)])
-    return lambda: thread.turn(*next(exchanges), max_tokens=BUDGET)
+    return lambda: thread.turn(*next(exchanges), max_tokens=BUDGET, recall=recall)
 
 
 def _nothing():
@@ -39,19 +39,11 @@ def _report(what, ours, theirs, target, *, faster=False):
     compare(what, median(ours), median(theirs), "ms", ratio, f"{target}; by the means: {by_means:.2f}")
 
 
-def beside_langgraph(rig):
-    """A change is a call of its own before the turn, and is not timed. An append alone is the least a turn can cost."""
+def _beside_langgraph(rig, ours, targets):
+    """Times our work in turns with each mode of the graph."""
     from benchmarks.speed import peers
 
     question, chance = conversation(1)[0], random.Random(0)
-    plain, cells, state, log = (rig.thread(1_000) for _ in range(4))
-    ours = {
-        "A turn": (_nothing, _turn(plain)),
-        "A turn after a cell change": (_cell_change(cells), _turn(cells)),
-        "A turn after a state change": (_state_change(state), _turn(state)),
-        "An append alone": (_nothing, partial(log.say, *conversation(2))),
-    }
-    targets = dict(zip(ours, ("at least 5", "at least 4", "at least 4", "none"), strict=True))
     with peers.langgraph(rig.database, conversation(1_000)) as steps:
         theirs = {name: (_nothing, partial(step, question)) for name, step in steps.items()}
 
@@ -62,11 +54,41 @@ def beside_langgraph(rig):
             return [name for pair in pairs for name in pair if name]
 
         took = timings(100, order, **ours, **theirs)
+    first = next(iter(ours))
     for name in steps:
-        _report(f"A turn, and LangGraph ({name})", took["A turn"], took[name], targets["A turn"], faster=True)
+        _report(f"{first}, and LangGraph ({name})", took[first], took[name], targets[first], faster=True)
     best = min((took[name] for name in steps), key=median)
     for name, target in targets.items():
         _report(f"{name}, and LangGraph's best mode", took[name], best, target, faster=True)
+
+
+def beside_langgraph(rig):
+    """A change is a call of its own before the turn, and is not timed. An append alone is the least a turn can cost."""
+    plain, cells, state, log = (rig.thread(1_000) for _ in range(4))
+    ours = {
+        "A turn": (_nothing, _turn(plain)),
+        "A turn after a cell change": (_cell_change(cells), _turn(cells)),
+        "A turn after a state change": (_state_change(state), _turn(state)),
+        "An append alone": (_nothing, partial(log.say, *conversation(2))),
+    }
+    targets = dict(zip(ours, ("at least 5", "at least 4", "at least 4", "none"), strict=True))
+    _beside_langgraph(rig, ours, targets)
+
+
+def with_recall(rig):
+    """The user of the second thread has 40 memories and 200 more messages, in 20 other threads."""
+    alone, shared = rig.thread(1_000), rig.agent.thread()
+    others = [rig.agent.thread() for _ in range(20)]
+    for number, other in enumerate(others):
+        facts = f"I prefer the table number {number}. Always greet the guest number {number} by name."
+        other.say(user(facts), *conversation(10)[::-1], resource="ann")
+    shared.say(*conversation(1_000), resource="ann")
+    settle(shared, *others)
+    ours = {
+        "A turn with recall": (_nothing, _turn(alone, recall=True)),
+        "A turn with recall from a resource": (_nothing, _turn(shared, recall=True)),
+    }
+    _beside_langgraph(rig, ours, dict.fromkeys(ours, "at least 2"))
 
 
 def with_a_resent_history(rig):
@@ -76,7 +98,7 @@ def with_a_resent_history(rig):
 
     def resend():
         view[:] = [*view, *next(exchanges)][-1_001:]
-        resent.post("/turns", history=view, max_tokens=BUDGET)
+        resent.post("/turns", history=view, max_tokens=BUDGET, recall=False)
 
     resend()
     settle(resent)

@@ -77,6 +77,19 @@ def test_nothing_is_added_when_nothing_is_relevant(thread, tell, question):
     assert ask(thread, question)["messages"] == [user(question)]
 
 
+def test_yesterday_is_the_day_before_the_question_on_the_speakers_clock(thread, tell):
+    tell(CODE, day=9)
+    tell("The roof leaks.", day=1)
+    text = text_of(ask(thread, "What did we discuss yesterday?", occurred_at="2025-03-10T18:00:00-08:00"))
+    assert (f"2025-03-09, user message (event 1): {CODE}" in text, "roof" in text) == (True, False)
+
+
+def test_a_context_that_is_appended_back_is_not_recalled_again(agent, thread, tell):
+    tell(CODE)
+    tell(ask(thread, "What is the gate code?")["messages"][-1])
+    assert text_of(ask(agent.thread(), "Tell me the gate code.")).count(CODE) == 1
+
+
 def test_later_turns_extend_and_add_only_what_is_new(thread, tell):
     tell(MUNICH, assistant("Fine."), "Hm.", assistant("Yes?"), CODE)
     first = ask(thread, "Hello.")

@@ -66,7 +66,7 @@ _HABITS = _any(
     smoke cook wear use play practi[sc]e commute volunteer collect follow observe adhere suffer struggle_with rely_on
     manage run_(?:a|an|my|our|every) rent earn weigh learn go_by belong_to believe_in stick_(?:to|with) travel tend_to
     oppose boycott insist_on require steer_clear stay_away keep_(?:kosher|halal) take_\w+_(?:for_my|daily|every)
-    take_(?:\w{3,}(?:ine?|ol|pril|pam|zole)\b|medication) (?:code|program)_in wake_up_at
+    (?:code|program)_in wake_up_at
     (?:get|feel)_(?:\w+_){0,2}\w*(?:sick|sickness|migraines|headaches|anxious|dizzy|nauseous|overwhelmed|bored)
     """
 )
@@ -115,8 +115,8 @@ _PARTICULARS = _any(
     r"""
     name nickname birthday anniversary age address email number pronouns time_?zone hometown home city job role title
     employer company salary budget rent diet allerg(?:y|ies) medication surgery wedding language size height weight
-    flight appointment exam interview blood_type car laptop phone hobby hobbies major stack deadline skin hair preference
-    (?:favou?rite|preferred)(?:_\w+){1,3}
+    flight appointment exam interview blood_type car laptop phone hobby hobbies major stack deadline skin hair
+    preference (?:favou?rite|preferred)(?:_\w+){1,3}
     """
 )
 _CONDITIONS = _any(
@@ -145,11 +145,11 @@ _STATEMENTS = (
     rf"(?:my|our) (?:[\w-]+ ){{0,2}}{_PARTICULARS}(?:'s| is| are) ",
     r"(?:(?:please|you can|just) )?call me \w",
     rf"i {_ADVERBS}(?:{_NOT}|never ){_VICES}(?: any ?more)?\W*$",
-    r"i (?:can'?t|cannot|mustn'?t|shouldn'?t) have (?!it|that|this|you|the|an? |my|\w+(?:ed|en)\b)\w",
+    r"i (?:can'?t|cannot|mustn'?t|shouldn'?t) have (?!it|that|this|you|the|an? |my|been|done|seen|\w+ed\b)\w",
     r"i (?:\w+ly )(?:don'?t|do not) want (?:an?|to \w+) \w",
     r"i(?:'d| would) (?:\w+ )?prefer (?!it|that|this|the|an? |to |if|not)\w",
-    r"i get \w+sick\b",
-    r"i (?:go|\w+) (?:[\w-]+ ){1,4}(?:every (?:day|morning|evening|night|week|\w+day)|on (?:\w+days|weekends))\b",
+    r"i (?:get \w+sick|take (?:medication|\w{4,}(?:ine?|ol|pril|pam|zole)))\b",
+    r"i \w+ (?:[\w-]+ ){1,4}(?:every (?:day|morning|evening|night|week|\w+day)|on (?:\w+days|weekends))\b",
     rf"(?:my|our) {_KIN} (?:\w+ )?(?:died|passed away|was born|moved|turned)\b",
     r"our (?:team|company|project) (?:only |always )?(?:uses|prefers|deploys|runs)\b",
     r"(?:as an?|being(?: an?)?) (?:vegetarian|vegan|diabetic|c[o]?eliac|muslim|\w+[ -]intolerant|allergic)\b",
@@ -176,7 +176,8 @@ ESSENTIAL = re.compile(
 """The facts that an assistant is most to blame for not knowing."""
 
 _ANSWERS = _any("answers replies responses explanations messages")
-_LEAD = r"^\W*(?:(?:and|also|but|so|oh|ok|okay|btw|please|pls|you should|you must|i(?: want|'d like) you to|remember to),? )*"
+_OPENERS = _any("and also but so oh ok okay btw please pls you_should you_must i(?:_want|'d_like)_you_to remember_to")
+_LEAD = rf"^\W*(?:{_OPENERS},? )*"
 _ORDERS = (
     r"(?:always|never|don'?t ever|do not ever) (?!"
     + _any(

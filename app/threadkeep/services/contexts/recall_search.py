@@ -6,6 +6,7 @@ which this process served last, and so leaves alone what that context shows. If 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from threadkeep.domain import formats, quoting
 from threadkeep.domain.context import recall
@@ -52,6 +53,8 @@ class Question:
     joins: str | None = None
     """The resource that the turn names."""
     is_explicit: bool = False
+    asked_at: datetime | None = None
+    """What "yesterday" counts from, if not from now."""
     resources: Sequence[str] = ()
     """Further resources to recall from."""
 
@@ -66,7 +69,8 @@ class Question:
             return None
         for back, draft in enumerate(reversed((resent.drafts if resent else messages)[-_MESSAGES_BACK:])):
             if words := own_words(formats.decode(draft.data)):
-                return cls(quoting.shortened(words, _QUERY_CHARACTERS), not (resent and back), joins)
+                text = quoting.shortened(words, _QUERY_CHARACTERS)
+                return cls(text, not (resent and back), joins, asked_at=draft.occurred_at)
         return cls(joins=joins)
 
 
@@ -115,7 +119,7 @@ class Search:
 
 async def quick(rt: Runtime, thread: Stream, question: Question, settings: ContextSettings, parent: Context) -> Search:
     shows_all = not (thread.resource or question.resources or question.is_explicit or parent.crowded)
-    query = await _query(rt, thread.ref, question.text if question.is_new and not shows_all else "", settings)
+    query = await _query(rt, thread.ref, question, settings) if question.is_new and not shows_all else None
     async with rt.db.connection() as connection:
         allowance = recall.allowance(settings, parent)
         recalled = await _find(rt, connection, thread, question, query, allowance, parent)
@@ -123,7 +127,7 @@ async def quick(rt: Runtime, thread: Stream, question: Question, settings: Conte
 
 
 async def thorough(rt: Runtime, ref: StreamRef, question: Question, settings: ContextSettings) -> Search:
-    query = await _query(rt, ref, question.text or await _newest_words(rt, ref), settings)
+    query = await _query(rt, ref, question if question.text else await _newest(rt, ref), settings)
     async with rt.db.connection() as connection:
         thread = await streams.get(connection, ref)
         # What a thread holds already is not in the index of a resource that it is only now joining.
@@ -141,23 +145,27 @@ async def only_retired(rt: Runtime, connection: Connection, thread: Stream) -> R
     return Recalled({owner: await ledgers.as_indexed(rt, connection, owner)})
 
 
-async def _query(rt: Runtime, ref: StreamRef, text: str, settings: ContextSettings) -> SearchQuery | None:
+async def _query(rt: Runtime, ref: StreamRef, question: Question, settings: ContextSettings) -> SearchQuery | None:
+    text = question.text
     if not text or (settings.recall and not relevance.telling(text[:_QUERY_CHARACTERS])):
         return None
-    query = SearchQuery(ref.tenant, ref.agent, text, limit=_CANDIDATES, relevant_only=settings.recall)
+    query = SearchQuery(
+        ref.tenant, ref.agent, text, limit=_CANDIDATES, asked_at=question.asked_at, relevant_only=settings.recall
+    )
     return await searcher.prepared(rt, query)
 
 
-async def _newest_words(rt: Runtime, ref: StreamRef) -> str:
+async def _newest(rt: Runtime, ref: StreamRef) -> Question:
+    """The thread's newest user message, for a request that brings none."""
     read = 0
     async with reading(rt, ref) as view:
         async for page in view.pages([Facet.MESSAGES], newest_first=True, size=16):
-            said = filter(None, map(own_words_of, page))
-            if words := await offload.by_size(offload.size_of(page), next, said, ""):
-                return quoting.shortened(words, _QUERY_CHARACTERS)
+            for event in page:
+                if words := await offload.by_size(event.size, own_words_of, event):
+                    return Question(quoting.shortened(words, _QUERY_CHARACTERS), asked_at=event.time)
             if (read := read + len(page)) >= _MESSAGES_BACK:
                 break
-    return ""
+    return Question()
 
 
 async def _find(
