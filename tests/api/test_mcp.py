@@ -8,10 +8,11 @@ import subprocess
 import sys
 
 import pytest
-from mcp import MCPError
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from tests.support.api import Agent, activity, refused, user
 from tests.support.mcp import call, connected, failure, post, rpc
+from tests.support.servers import COMMAND, environment, threadkeep
 
 pytestmark = pytest.mark.anyio
 
@@ -48,7 +49,7 @@ async def test_tools_are_described_and_say_whether_they_write(either_client):
     tools = {tool.name: tool for tool in (await either_client.list_tools()).tools}
     replacing = ["edit_document", "correct_memory", "forget_memory"]
     readers = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-    assert readers == {"search", "read_document", "fetch_event", "fetch_artifact", "list_memories"}
+    assert readers == {"search", "read_document", "fetch_event", "fetch_artifact", "list_memories", "list_threads"}
     assert tools.keys() - readers == {"remember", "record_decision", "resume", *replacing}
     assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == replacing
     assert tools["remember"].input_schema["properties"].keys() == {"note", "agent", "resource", "thread"}
@@ -139,6 +140,42 @@ async def test_a_picture_comes_as_an_image_and_other_bytes_as_base64(client, age
     _, image = (await client.call_tool("fetch_artifact", upload(picture, "image/png"))).content
     assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", picture)
     assert base64.b64decode(await whole(client, "fetch_artifact", **upload(archive, "application/zip"))) == archive
+
+
+async def test_an_unknown_name_is_said_with_the_names_that_are_like_it(client, agent):
+    agent.thread("fix-login").say(user("Fix the login"), resource="billing")
+    facts, _ = await call(client, "read_document", agent=agent.name, resource="biling")
+    assert 'resource "biling" is unknown' in facts["unknown_name"]
+    assert '["billing"]' in facts["unknown_name"]
+    assert '["fix-login"]' in await failure(client, "fetch_event", agent=agent.name, thread="login", seq=1)
+    facts, _ = await call(client, "search", query="login", agent=agent.name + "x")
+    assert f'agent "{agent.name}x" is unknown' in facts["unknown_name"]
+    notes = [(await call(client, "remember", note="x", agent=agent.name, thread="new"))[0] for _ in range(2)]
+    assert ["unknown_name" in facts for facts in notes] == [True, False]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_stdio_host_gets_the_tools_with_the_names_of_the_flags(server, agent, mode):
+    agent.thread("bobs").say(user("Kyoto in June"), resource="bob")
+    arguments = ["mcp", "--agent", agent.name, "--resource", "ann ü"]
+    command = StdioServerParameters(command=COMMAND[0], args=arguments, env=environment(url=server.url))
+    async with Client(stdio_client(command), mode=mode) as client:
+        assert not any("agent" in tool.input_schema["required"] for tool in (await client.list_tools()).tools)
+        await call(client, "remember", note="Kyoto in May")
+        await call(client, "record_decision", decision="Go to Kyoto by rail", thread="trip")
+        found, _ = await call(client, "search", query="Kyoto")
+        assert {(hit["thread"], hit["resource"]) for hit in found["items"]} == {(None, "ann ü"), ("trip", "ann ü")}
+        assert [one["thread"] for one in (await call(client, "list_threads"))[0]["items"]] == ["trip"]
+        [bobs] = (await call(client, "list_threads", resource="bob"))[0]["items"]
+        assert bobs["title"] == "Kyoto in June"
+
+
+def test_stdio_answers_every_request_even_if_it_is_malformed_or_the_service_is_away(server):
+    lines = ["{", json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), json.dumps(rpc("search"))]
+    done = threadkeep("mcp", stdin="\n".join(lines), url=f"{server.url}/elsewhere")
+    errors = {answer["id"]: answer["error"] for answer in map(json.loads, done.stdout.splitlines())}
+    assert (done.returncode, errors.keys(), errors[None]["code"]) == (0, {None, 1}, -32700)
+    assert "no such route" in errors[1]["message"]
 
 
 async def test_a_refusal_is_a_tool_error_that_says_what_to_do(client, agent):

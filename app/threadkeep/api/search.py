@@ -37,6 +37,9 @@ class SearchRequest(Strict):
     until: Moment | None = None
     """Both are inclusive, and compared with `occurred_at`, or else with when the event was recorded."""
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 10
+    recall: bool = False
+    """Finds only what a context could recall: the memories and passages that bear on the query, without system
+    messages and without what was forgotten or superseded. There may be no hit."""
     asked_at: Moment | None = None
     """What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now."""
     highlight: bool = False
@@ -115,9 +118,8 @@ async def search(call: Call, body: SearchRequest) -> SearchResult:
     """Search messages, activities and memory, best hit first."""
     fields = {**vars(body), "kinds": body.kinds or ()}
     del fields["highlight"]
-    found, memories = await listings.search(
-        call.rt, call.grant, searcher.SearchQuery(call.tenant, call.agent, **fields)
-    )
+    question = searcher.SearchQuery(call.tenant, call.agent, relevant_only=fields.pop("recall"), **fields)
+    found, memories = await listings.search(call.rt, call.grant, question)
     hits = sorted([*map(_memory_hit, memories), *map(_hit, found.hits)], key=lambda hit: hit.score, reverse=True)
     if body.highlight:
         await offload.by_size(len(body.query) + sum(len(hit.text) for hit in hits), _highlight, hits, body.query)

@@ -9,8 +9,6 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from threadkeep.cli.output import show_json
-
 _PANELS = {
     "Run the service": {
         "serve": "serve:serve",
@@ -41,6 +39,8 @@ _PANELS = {
         "tail": "tail:tail",
         "export": "transfers:export",
         "import": "imports:import_",
+        "mcp": "mcp:mcp",
+        "hook": "hook:hook",
     },
 }
 _PLACES = {name: (panel, place) for panel, places in _PANELS.items() for name, place in places.items()}
@@ -91,7 +91,13 @@ class _Threadkeep(TyperGroup):
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
+            if ctx.invoked_subcommand == "hook":
+                # Claude Code takes the exit code of wrong flags as an order to block the prompt.
+                typer.echo(f"threadkeep: {error.format_message()}", err=True)
+                return None
             if as_json:
+                from threadkeep.cli.output import show_json
+
                 show_json({"code": "usage", "detail": error.format_message()})
             raise
 

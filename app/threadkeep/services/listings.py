@@ -58,7 +58,9 @@ async def search(
         await confinement.check(rt, grant, question.ref(Kind.THREAD, question.thread))
     question = replace(question, resource=grant.narrowed(question.resource))
     found = await searcher.find(rt, question)
-    if HitKind.MEMORY not in question.kinds:
+    if question.relevant_only:
+        found = replace(found, hits=await memory_search.recallable(rt, found.hits))
+    if HitKind.MEMORY not in question.kinds and (question.kinds or not question.relevant_only):
         return found, []
     return found, await memory_search.find(rt, question, best=found.hits[0].score if found.hits else 1)
 

@@ -45,7 +45,9 @@ async def test_a_confined_key_is_told_its_names_and_reaches_no_others(keyed_serv
     async with connected(keyed_server, await new_key(agent=owner.name, resource="ann")) as client:
         assert f'"agent":"{owner.name}","resource":"ann"' in client.instructions
         await call(client, "remember", note="Kyoto in May", agent=owner.name, thread="anns")
-        found, _ = await call(client, "search", query="Kyoto", agent=owner.name)
+        assert [one["thread"] for one in (await call(client, "list_threads"))[0]["items"]] == ["anns"]
+        assert "bob" not in (await call(client, "read_document", thread="bo"))[0]["unknown_name"]
+        found, _ = await call(client, "search", query="Kyoto")
         assert [(hit["thread"], hit["resource"]) for hit in found["items"]] == [("anns", "ann")]
         for tool, arguments in {
             "remember": {"note": "x"},

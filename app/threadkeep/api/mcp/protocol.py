@@ -17,6 +17,8 @@ from starlette.types import Message, Send
 
 from threadkeep.api.http import problems
 from threadkeep.api.http.calls import Call
+from threadkeep.api.mcp import names
+from threadkeep.api.mcp.names import Defaults
 from threadkeep.api.mcp.relay import Relay
 from threadkeep.api.mcp.results import Result
 from threadkeep.api.mcp.tool import Effect, Tool
@@ -37,7 +39,7 @@ _INSTRUCTIONS = (
 _ADVICE = {
     Code.FORBIDDEN: "Do not repeat this call. Keep to what the key allows, or tell the user.",
     Code.UNAUTHORIZED: "Tell the user.",
-    Code.NOT_FOUND: "Check the agent and the thread or resource. `search` gives those of each hit.",
+    Code.NOT_FOUND: "Check the agent and the thread or resource. `search` and `list_threads` give them.",
     Code.STREAM_ERASED: "No tool can reopen it. Use another name, or tell the user.",
     Code.INTERNAL_ERROR: "Tell the user.",
 }
@@ -111,17 +113,31 @@ async def answer(call: Call, body: bytes, send: Send) -> None:
 
 
 def _server(call: Call) -> Server[Any]:
+    defaults = Defaults.of(call)
+
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(_DESCRIBED.values()))
+        tools = [t.model_copy(update={"input_schema": defaults.shown_in(t.input_schema)}) for t in _DESCRIBED.values()]
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(_: ServerRequestContext[Any], params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are {', '.join(TOOLS)}.")
+        unknown = None
         try:
-            result = await _checked(TOOLS[params.name], params.arguments or {}).run(api := Relay(call))
-            return _succeeded(result.with_warnings(api.warnings))
+            kind, api = TOOLS[params.name], Relay(call)
+            tool = _checked(kind, defaults.filled(kind, params.arguments or {}))
+            unknown = await names.unknown(api, tool)
+            result = await tool.run(api)
+            if (
+                unknown
+                and defaults.resource
+                and tool.effect is not Effect.READS
+                and defaults.agent in (None, tool.agent)
+            ):
+                await names.adopt(api, tool, defaults.resource)
+            return _succeeded(result.with_facts(warnings=api.warnings, unknown_name=unknown))
         except Refusal as refusal:
-            return _failed(refusal)
+            return _failed(refusal, unknown)
         except Exception:
             # Left to the SDK, the exception's message would reach the client.
             _sdk_logger.exception("A tool failed")
@@ -131,16 +147,19 @@ def _server(call: Call) -> Server[Any]:
         "threadkeep",
         title="Threadkeep",
         version=_VERSION,
-        instructions=_instructions(call.grant),
+        instructions=_instructions(call.grant, defaults),
         get_tool_input_schema=lambda name: _DESCRIBED[name].input_schema if name in _DESCRIBED else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def _instructions(grant: Grant) -> str:
-    names = {kind: name for kind, name in (("agent", grant.agent), ("resource", grant.resource)) if name}
-    return f"{_INSTRUCTIONS} Your key is confined to {jsontext.dumps(names)}." if names else _INSTRUCTIONS
+def _instructions(grant: Grant, defaults: Defaults) -> str:
+    sentences = [_INSTRUCTIONS]
+    for opening, place in (("Your key is confined to", grant), ("Names that you leave out are", defaults)):
+        if named := {kind: name for kind, name in (("agent", place.agent), ("resource", place.resource)) if name}:
+            sentences.append(f"{opening} {jsontext.dumps(named)}.")
+    return " ".join(sentences)
 
 
 def _checked(tool: type[Tool], arguments: dict[str, Any]) -> Tool:
@@ -157,8 +176,8 @@ def _succeeded(result: Result) -> types.CallToolResult:
     return types.CallToolResult(content=content)
 
 
-def _failed(refusal: Refusal) -> types.CallToolResult:
-    text = f"{refusal.code}: {refusal.detail} {_ADVICE.get(refusal.code, '')}"
+def _failed(refusal: Refusal, unknown_name: str | None = None) -> types.CallToolResult:
+    text = f"{refusal.code}: {refusal.detail} {_ADVICE.get(refusal.code, '')} {unknown_name or ''}"
     return types.CallToolResult(content=[_text(text.rstrip())], is_error=True)
 
 

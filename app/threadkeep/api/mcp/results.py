@@ -21,8 +21,9 @@ class Result:
     text: str = ""
     image: Artifact | None = None
 
-    def with_warnings(self, warnings: list[JsonObject]) -> "Result":
-        return replace(self, facts={**self.facts, "warnings": warnings}) if warnings else self
+    def with_facts(self, **facts: object) -> "Result":
+        """Those that are empty are left out."""
+        return replace(self, facts=self.facts | {name: value for name, value in facts.items() if value})
 
 
 def page(text: str, offset: int, **facts: Any) -> Result:

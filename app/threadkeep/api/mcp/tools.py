@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated
+from urllib.parse import urlencode
 
 from pydantic import Field, WithJsonSchema
 
@@ -13,7 +14,7 @@ from threadkeep.api.mcp.tool import Effect, OnStream, Tool
 from threadkeep.domain import limits
 from threadkeep.domain.artifacts import Artifact
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.fields import Count, Moment, Name, Positive, Text
+from threadkeep.domain.fields import Count, Label, Moment, Name, Positive, Text
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.scheduling import offload
 
@@ -81,6 +82,34 @@ class Search(Tool):
                 del hit["memory_id"]
             hit["speaker"] = hit["speaker"] and hit["speaker"][: limits.NAME_CHARACTERS]
         return Result({"items": found["items"], "pending": found["pending"]})
+
+
+class ListThreads(Tool):
+    """List conversations and tasks with their titles, the last active first.
+
+    Use it to find the `thread` for `resume`, `search` or `record_decision`.
+    """
+
+    name = "list_threads"
+    effect = Effect.READS
+
+    resource: Name | None = None
+    """Only the threads of this user or project."""
+    query: Annotated[Text, Field(max_length=200)] | None = None
+    """Only those with all of these words in their name or title."""
+    after: Label | None = None
+    """Where to go on: the `next` of the page before."""
+    limit: Annotated[int, Field(ge=1, le=50)] = 20
+    """The most threads on a page."""
+
+    async def run(self, api: Relay) -> Result:
+        asked = {**self.model_dump(exclude={"agent"}, exclude_none=True), "order": "recent"}
+        page = await api.json("GET", f"{self.under('threads')}?{urlencode(asked, errors='replace')}")
+        items = [
+            {"thread": item["name"], **{key: item[key] for key in ("title", "resource", "updated_at")}}
+            for item in page["items"]
+        ]
+        return Result({"items": items, "next": page["next"]})
 
 
 class ReadDocument(OnStream):
@@ -222,6 +251,7 @@ class Resume(_OnThread):
 _ALL: tuple[type[Tool], ...] = (
     Remember,
     Search,
+    ListThreads,
     ReadDocument,
     EditDocument,
     RecordDecision,

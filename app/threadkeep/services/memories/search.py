@@ -1,19 +1,25 @@
 """Searches memories. They are matched by their words, in the ledgers of the scope."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from threadkeep.domain import formats
+from threadkeep.domain.memories import retired
 from threadkeep.domain.memories.ledger import Ledger, Memory
-from threadkeep.domain.search import terms
+from threadkeep.domain.search import relevance, terms
+from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.memories import ledgers
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer
-from threadkeep.services.search.searcher import SearchQuery
+from threadkeep.services.search.searcher import Hit, SearchQuery
 from threadkeep.store import memories, streams
 from threadkeep.store.query import Connection
 
 _QUERY_CHARACTERS, _QUERY_TERMS = 8_000, 64
+_LEAST_SHARE = 0.2
+"""Of the query's weight, what a memory must have to bear on it."""
 _OWNERS = 100
 """A search of a whole agent reads the memories of this many resources and lone threads, those that match best."""
 
@@ -27,7 +33,8 @@ class MemoryHit:
 
 async def find(rt: Runtime, question: SearchQuery, *, best: float) -> list[MemoryHit]:
     """The best first. One that has all the words of the query scores `best`."""
-    wanted = terms.of_query(question.query[:_QUERY_CHARACTERS])[:_QUERY_TERMS]
+    words, least = (relevance.telling, _LEAST_SHARE) if question.relevant_only else (terms.of_query, 0)
+    wanted = words(question.query[:_QUERY_CHARACTERS])[:_QUERY_TERMS]
     thread = None if question.thread is None else question.ref(Kind.THREAD, question.thread)
 
     def hits(owner: StreamRef, ledger: Ledger) -> list[MemoryHit]:
@@ -35,7 +42,7 @@ async def find(rt: Runtime, question: SearchQuery, *, best: float) -> list[Memor
         return [
             MemoryHit(memory, resource, round(best * scores[memory], 4))
             for memory in ledger.distinct(stream=thread)
-            if memory in scores and _in_period(question, memory)
+            if scores.get(memory, -1) >= least and _in_period(question, memory)
         ]
 
     found: list[MemoryHit] = []
@@ -44,6 +51,21 @@ async def find(rt: Runtime, question: SearchQuery, *, best: float) -> list[Memor
             ledger = (await ledgers.load(rt, connection, owner)).ledger
             found += await offload.by_size(len(ledger.memories) * offload.ITEM, hits, owner, ledger)
     return sorted(found, key=lambda hit: (hit.score, hit.memory.statement.said_at), reverse=True)[: question.limit]
+
+
+async def recallable(rt: Runtime, hits: Sequence[Hit]) -> list[Hit]:
+    """Without system messages, and without the sentences that tell a forgotten or superseded memory."""
+    async with rt.db.connection() as connection:
+        owners = {indexer.owner_of(hit.stream) for hit in hits}
+        gone = {owner: (await ledgers.load(rt, connection, owner)).ledger.retired for owner in owners}
+
+    def left() -> Iterator[Hit]:
+        for hit in hits:
+            text = retired.without(gone[indexer.owner_of(hit.stream)], hit.stream.ref, hit.event.seq, hit.text)
+            if text and not (hit.kind is HitKind.MESSAGE and formats.is_system(hit.event.data["message"])):
+                yield replace(hit, text=text)
+
+    return await offload.by_size(len(hits) * (offload.ITEM + sum(map(len, gone.values()))), list, left())
 
 
 def _in_period(question: SearchQuery, memory: Memory) -> bool:

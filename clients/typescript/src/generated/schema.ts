@@ -3501,6 +3501,12 @@ export interface components {
              * @default 10
              */
             limit?: number;
+            /**
+             * @description Finds only what a context could recall: the memories and passages that bear on the query, without system
+             *     messages and without what was forgotten or superseded. There may be no hit.
+             * @default false
+             */
+            recall?: boolean;
             /** @description What "yesterday" or "last week" in the query counts from, with the asker's offset. The default is now. */
             asked_at?: string | null;
             /**

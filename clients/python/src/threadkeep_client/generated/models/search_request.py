@@ -26,6 +26,9 @@ class SearchRequest:
         until (datetime.datetime | None | Unset): Both are inclusive, and compared with `occurred_at`, or else with when
             the event was recorded.
         limit (int | Unset):  Default: 10.
+        recall (bool | Unset): Finds only what a context could recall: the memories and passages that bear on the query,
+            without system
+            messages and without what was forgotten or superseded. There may be no hit. Default: False.
         asked_at (datetime.datetime | None | Unset): What "yesterday" or "last week" in the query counts from, with the
             asker's offset. The default is now.
         highlight (bool | Unset): Fill in each hit's `matches`. Default: False.
@@ -38,6 +41,7 @@ class SearchRequest:
     since: datetime.datetime | None | Unset = UNSET
     until: datetime.datetime | None | Unset = UNSET
     limit: int | Unset = 10
+    recall: bool | Unset = False
     asked_at: datetime.datetime | None | Unset = UNSET
     highlight: bool | Unset = False
 
@@ -86,6 +90,8 @@ class SearchRequest:
 
         limit = self.limit
 
+        recall = self.recall
+
         asked_at: None | str | Unset
         if isinstance(self.asked_at, Unset):
             asked_at = UNSET
@@ -115,6 +121,8 @@ class SearchRequest:
             field_dict["until"] = until
         if limit is not UNSET:
             field_dict["limit"] = limit
+        if recall is not UNSET:
+            field_dict["recall"] = recall
         if asked_at is not UNSET:
             field_dict["asked_at"] = asked_at
         if highlight is not UNSET:
@@ -203,6 +211,8 @@ class SearchRequest:
 
         limit = d.pop("limit", UNSET)
 
+        recall = d.pop("recall", UNSET)
+
         def _parse_asked_at(data: object) -> datetime.datetime | None | Unset:
             if data is None:
                 return data
@@ -230,6 +240,7 @@ class SearchRequest:
             since=since,
             until=until,
             limit=limit,
+            recall=recall,
             asked_at=asked_at,
             highlight=highlight,
         )

@@ -1,0 +1,105 @@
+"""`threadkeep hook claude-code`, with events as the host's documentation gives them."""
+
+import json
+import socket
+import subprocess
+import sys
+from datetime import datetime
+
+import pytest
+
+from tests.support.api import user
+from tests.support.exports import ClaudeCode, gist
+from tests.support.servers import threadkeep
+from threadkeep.cli.hook.session_log import SessionLog
+
+
+@pytest.fixture(autouse=True)
+def no_project_folder(monkeypatch):
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+
+
+@pytest.fixture
+def hook(server, agent, tmp_path):
+    """Saves the log, sends an event of its session, and gives what the model is shown."""
+
+    def send(log, name, **fields):
+        (path := tmp_path / f"{log.session}.jsonl").write_text(log.text + '{"type": "assistant", "mess')
+        event = {"session_id": log.session, "transcript_path": str(path), "cwd": "/app", "hook_event_name": name}
+        flags = ["--agent", agent.name, "--timeout", 60]
+        done = threadkeep("hook", "claude-code", *flags, stdin=json.dumps(event | fields), url=server.url)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert len(done.stdout) < 10_000
+        return done.stdout
+
+    return send
+
+
+def test_a_session_is_stored_as_it_goes_and_the_next_one_starts_from_it(hook, agent):
+    first, second = ClaudeCode("first"), ClaudeCode("second")
+    assert hook(first, "SessionStart", source="startup") == ""
+    done = first.exchange("Fix the login. Never touch the migrations folder.", "The cookie lacked SameSite.")
+    first.exchange("Delete it", "Deleted.")
+    assert hook(first, "Stop", stop_hook_active=False, last_assistant_message="Deleted.") == ""
+    first.exchange("Add a test", "Added.", parent=done)
+    hook(first, "SessionEnd", reason="other")
+    assert gist(agent.thread("first").messages())[2:] == ["user: Add a test", "assistant: Added."]
+
+    shown = hook(second, "SessionStart", source="startup")
+    assert "2025-03-09, user: Never touch the migrations folder." in shown
+    assert "Add a test" in shown
+    assert hook(ClaudeCode("elsewhere"), "SessionStart", source="startup", cwd="/other/app") == ""
+    assert [thread["name"] for thread in agent.every("/threads")] == ["first"]
+
+
+def test_a_prompt_recalls_what_the_window_lacks_and_nothing_that_was_forgotten(hook, agent):
+    log, project = ClaudeCode(), agent.resource("/app")
+    agent.thread("old").say(user("Staging deploys go through Argo."), resource=project.name)
+    agent.thread("older").say(user("I prefer staging on Fridays."), resource=project.name)
+    project.send("DELETE", f"/memories/{project.get('/memories', query='Fridays')['items'][0]['id']}")
+    log.exchange("Look at staging", "Staging runs on port 8443.")
+    hook(log, "Stop")
+    asked = {"prompt": "How do we reach staging?"}
+    shown = hook(log, "UserPromptSubmit", **asked)
+    assert ("Argo" in shown, "8443" in shown, "Fridays" in shown) == (True, False, False)
+    log.add("attachment", attachment={"type": "hook_success", "content": shown})
+    assert hook(log, "UserPromptSubmit", **asked) == ""
+    log.add("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=log.last)
+    assert "8443" in hook(log, "UserPromptSubmit", **asked)
+
+
+def test_after_a_compaction_it_gives_the_sessions_own_packet_within_the_hosts_limit(hook, agent):
+    log = ClaudeCode()
+    log.exchange("Migrate billing", "On it.")
+    for number in range(40):
+        log.exchange(f"I always use tool{number} for {'extraordinarily ' * 20}long jobs.", "Understandable. " * 80)
+    agent.resource("/app").put("/document", text="Internationalisation considerations. " * 2000)
+    shown = hook(log, "SessionStart", source="compact")
+    assert all(part in shown for part in ("Migrate billing", "tool39", "Internationalisation"))
+
+
+EVENT = json.dumps({"session_id": "s", "cwd": "/app", "hook_event_name": "UserPromptSubmit", "prompt": "Hi"})
+
+
+@pytest.mark.parametrize(
+    ("flags", "stdin", "said"),
+    [(["--timeout", 0.2], EVENT, "threadkeep: "), ([], "Hi", "not a hook event"), (["--agent"], EVENT, "--agent")],
+)
+def test_whatever_goes_wrong_the_host_goes_on(flags, stdin, said):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        done = threadkeep("hook", "claude-code", *flags, stdin=stdin, url=f"http://127.0.0.1:{silent.getsockname()[1]}")
+    assert (done.returncode, done.stdout, said in done.stderr, "Traceback" in done.stderr) == (0, "", True, False)
+
+
+def test_only_the_end_of_a_long_log_is_sent(tmp_path):
+    log = ClaudeCode()
+    for number in range(100):
+        log.exchange(f"Question {number}", "Answer")
+    (path := tmp_path / "log.jsonl").write_text(log.text)
+    sent = SessionLog(path).since(datetime.fromisoformat(log.lines[-3]["timestamp"]))
+    assert list(map(json.loads, sent.splitlines())) == log.lines[-4:]
+
+
+def test_it_loads_no_large_library():
+    script = "import sys, threadkeep.cli.hook; print({'httpx', 'pydantic', 'rich'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
