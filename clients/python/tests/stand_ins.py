@@ -68,7 +68,8 @@ def calls(name, **arguments):
 
 
 class ScriptedModel(LocalServer):
-    """OpenAI's Responses API. A step of its script is an output item, or a list of them."""
+    """OpenAI's Responses API. A step of its script is an output item, a list of them, or None for a stream that
+    stops after its first words and waits for the client to hang up."""
 
     def answer(self, request, body):
         asked, headers = json.loads(body), {"Content-Type": "application/json"}
@@ -80,7 +81,13 @@ class ScriptedModel(LocalServer):
         if made != answered:
             error = {"type": "invalid_request_error", "message": "Each function call needs one output."}
             return 400, headers, json.dumps({"error": error}).encode()
-        step = self.script.pop(0)
+        if (step := self.script.pop(0)) is None:
+            request.send_response(200)
+            request.send_header("Content-Type", "text/event-stream")
+            request.end_headers()
+            request.wfile.write(b'data: {"type": "response.output_text.delta", "delta": "Once"}\n\n')
+            request.rfile.read()
+            return None
         response = {
             "id": f"resp_{uuid.uuid4().hex}",
             "object": "response",

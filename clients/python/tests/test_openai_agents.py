@@ -6,10 +6,19 @@ import sys
 from pathlib import Path
 
 import pytest
-from agents import Agent, OpenAIResponsesModel, Runner, Session, UserError, function_tool, set_tracing_disabled
+from agents import (
+    Agent,
+    ModelSettings,
+    OpenAIResponsesModel,
+    Runner,
+    Session,
+    UserError,
+    function_tool,
+    set_tracing_disabled,
+)
 from openai import AsyncOpenAI
 from stand_ins import calls, says
-from threadkeep_client import models
+from threadkeep_client import Unavailable, models
 from threadkeep_client.generated.api.contexts import count_tokens
 from threadkeep_client.openai_agents import ThreadkeepSession
 
@@ -126,6 +135,73 @@ def test_a_budgeted_run_goes_on_after_an_approval_and_a_handoff(session, model, 
 def test_a_budgeted_model_refuses_a_run_without_its_session(session, llm):
     with pytest.raises(UserError, match="with its session"):
         asyncio.run(whole(Agent(name="Support", model=session.budgeted(llm, 2000)), "Hi", None))
+
+
+@pytest.mark.parametrize("run", [whole, streamed])
+@pytest.mark.parametrize(
+    ("name", "options", "effort"),
+    [
+        ("gpt-5.4", {}, "none"),
+        ("openai/gpt-5", {}, "low"),
+        ("gpt-4o-mini", {}, None),
+        ("gpt-5.4", {"model_settings": ModelSettings(reasoning={"effort": "high"})}, "high"),
+        ("gpt-5.4", {"model_settings": ModelSettings(max_tokens=100)}, None),
+    ],
+)
+def test_a_named_model_gets_the_same_settings_with_a_budget(session, model, monkeypatch, run, name, options, effort):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    model.script = [says("Hello."), says("Hello.")]
+    for llm in (name, session.budgeted(name, 2000)):
+        asyncio.run(run(Agent(name="Support", model=llm, **options), "Hi", session))
+    plain, budgeted = ({**request, "input": None} for request in model.requests)
+    assert budgeted == plain
+    assert budgeted.get("reasoning", {}).get("effort") == effort
+
+
+def test_a_budgeted_model_recalls_nothing_unless_asked_and_takes_one_turn(agent, memory, model, llm, gateway):
+    memory.thread("earlier", resource="ann").add({"role": "user", "content": "My locker is number 77."})
+    session = ThreadkeepSession("t", agent=agent, base_url=gateway.url, resource="ann", session_settings={"limit": 0})
+    model.script = [says("No idea.")]
+    asyncio.run(whole(Agent(name="Support", model=session.budgeted(llm, 2000)), "Which locker?", session))
+    assert model.requests[0]["input"] == [{"role": "user", "content": "Which locker?"}]
+    assert len(gateway.requests) == 3  # The question, the turn and the reply.
+
+
+def test_an_aborted_stream_leaves_the_question_and_the_next_run_goes_on(session, model, llm):
+    async def abort():
+        result = Runner.run_streamed(support, "Tell a story", session=session)
+        async for event in result.stream_events():
+            if event.type == "raw_response_event":
+                result.cancel()
+
+    support = Agent(name="Support", model=session.budgeted(llm, 2000))
+    model.script = [None, says("Stopped.")]
+    asyncio.run(abort())
+    asyncio.run(streamed(support, "Never mind", session))
+    assert [item["content"] for item in model.requests[-1]["input"]] == ["Tell a story", "Never mind"]
+
+
+def test_an_outage_is_an_error_by_default(agent, llm, gateway, monkeypatch):
+    monkeypatch.setattr("threadkeep_client.connection.sleep", lambda _: None)
+    gateway.script = [(503, {}, b"")] * 5
+    session = ThreadkeepSession("ticket", agent=agent, base_url=gateway.url)
+    with pytest.raises(Unavailable):
+        asyncio.run(whole(Agent(name="Support", model=llm), "Hi", session))
+
+
+def test_a_run_can_go_on_without_memory_and_the_thread_catches_up(agent, thread, model, llm, gateway, monkeypatch):
+    monkeypatch.setattr("threadkeep_client.connection.sleep", lambda _: None)
+    session = ThreadkeepSession("ticket", agent=agent, base_url=gateway.url, on_error="continue")
+    support = Agent(name="Support", instructions="Be brief.", model=session.budgeted(llm, 2000))
+    # Each request gets through, and its answer is lost.
+    gateway.script, model.script = ["drop"] * 20, [says("Hello."), says("Bye.")]
+    assert asyncio.run(whole(support, "Hi", session)).final_output == "Hello."
+    assert model.requests[0]["instructions"] == "Be brief."
+    gateway.script = []
+    asyncio.run(whole(support, "Thanks", session))
+    assert [item["role"] for item in thread.messages()] == ["user", "assistant"] * 2
+    assert "Hello." in json.dumps(model.requests[-1])
 
 
 def test_the_example_answers_with_its_tool(service, model):

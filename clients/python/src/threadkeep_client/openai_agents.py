@@ -1,9 +1,12 @@
 """Memory for the OpenAI Agents SDK. It needs the `openai-agents` extra."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 from agents import (
     AgentOutputSchemaBase,
@@ -22,13 +25,14 @@ from agents import (
 from agents.items import TResponseStreamEvent
 from agents.memory.session import await_session_mutation
 from agents.memory.session_settings import coerce_session_settings, resolve_session_limit
+from agents.models import get_default_model_settings
 
-from threadkeep_client.client import Threadkeep
-from threadkeep_client.streams import Thread
+from threadkeep_client.adapters.outages import OnError, connect, is_tolerated, tolerating
+from threadkeep_client.adapters.turns import log_warnings
 
 __all__ = ["ThreadkeepSession"]
 
-_log = logging.getLogger(__name__)
+_Input = str | list[TResponseInputItem]
 
 # Parallel tool results may be stored in another order than the runner's.
 _REORDERED_ITEMS = 200
@@ -57,28 +61,35 @@ class ThreadkeepSession:
         api_key: str | None = None,
         resource: str | None = None,
         session_settings: SessionSettings | dict[str, Any] | None = None,
+        on_error: OnError = "raise",
     ) -> None:
         self.session_id = thread
         self.session_settings = None if session_settings is None else coerce_session_settings(session_settings)
-        self._client = Threadkeep(agent, base_url, api_key)
+        self._client, self._on_error = connect(agent, base_url, api_key, on_error), on_error
         self.thread = self._client.thread(thread, resource)
+        self._lock = Lock()
+        self._unsent: dict[str, list[TResponseInputItem]] = {}
+        """What an outage held back, by its idempotency key. It is sent before anything else."""
+        self._newest: list[TResponseInputItem] = []
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        return await asyncio.to_thread(self.thread.messages, last=resolve_session_limit(limit, self.session_settings))
+        with tolerating(self._on_error, self.session_id):
+            await asyncio.to_thread(self._catch_up)
+            last = resolve_session_limit(limit, self.session_settings)
+            return await asyncio.to_thread(self.thread.messages, last=last)
+        return []
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         if items:
-            added = await await_session_mutation(asyncio.to_thread(self.thread.add, *items, format="openai-responses"))
-            # The SDK's protocol returns nothing, so the log is the only place for these.
-            for warning in added.warnings or ():
-                _log.warning("Thread %r: %s", self.session_id, warning.detail)
+            with tolerating(self._on_error, self.session_id):
+                await await_session_mutation(asyncio.to_thread(self._catch_up, items))
 
     async def pop_item(self) -> TResponseInputItem | None:
-        item: TResponseInputItem | None = await await_session_mutation(asyncio.to_thread(self.thread.pop))
+        item: TResponseInputItem | None = await await_session_mutation(asyncio.to_thread(self._undo, self.thread.pop))
         return item
 
     async def clear_session(self) -> None:
-        await await_session_mutation(asyncio.to_thread(self.thread.clear))
+        await await_session_mutation(asyncio.to_thread(self._undo, self.thread.clear))
 
     async def close(self) -> None:
         self._client.close()
@@ -88,19 +99,61 @@ class ThreadkeepSession:
     ) -> Model:
         """Wraps an agent's model, so that each call gets a context of the thread in place of its whole history.
 
-        The instructions, tools, handoffs and output schema count towards `max_tokens`. With `recall`, the context adds
-        what a search for the user's newest message finds.
+        The instructions, tools, handoffs and output schema count towards `max_tokens`. With `recall`, the context has
+        the resource's memories, and what its threads hold on the user's newest message.
         """
-        inner = MultiProvider().get_model(model) if isinstance(model, str) else model
-        return _BudgetedModel(inner, self.thread, max_tokens, recall, token_scale)
+        turn = partial(self._turn, max_tokens=max_tokens, recall=recall, token_scale=token_scale)
+        if not isinstance(model, str):
+            return _BudgetedModel(model, turn, None)
+        named = MultiProvider().get_model(model)
+        return _BudgetedModel(named, turn, named.get_default_model_settings() or get_default_model_settings(model))
+
+    def _catch_up(self, items: Sequence[TResponseInputItem] = ()) -> None:
+        with self._lock:
+            if items:
+                self._unsent[uuid4().hex] = list(items)
+            for key, batch in list(self._unsent.items()):
+                try:
+                    log_warnings(self.thread, self.thread.add(*batch, format="openai-responses", idempotency_key=key))
+                except Exception as error:
+                    if not is_tolerated(self._on_error, error):
+                        del self._unsent[key]
+                    raise
+                self._newest = self._unsent.pop(key)
+
+    def _undo(self, call: Callable[[], Any]) -> Any:
+        """It raises in an outage whatever `on_error` is, or the caller would take the items for gone."""
+        self._catch_up()
+        self._newest = []
+        return call()
+
+    def _turn(self, system: str | None, input: _Input, tools: list[dict[str, Any]], **options: Any) -> list[Any] | None:
+        """The runner has added the items already. None if the model has to do without memory."""
+        items: list[Any] = [{"role": "user", "content": input}] if isinstance(input, str) else input
+        with tolerating(self._on_error, self.session_id):
+            self._catch_up()
+            if items and items[-1] not in self._newest and not self._ends_with(items[-1]):
+                raise UserError(
+                    f"The run's newest item is not in thread {self.session_id!r}, so the model would not see it. "
+                    "Run a budgeted model with its session, and not after a handoff that rewrites the history."
+                )
+            return self.thread.turn(system=system, tools=tools, format="openai-responses", **options).messages
+        return None
+
+    def _ends_with(self, item: dict[str, Any]) -> bool:
+        # Texts are not compared, because the service may have redacted the stored one.
+        return any(
+            all(stored.get(key) == item.get(key) for key in ("role", "call_id"))
+            for last in ((1, _REORDERED_ITEMS) if "call_id" in item else (1,))
+            for stored in self.thread.messages(last=last)
+        )
 
 
 class _BudgetedModel(Model):
     """A `call_model_input_filter` would not do: it sees no tools, and a streamed run stores its input only after it."""
 
-    def __init__(self, model: Model, thread: Thread, max_tokens: int, recall: bool, token_scale: float | None) -> None:
-        self._model, self._thread = model, thread
-        self._max_tokens, self._recall, self._token_scale = max_tokens, recall, token_scale
+    def __init__(self, model: Model, turn: Callable[..., list[Any] | None], defaults: ModelSettings | None) -> None:
+        self._model, self._turn, self._defaults = model, turn, defaults
         vars(self).update({hook: getattr(model, hook) for hook in _MODEL_HOOKS if hasattr(model, hook)})
 
     def __getattr__(self, name: str) -> Any:
@@ -109,7 +162,7 @@ class _BudgetedModel(Model):
     async def get_response(
         self,
         system_instructions: str | None,
-        input: str | list[TResponseInputItem],
+        input: _Input,
         model_settings: ModelSettings,
         tools: list[Tool],
         output_schema: AgentOutputSchemaBase | None,
@@ -117,16 +170,14 @@ class _BudgetedModel(Model):
         tracing: ModelTracing,
         **rest: Any,
     ) -> ModelResponse:
-        definitions = _definitions(tools, output_schema, handoffs)
-        context = await asyncio.to_thread(self._context, system_instructions, input, definitions)
-        return await self._model.get_response(
-            None, context, model_settings, tools, output_schema, handoffs, tracing, **rest
-        )
+        prompt = await self._prompt(system_instructions, input, _definitions(tools, output_schema, handoffs))
+        settings = self._settings(model_settings, bool(tools or handoffs), rest.get("prompt"))
+        return await self._model.get_response(*prompt, settings, tools, output_schema, handoffs, tracing, **rest)
 
     async def stream_response(
         self,
         system_instructions: str | None,
-        input: str | list[TResponseInputItem],
+        input: _Input,
         model_settings: ModelSettings,
         tools: list[Tool],
         output_schema: AgentOutputSchemaBase | None,
@@ -134,11 +185,9 @@ class _BudgetedModel(Model):
         tracing: ModelTracing,
         **rest: Any,
     ) -> AsyncIterator[TResponseStreamEvent]:
-        definitions = _definitions(tools, output_schema, handoffs)
-        context = await asyncio.to_thread(self._context, system_instructions, input, definitions)
-        events = self._model.stream_response(
-            None, context, model_settings, tools, output_schema, handoffs, tracing, **rest
-        )
+        prompt = await self._prompt(system_instructions, input, _definitions(tools, output_schema, handoffs))
+        settings = self._settings(model_settings, bool(tools or handoffs), rest.get("prompt"))
+        events = self._model.stream_response(*prompt, settings, tools, output_schema, handoffs, tracing, **rest)
         try:
             async for event in events:
                 yield event
@@ -146,28 +195,22 @@ class _BudgetedModel(Model):
             if close := getattr(events, "aclose", None):
                 await close()
 
-    def _context(self, system: str | None, input: str | list[Any], tools: list[dict[str, Any]]) -> list[Any]:
-        items = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        if items and not self._ends_with(items[-1]):
-            raise UserError(
-                f"The run's newest item is not in thread {self._thread.name!r}, so the model would not see it. "
-                "Run a budgeted model with its session, and not after a handoff that rewrites the history."
-            )
-        return self._thread.context(
-            self._max_tokens,
-            system=system,
-            tools=tools,
-            format="openai-responses",
-            query=_question(items) if self._recall else None,
-            token_scale=self._token_scale,
-        ).messages
+    async def _prompt(
+        self, system: str | None, input: _Input, tools: list[dict[str, Any]]
+    ) -> tuple[str | None, _Input]:
+        context = await asyncio.to_thread(self._turn, system, input, tools)
+        return (system, input) if context is None else (None, context)
 
-    def _ends_with(self, item: dict[str, Any]) -> bool:
-        # Texts are not compared, because the service may have redacted the stored one.
-        return any(
-            all(stored.get(key) == item.get(key) for key in ("role", "call_id"))
-            for last in ((1, _REORDERED_ITEMS) if "call_id" in item else (1,))
-            for stored in self._thread.messages(last=last)
+    def _settings(self, given: ModelSettings, has_tools: bool, prompt: Any) -> ModelSettings:
+        """The SDK gives a named model its defaults unless the agent has settings, but gives a `Model` none."""
+        runners_own = (given.extra_args or {}).keys() <= {"prompt_cache_key"}
+        if self._defaults is None or not runners_own or replace(given, extra_args=None) != ModelSettings():
+            return given
+        return self._model._get_request_settings(
+            self._defaults.resolve(given),
+            prompt=prompt,
+            has_tools=has_tools,
+            implicit_fields={"reasoning", "verbosity"},
         )
 
 
@@ -188,9 +231,3 @@ def _definitions(
         {"type": "function", "name": name, "description": description, "parameters": schema}
         for name, description, schema in described
     ]
-
-
-def _question(items: list[Any]) -> str | None:
-    content = next((item["content"] for item in reversed(items) if item.get("role") == "user"), "")
-    text = content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
-    return text.strip() or None

@@ -1,0 +1,1 @@
+"""What the frameworks' adapters are built from. None of it is public."""
