@@ -49,7 +49,7 @@ def _propose(brief: CompactionInput, window_tokens: int) -> Candidate:
     if written:
         sections.append(_extract("Earlier summary:", written, (allowance - tokens.count(*sections)) * 3 // 5))
     shown = Shown(request=request.seq if request else 0, summary="\n".join(sections) if written else "")
-    text, _ = brief.digest.render(allowance - tokens.count(*sections), shown, for_names=allowance // 10)
+    text, *_ = brief.digest.render(allowance - tokens.count(*sections), shown, for_names=allowance // 10)
     items = tuple(CandidateItem(item.seq) for item in brief.protected)
     return Candidate("\n".join(filter(None, (*sections, text))), None, items)
 

@@ -101,6 +101,8 @@ class Addition:
     """A reasoning item at the end of the thread, which the next context takes up once its sequel has arrived."""
     recalled: list[str] = field(default_factory=list)
     """The keys of the memories and passages in it."""
+    quoted: list[int] = field(default_factory=list)
+    """The seqs of the messages that its digest quotes in full."""
     reserved: int = 0
     """Tokens that are kept free for `order.settle`."""
     open_at: tuple[int, int] | None = None

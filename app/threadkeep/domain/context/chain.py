@@ -38,16 +38,18 @@ class StoredAddition:
     omitted: list[list[Any]]
     """Both as bare rows, which spares the field names in every receipt."""
     recalled: Sequence[str] = ()
+    quoted: Sequence[int] = ()
 
     @classmethod
     def of(cls, addition: Addition) -> "StoredAddition":
         included = [[i.part, i.stream, i.seqs, i.tokens] for i in merged_inclusions(addition.included)]
         omitted = [[o.part, o.stream, o.seqs, o.reason] for o in merged_omissions(addition.omitted)]
-        return cls(addition.system, addition.messages, addition.repaired, included, omitted, addition.recalled)
+        held = addition.recalled, addition.quoted
+        return cls(addition.system, addition.messages, addition.repaired, included, omitted, *held)
 
     def dumps(self) -> str:
         fields = [self.system, self.messages, self.repaired, self.included, self.omitted]
-        return jsontext.dumps([*fields, self.recalled] if self.recalled else fields)
+        return jsontext.dumps([*fields, self.recalled, self.quoted] if self.recalled or self.quoted else fields)
 
     @classmethod
     def loads(cls, text: str) -> "StoredAddition":

@@ -62,5 +62,5 @@ class Earlier:
         if allowance <= 2 * _HEADING:
             return []
         shown = replace(self.shown, start=start, in_part=in_part)
-        text, seqs = self.digest.render(allowance - _HEADING, shown, for_names=for_names, of_code=of_code)
-        return [Note(Part.DIGEST, self.thread, "the digest", text, seqs, ours=True)] if text else []
+        text, seqs, quoted = self.digest.render(allowance - _HEADING, shown, for_names=for_names, of_code=of_code)
+        return [Note(Part.DIGEST, self.thread, "the digest", text, seqs, ours=True, quoted=quoted)] if text else []

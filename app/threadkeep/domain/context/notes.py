@@ -48,6 +48,8 @@ class Note:
     """Higher ranks get room first."""
     ours: bool = False
     """Whether the text is our own, and needs no quoting."""
+    quoted: Sequence[int] = ()
+    """Of a digest's seqs, those of the messages that it quotes in full."""
 
     @property
     def key(self) -> tuple[Part, StreamRef, str]:
@@ -140,6 +142,7 @@ def add_message(addition: Addition, notes: Sequence[Note], title: str = "") -> N
     text = "\n\n".join(filter(None, (title, _joined(sections))))
     message = {"role": "user", "content": text}
     addition.messages.append(message)
+    addition.quoted += [seq for note in notes for seq in note.quoted]
     # The first section bears the title and the framing, so that the parts add up to the message exactly.
     shares = [tokens.count(text) for text, _ in sections[1:]]
     for (_, members), share in zip(sections, [content.size(message) - sum(shares), *shares], strict=True):

@@ -117,7 +117,7 @@ class _Builder:
         whole = sum(unit.tokens for unit in self._newest if unit.first != request)
         wants = {part: notes.wanted(run) for part, run in groupby(self._memory.notes, lambda note: note.part)}
         wants[Part.DIGEST] = self._for_digest(spare)
-        shares = share_out(max(spare * 9 // 20, spare * 4 // 5 - self.window_tokens), wants)
+        shares = share_out(max(spare // 2, spare * 4 // 5 - self.window_tokens), wants)
         left = spare - sum(shares.values())
 
         share = spare // UNITS_IN_A_WINDOW
@@ -148,7 +148,7 @@ class _Builder:
     def _for_digest(self, spare: int) -> int:
         """A quarter, and more for as long as it is the person's words that need it."""
         words, work = self._earlier.wanted
-        return min(words + work, max(spare // 4, min(words, spare * 3 // 10) + spare // 6))
+        return min(words + work, max(spare // 4, min(words, spare * 3 // 10) + spare // 5))
 
     def assemble(self, layout: _Layout) -> Addition:
         settings, context = self._settings, Addition()

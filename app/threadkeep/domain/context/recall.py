@@ -52,8 +52,9 @@ class Held:
             for part, stream, seqs, size in added.included:
                 if part in PARTS:
                     held.tokens += size
-                elif part != Part.DIGEST:  # A digest only alludes to its events.
-                    held.events.update((stream, seq) for seq in seqs)
+                else:
+                    # A digest only alludes to most of its events.
+                    held.events.update((stream, seq) for seq in (added.quoted if part == Part.DIGEST else seqs))
         return held
 
 

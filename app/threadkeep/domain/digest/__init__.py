@@ -6,6 +6,7 @@ Contexts and resume packets use it for messages that they do not show, and the r
 import sys
 from collections.abc import Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from threadkeep.domain import formats, quoting, tokens
 from threadkeep.domain.digest import calls, sayings, wording
@@ -44,10 +45,18 @@ class Shown:
         return (seq < self.start or seq in self.in_part) and seq not in self.observed
 
 
+class Rendered(NamedTuple):
+    text: str
+    seqs: list[int]
+    """Of the events that it draws on."""
+    quoted: list[int]
+    """Of the messages that it quotes in full."""
+
+
 @dataclass
 class Digest(Fold):
     facets = HISTORY
-    version = 2
+    version = 3
 
     words: Words = field(default_factory=Words)
     work: Work = field(default_factory=Work)
@@ -124,8 +133,8 @@ class Digest(Fold):
         """About the tokens that would show all of the person's words, and all the rest."""
         return sayings.wanted(self.unshown(shown)), self.work.wanted() + self.names.wanted()
 
-    def render(self, allowance: int, shown: Shown, *, for_names: int, of_code: bool = False) -> tuple[str, list[int]]:
-        """Text of at most about `allowance` tokens, and the seqs that it draws on.
+    def render(self, allowance: int, shown: Shown, *, for_names: int, of_code: bool = False) -> Rendered:
+        """Text of at most about `allowance` tokens.
 
         The person's words get room first, short of a part for the rest. Ids and paths get no more than `for_names`.
         With `of_code`, they include names from code, which help an agent that is in the middle of its work.
@@ -138,7 +147,8 @@ class Digest(Fold):
         done, seqs = self.work.render(left - reserved, shown.lacks, shown.observed, self.words.request)
         left = min(for_names, left - tokens.count(done))
         names, more = self.names.render(left, shown.lacks_some, f"{shown.summary}\n{said}\n{done}", of_code=of_code)
-        return "\n".join(filter(None, (said, done, names))), sorted({*(s.seq for s in chosen), *seqs, *more})
+        text = "\n".join(filter(None, (said, done, names)))
+        return Rendered(text, sorted({*(s.seq for s in chosen), *seqs, *more}), [s.seq for s in chosen if s.whole])
 
     def texts(self) -> list[str]:
         """All that it can state."""

@@ -32,6 +32,11 @@ class Use(IntEnum):
     SEEN = 0
     SAID = 1
     USED = 2
+    USED_AGAIN = 3
+
+
+_WEIGHTS = (1, 5, 20, 60)
+"""How much longer a name is kept for each `Use`."""
 
 
 @dataclass
@@ -45,8 +50,9 @@ class Names:
     def note(self, text: str, use: Use, seq: int) -> None:
         mentions = self.mentions
         for name in islice(dict.fromkeys(_names_in(quoting.shortened(text, _SCANNED_CHARACTERS))), _NAMES_PER_TEXT):
-            before, _ = mentions.pop(name, (use, seq))
-            mentions[name] = (max(before, use), seq)
+            before, last = mentions.pop(name, (use, seq))
+            again = use is Use.USED and before >= Use.USED and last < seq
+            mentions[name] = (Use.USED_AGAIN if again else max(before, use), seq)
         if len(mentions) > _NAMES * 3 // 2:
             kept = set(self._ranked(mentions)[:_NAMES])
             self.mentions = {name: mention for name, mention in mentions.items() if name in kept}
@@ -56,7 +62,7 @@ class Names:
 
     def _ranked(self, names: Iterable[str]) -> list[str]:
         """Most likely to be needed first. Age counts in names since, and weighs less the stronger the use."""
-        ages = {name: (age + 20) / 6 ** self.mentions[name][0] for age, name in enumerate(reversed([*names]))}
+        ages = {name: (age + 20) / _WEIGHTS[self.mentions[name][0]] for age, name in enumerate(reversed([*names]))}
         return sorted(ages, key=ages.__getitem__)
 
     def render(
@@ -70,12 +76,12 @@ class Names:
                 break
             if name in taken or not (of_code or _is_id_or_path(name)):
                 continue
-            if (cost := tokens.count(f" {name}") + 1) <= left:
+            if (cost := tokens.count(f" {name}") + (not of_code)) <= left:
                 chosen.append(name)
                 left -= cost
                 taken.update(name[index + 1 :] for index, character in enumerate(name) if character == "/")
-        # Commas keep two neighbouring ids from being read as one number.
-        text = f"{_LABEL}\n> {', '.join(chosen)}" if chosen else ""
+        # Commas keep the validator from reading two ids as one number. A long list does better without their tokens.
+        text = f"{_LABEL}\n> {(' ' if of_code else ', ').join(chosen)}" if chosen else ""
         return text, [self.mentions[name][1] for name in chosen]
 
 

@@ -27,13 +27,14 @@ class Saying:
     """Of its line."""
     first: bool = False
     """Whether it is the thread's first request."""
+    whole: bool = True
 
     @property
     def line(self) -> str:
         return _line(self.text)
 
     def worded(self, text: str) -> "Saying":
-        return self if text == self.text else replace(self, text=text, tokens=line_tokens(text))
+        return self if text == self.text else replace(self, text=text, tokens=line_tokens(text), whole=False)
 
 
 def line_tokens(text: str) -> int:

@@ -73,7 +73,7 @@ class Words:
         if event.importance >= PROTECTED:
             return  # It stands beside the digest, as an item.
         day, size = event.local_date.isoformat(), sayings.line_tokens(text)
-        self.sayings.append(Saying(event.seq, speaker[:80], day, Weight(weight), text, size, first))
+        self.sayings.append(Saying(event.seq, speaker[:80], day, Weight(weight), text, size, first, text == words))
         self.characters += len(text)
         if len(self.sayings) > _SAYINGS * 5 // 4 or self.characters > _CHARACTERS * 5 // 4:
             self.sayings = sayings.thinned(self.sayings, _SAYINGS, _CHARACTERS)
