@@ -16,6 +16,8 @@ from threadkeep.domain.formats import content
 
 TITLE = "# Resume\nWhere the work stands. Lines that start with > quote stored text."
 _HEADINGS = 60
+_FEW_NOTES = 1_500
+"""Up to so many tokens, notes of the work tell more than events in full do."""
 _ORDER = list(Part)
 
 
@@ -55,7 +57,9 @@ def _assemble(memory: Memory, parts: dict[Part, list[Note]], earlier: Earlier, l
     words, work = earlier.wanted
     # The person's words come before the latest events, of which the digest has the gist.
     for_words = min(words, (spare - for_critical) * 2 // 5)
-    wants[Part.DIGEST] = min(words, spare * 3 // 5) - for_words + min(work, spare * 3 // 10)
+    wants[Part.DIGEST] = (
+        min(words, spare * 3 // 5) - for_words + min(work, max(spare * 3 // 10, min(spare // 2, _FEW_NOTES)))
+    )
     wants[Part.MESSAGES] = latest.wanted
     more = share_out(spare - for_critical - for_words, wants)
 

@@ -143,7 +143,9 @@ class Digest(Fold):
         chosen = sayings.within(self.unshown(shown), allowance - for_work)
         said = sayings.render(chosen, self.words.request)
         left = allowance - tokens.count(said)
-        reserved = min(for_names, self.names.wanted(), max(left - self.work.for_files(), left // 4) * 3 // 4)
+        reserved = min(
+            for_names, self.names.wanted(), max(left - self.work.for_files(), left // 4) * (6 if of_code else 1) // 8
+        )
         done, seqs = self.work.render(left - reserved, shown.lacks, shown.observed, self.words.request)
         left = min(for_names, left - tokens.count(done))
         names, more = self.names.render(left, shown.lacks_some, f"{shown.summary}\n{said}\n{done}", of_code=of_code)

@@ -15,7 +15,7 @@ _ID_OR_PATH = re.compile(
       | \.(?:py|[jt]sx?|rs|go|rb|[ch]|cpp|java|php|sh|sql|md|txt|json|ya?ml|toml|ini|cfg|html|css|csv|pdf|\w{3}x)$""",
     re.VERBOSE,
 )
-_FRAGMENT = re.compile(r"\d+[a-z]|[\d/-]*\.\d+|[ab]/.*|\w+\.\.\w+|[\d-]+T\d\d")
+_FRAGMENT = re.compile(r"[\d.]+[a-z]{1,2}|[\d/-]*\.\d+|[ab]/.*|\w+\.\.\w+|[\d-]+T\d\d")
 """Pieces of commands, diffs, sums and times."""
 _LINE_NUMBER = re.compile(r"^ *\d+[:\t|→]", re.MULTILINE)
 _NO_NAME = re.compile(r'\\[nrt]|"[a-z_]+":|(?<![\w/.-])\d*s/')
