@@ -14,7 +14,7 @@ _ENDING = word_set("finish final answer result attempt completion submit task do
 _COMMAND_KEYS = ("command", "cmd", "script", "commands")
 _BLOCK = re.compile(r"```(?:\w*(?:sh|shell|command|console))?\n(.+)\n```\s*\Z", re.DOTALL)
 _LEADING_CD = re.compile(r"\A(?:#.*\n|cd \S+ && )+")
-_HEREDOC = re.compile(r"(<<-? ?['\"]?(\w+)['\"]?[^\n]*)\n.*?(?:\n\2\b|\Z)", re.DOTALL)
+_HEREDOC = re.compile(r"(<<-? ?['\"]?(\w++)['\"]?[^\n]*+).*?(?:\n\2\b|\Z)", re.DOTALL)
 _LOOKS_ONLY = re.compile(r"(?:cat(?! *[<>])|ls|grep|rg|find|head|tail|nl|wc|pwd|sed -n|git (?:status|diff|log|show))\b")
 _ACTS = re.compile(r"\b(?:git (?:commit|push|tag|merge)|publish|deploy|migrate|release)\b(?![./-])|-X ?(?:P|DELETE)")
 

@@ -34,12 +34,14 @@ class Request:
 
     def quoted(self, allowance: int, where: str = "") -> tuple[str, bool]:
         """Under its label, and whether it is whole. A shorter form keeps its opening, its rules and its end."""
-        whole = f"{self.label}:\n{quoting.block(self.text)}"
-        asked = f"\nThe agent had asked:\n> {self.question}"
-        if self.question and tokens.count(whole + asked) <= allowance:
-            return whole + asked, True
-        if len(self.text) <= _SHORTEST + 60 or (len(whole) <= 10 * allowance and tokens.count(whole) <= allowance):
-            return whole, True
+        is_short = len(self.text) <= _SHORTEST + 60
+        if is_short or len(self.text) <= 10 * allowance:
+            whole = f"{self.label}:\n{quoting.block(self.text)}"
+            asked = f"\nThe agent had asked:\n> {self.question}"
+            if self.question and tokens.count(whole + asked) <= allowance:
+                return whole + asked, True
+            if is_short or tokens.count(whole) <= allowance:
+                return whole, True
         mark = f"\n> [… shortened. Fetch the whole: GET {where} …]" if where else ""
         characters = min(5 * allowance, len(self.text))
         while True:

@@ -39,7 +39,7 @@ _PREFERRING = word_set(
 _PUNCTUATION = str.maketrans({"’": "'"} | dict.fromkeys(set(string.punctuation) - {"'", "-"}, " "))
 
 _OUTPUT_LINE = re.compile(
-    r"""\s*(?:at\ \S+.*:\d | File\ " | Traceback\ | (?:[$➜❯]|>>>)\ | [\w.]*(?:Error|Exception|Warning)\b
+    r"""\s*+(?:at\ \S.*:\d | File\ " | Traceback\ | (?:[$➜❯]|>>>)\ | [\w.]*(?:Error|Exception|Warning)\b
         | \[?\d{4}-\d\d- | \[?(?:INFO|DEBUG|WARN|ERROR)\b | [+-]?\ ?\d+\ ?[:|\t] | (?:@@|\+\+\+|---)\ )
       | (?:\ {4}|\t)\s*+(?![-*•]|\d+[.)])""",
     re.VERBOSE,
