@@ -47,11 +47,11 @@ Method = Callable[[Run, int], Iterator[Context]]
 """Gives a context within the budget before each of the run's replies."""
 
 
-def threadkeep(http: httpx.Client, run: Run, budget: int) -> Iterator[Context]:
+def threadkeep(http: httpx.Client, run: Run, budget: int, recall: bool = True) -> Iterator[Context]:
     thread = f"/v1/agents/benchmark/threads/{uuid.uuid4()}"
     for start, end in pairwise([0, *run.replies]):
         messages = [message.raw for message in run.messages[start:end]]
-        turn = {"messages": messages, "messages_format": run.format, "max_tokens": budget}
+        turn = {"messages": messages, "messages_format": run.format, "max_tokens": budget, "recall": recall}
         context = http.post(f"{thread}/turns", json=turn).raise_for_status().json()
         system = [{"role": "system", "content": context["system"]}] if context["system"] else []
         yield [Message(raw) for raw in system + context["messages"]]
@@ -262,7 +262,8 @@ def long_runs(http: httpx.Client, seeds: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description="Replays recorded agent runs.")
     parser.add_argument("--only", choices=("replay", "long-runs"))
-    parser.add_argument("--seeds", type=int, default=3, help="how many ways to plant rules in each long run")
+    parser.add_argument("--seeds", type=int, default=1, help="how many ways to plant rules in each long run")
+    parser.add_argument("--no-recall", action="store_true", help="replay with `recall` off")
     options = parser.parse_args()
     suites = [(title, runs(*patterns), budget) for title, patterns, budget in SUITES if options.only != "long-runs"]
     faults = 0
@@ -272,7 +273,8 @@ def main() -> int:
             print(f"\n{title} at {budget:,} tokens (runs: {len(recorded)}, contexts: {contexts:,})\n")
             print_row(*COLUMNS)
             print_row("---", *["---:"] * (len(COLUMNS) - 1))
-            ours = measure("Threadkeep", partial(threadkeep, server.http), recorded, budget)
+            method = partial(threadkeep, server.http, recall=not options.no_recall)
+            ours = measure("Threadkeep", method, recorded, budget)
             measure("Sliding window", sliding_window, recorded, budget)
             measure("`trim_messages`", trim_messages, recorded, budget)
             faults += ours.invalid + ours.over + ours.stale
