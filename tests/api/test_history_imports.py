@@ -32,7 +32,8 @@ def chat_of(*texts, **fields):
 def test_each_conversation_gets_a_thread_with_its_title_times_and_turns(agent):
     file = [chat_of("Hi", "Hello", f"Use {SECRET}", "No").value, chat_of("Yo", id_="c-2").value, chat_of(id_="c").value]
     done = load(agent, file, into_resource="ann")
-    assert (done["recognised"], done["threads"], done["events"]) == (["chatgpt"], ["c-1", "c-2"], 5)
+    assert (done["recognised"], done["threads"], done["events"]) == (["chatgpt"], ["c-2", "c-1"], 5)
+    assert [thread["name"] for thread in agent.every("/threads", order="recent")] == ["c-1", "c-2"]
     assert done["left_out"] == [{"reason": "empty_conversation", "count": 1}]
     assert [(warning["code"], warning["seq"]) for warning in done["warnings"]] == [("redacted", 3)]
     thread = agent.thread("c-1")
@@ -171,7 +172,7 @@ def test_the_command_takes_the_zip_as_it_was_downloaded_and_says_what_it_did(age
     assert done.stderr.splitlines() == [
         "Recognised a ChatGPT export.",
         "Imported 3 messages into 2 threads.",
-        "Threads: c-1, c-2",
+        "Threads: c-2, c-1",
         "Skipped: abandoned branch (1).",
     ]
     assert len(agent.every("/threads", resource="ann")) == 2

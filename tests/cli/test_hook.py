@@ -62,6 +62,7 @@ def test_a_prompt_recalls_what_the_window_lacks_and_nothing_that_was_forgotten(h
     asked = {"prompt": "How do we reach staging?"}
     shown = hook(log, "UserPromptSubmit", **asked)
     assert ("Argo" in shown, "8443" in shown, "Fridays" in shown) == (True, False, False)
+    assert "user message (old, event 1)" in shown
     log.add("attachment", attachment={"type": "hook_success", "content": shown})
     assert hook(log, "UserPromptSubmit", **asked) == ""
     log.add("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=log.last)
@@ -74,6 +75,7 @@ def test_after_a_compaction_it_gives_the_sessions_own_packet_within_the_hosts_li
     for number in range(40):
         log.exchange(f"I always use tool{number} for {'extraordinarily ' * 20}long jobs.", "Understandable. " * 80)
     agent.resource("/app").put("/document", text="Internationalisation considerations. " * 2000)
+    hook(log, "PreCompact", trigger="auto")
     shown = hook(log, "SessionStart", source="compact")
     assert all(part in shown for part in ("Migrate billing", "tool39", "Internationalisation"))
 
@@ -101,5 +103,6 @@ def test_only_the_end_of_a_long_log_is_sent(tmp_path):
 
 
 def test_it_loads_no_large_library():
-    script = "import sys, threadkeep.cli.hook; print({'httpx', 'pydantic', 'rich'} & sys.modules.keys())"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+    script = "import sys, threadkeep.cli as c; c.main(); print({'httpx', 'pydantic', 'typer'} & sys.modules.keys())"
+    command = [sys.executable, "-c", script, "hook", "claude-code"]
+    assert subprocess.run(command, input="", capture_output=True, text=True).stdout == "set()\n"

@@ -8,7 +8,7 @@ from pydantic import Field
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, AnswerWithExtras, example
-from threadkeep.domain import limits
+from threadkeep.domain import limits, texts
 from threadkeep.domain.fields import Moment, Name, Strict, Text
 from threadkeep.domain.search import chunks, terms
 from threadkeep.domain.search.chunks import HitKind
@@ -63,6 +63,8 @@ class SearchHit(AnswerWithExtras):
     """For the kind `memory`. Its `thread` and `seq` are those of the memory's source."""
     matches: list[str] | None = None
     """With `highlight`, the words of `text` that match. A hit found as a neighbour, or by meaning, has none."""
+    source: str | None = None
+    """With `recall`, whose a message is: `user message`, `assistant message` or `tool result`."""
 
 
 class SearchResult(Answer):
@@ -77,8 +79,9 @@ class SearchResult(Answer):
     """Why the embedder gave no vector for the query, so that only keywords were used."""
 
 
-def _hit(hit: searcher.Hit) -> SearchHit:
+def _hit(hit: searcher.Hit, with_source: bool) -> SearchHit:
     ref = hit.stream.ref
+    source = texts.speaker(hit.event) if with_source and hit.kind is HitKind.MESSAGE else None
     return SearchHit(
         thread=ref.name if ref.kind is Kind.THREAD else None,
         resource=hit.stream.resource if ref.kind is Kind.THREAD else ref.name,
@@ -89,6 +92,7 @@ def _hit(hit: searcher.Hit) -> SearchHit:
         score=hit.score,
         occurred_at=hit.event.time,
         memory_id=None,
+        source=source,
     )
 
 
@@ -120,7 +124,8 @@ async def search(call: Call, body: SearchRequest) -> SearchResult:
     del fields["highlight"]
     question = searcher.SearchQuery(call.tenant, call.agent, relevant_only=fields.pop("recall"), **fields)
     found, memories = await listings.search(call.rt, call.grant, question)
-    hits = sorted([*map(_memory_hit, memories), *map(_hit, found.hits)], key=lambda hit: hit.score, reverse=True)
+    passages = [_hit(hit, body.recall) for hit in found.hits]
+    hits = sorted([*map(_memory_hit, memories), *passages], key=lambda hit: hit.score, reverse=True)
     if body.highlight:
         await offload.by_size(len(body.query) + sum(len(hit.text) for hit in hits), _highlight, hits, body.query)
     return SearchResult(

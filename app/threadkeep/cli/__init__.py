@@ -1,114 +1,27 @@
-"""The `threadkeep` command."""
+"""The `threadkeep` command. Importing this loads nothing else, since a hook runs on every prompt."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from importlib import import_module
-from types import ModuleType
+import sys
 from typing import Any
 
-import typer
-from typer.core import TyperGroup
-
-_PANELS = {
-    "Run the service": {
-        "serve": "serve:serve",
-        "worker": "worker:worker",
-        "migrate": "database:migrate",
-        "keys": "keys:commands",
-        "reindex": "reindex:reindex",
-        "verify": "verify:verify",
-        "backup": "backup:backup",
-        "restore": "backup:restore",
-        "openapi": "serve:openapi",
-    },
-    "Use a running service": {
-        "threads": "threads:threads",
-        "log": "append:log",
-        "turn": "contexts:turn",
-        "add": "append:add",
-        "context": "contexts:context",
-        "state": "state:state",
-        "status": "long_runs:status",
-        "compact": "compact:compact",
-        "resume": "long_runs:resume",
-        "rollback": "long_runs:rollback",
-        "move": "threads:move",
-        "usage": "usage:usage",
-        "search": "lookup:search",
-        "memories": "memories:commands",
-        "tail": "tail:tail",
-        "export": "transfers:export",
-        "import": "imports:import_",
-        "mcp": "mcp:mcp",
-        "hook": "hook:hook",
-    },
-}
-_PLACES = {name: (panel, place) for panel, places in _PANELS.items() for name, place in places.items()}
-
-
-def _load(module: str) -> ModuleType:
-    """What an import makes stays for good, so collecting garbage among it would only cost time."""
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-class _Commands(Mapping[str, Any]):
-    """Imports a command when it is asked for. A harness runs one at every step, and must not load the server."""
-
-    def __getitem__(self, name: str) -> Any:
-        panel, place = _PLACES[name]
-        module, attribute = place.split(":")
-        target = getattr(_load(f"{__name__}.{module}"), attribute)
-        parent = typer.Typer()
-        if isinstance(target, typer.Typer):
-            parent.add_typer(target, name=name, rich_help_panel=panel)
-        else:
-            parent.command(name, rich_help_panel=panel)(target)
-        return typer.main.get_group(parent).commands[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_PLACES)
-
-    def __len__(self) -> int:
-        return len(_PLACES)
-
-
-class _Threadkeep(TyperGroup):
-    def __init__(self, **settings: Any) -> None:
-        settings["commands"] = _Commands()
-        super().__init__(**settings)
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(self.commands)
-
-    def invoke(self, ctx: Any) -> Any:
-        """Wrong flags are refused before any command runs, and a script still wants the problem as JSON."""
-        as_json = "--json" in ctx.args
-        try:
-            return super().invoke(ctx)
-        except typer.TyperException as error:
-            if ctx.invoked_subcommand == "hook":
-                # Claude Code takes the exit code of wrong flags as an order to block the prompt.
-                typer.echo(f"threadkeep: {error.format_message()}", err=True)
-                return None
-            if as_json:
-                from threadkeep.cli.output import show_json
-
-                show_json({"code": "usage", "detail": error.format_message()})
-            raise
-
-
-cli = typer.Typer(cls=_Threadkeep, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-@cli.callback()
-def _threadkeep() -> None:
-    """Memory for AI agents, on an append-only Postgres log."""
+DEFAULT_URL = "http://127.0.0.1:8420"
 
 
 def main() -> None:
-    cli()
+    if sys.argv[1:2] == ["hook"]:
+        # Typer and the pydantic that it loads take several times as long to start as the hook takes to run.
+        from threadkeep.cli.hook import hook
+
+        hook()
+    else:
+        from threadkeep.cli.commands import cli
+
+        cli()
+
+
+def __getattr__(name: str) -> Any:
+    """`cli` is the Typer application."""
+    if name != "cli":
+        raise AttributeError(name)
+    from threadkeep.cli.commands import cli
+
+    return cli

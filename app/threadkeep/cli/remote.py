@@ -12,15 +12,15 @@ from urllib.parse import quote
 import httpx
 import typer
 
-from threadkeep.cli.address import DEFAULT_URL as DEFAULT_URL
-from threadkeep.cli.address import ApiKey as ApiKey
-from threadkeep.cli.address import Url as Url
+from threadkeep.cli import DEFAULT_URL as DEFAULT_URL
 from threadkeep.cli.output import entry, fail, note, show_json
 from threadkeep.domain import jsontext
 from threadkeep.domain.fields import name_fault
 
 _THREAD_VARIABLE = "THREADKEEP_THREAD"
 
+Url = Annotated[str, typer.Option(envvar="THREADKEEP_URL", help="Where the service runs.")]
+ApiKey = Annotated[str | None, typer.Option(envvar="THREADKEEP_API_KEY", help="The key, if the service needs one.")]
 Agent = Annotated[str, typer.Option(envvar="THREADKEEP_AGENT", help="The agent's name.")]
 Thread = Annotated[str | None, typer.Option(help="This thread.")]
 Resource = Annotated[str | None, typer.Option(help="This resource, with its threads.")]

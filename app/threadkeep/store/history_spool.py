@@ -14,7 +14,7 @@ from threadkeep.domain.transfer.histories.conversation import Conversation, Entr
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE entries (position INTEGER PRIMARY KEY, key, version, time, digest, entry);
-CREATE TABLE outlines (outline);
+CREATE TABLE outlines (ended, outline);
 CREATE TABLE claims (name PRIMARY KEY);
 """
 
@@ -54,7 +54,7 @@ class HistorySpool:
     def add(self, conversation: Conversation) -> bool:
         """Reads its entries. False if it has none."""
         first, digest, space = self.entries, hashlib.sha256(), conversation.key_space or conversation.id
-        first_reply = required = suggested = started = None
+        first_reply = required = suggested = started = ended = None
         for entry in conversation.entries:
             data = {"message": entry.message}
             required, suggested = formats.required(data) or required, suggested or formats.suggested(data)
@@ -63,6 +63,7 @@ class HistorySpool:
             if not conversation.has_keys:
                 digest.update(jsontext.encode(entry.message, sort_keys=True))
             started, entry = started or entry.time, entry._replace(key=merge.key_of(space, entry.key))
+            ended = entry.time.timestamp() if entry.time else ended
             time = entry.time and entry.time.isoformat()
             row = self.entries, entry.key, entry.version, time, digest.hexdigest(), pickle.dumps(entry)
             self._db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -80,14 +81,15 @@ class HistorySpool:
             required or suggested,
             started,
         )
-        self._db.execute("INSERT INTO outlines VALUES (?)", (pickle.dumps(outline),))
+        self._db.execute("INSERT INTO outlines VALUES (?, ?)", (ended, pickle.dumps(outline)))
         self.conversations += 1
         self.sources[outline.source] = None
         self.has_keys &= outline.has_keys
         return True
 
-    def outlines(self) -> Iterator[Outline]:
-        for (outline,) in self._db.execute("SELECT outline FROM outlines ORDER BY rowid"):
+    def outlines(self, *, by_time: bool = False) -> Iterator[Outline]:
+        """In the order of the file, or in that of their last messages."""
+        for (outline,) in self._db.execute(f"SELECT outline FROM outlines ORDER BY {'ended, ' * by_time}rowid"):
             yield pickle.loads(outline)
 
     def entry(self, position: int) -> tuple[Entry, int]:

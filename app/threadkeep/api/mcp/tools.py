@@ -78,8 +78,9 @@ class Search(Tool):
         found = await api.json("POST", self.under("search"), self.model_dump(exclude={"agent"}))
         for hit in found["items"]:
             del hit["score"]
-            if hit["memory_id"] is None:
-                del hit["memory_id"]
+            for extra in ("memory_id", "matches", "source"):
+                if hit.get(extra) is None:
+                    hit.pop(extra, None)
             hit["speaker"] = hit["speaker"] and hit["speaker"][: limits.NAME_CHARACTERS]
         return Result({"items": found["items"], "pending": found["pending"]})
 

@@ -4,7 +4,6 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,10 +53,11 @@ class _Session:
     def __init__(self, event: Json, service: Service, agent: str, resource: str) -> None:
         self._service, self._agent, self._name = service, agent, event["session_id"]
         self._log_path = Path(event.get("transcript_path") or "").expanduser()
-        self._resource = resource
+        self._resource, self._has_thread = resource, False
         try:
             # A thread keeps its resource, even if the flag or the folder has changed since.
             self._resource = service.get(self._path("threads", self._name))["resource"] or resource
+            self._has_thread = True
         except HookFailure as failure:
             if failure.code != "not_found":
                 raise
@@ -72,25 +72,24 @@ class _Session:
                 return
             time.sleep(pause)
 
-    def store(self) -> bool:
-        """Whether the thread has messages."""
+    def store(self) -> None:
         newest = self._service.get(self._path("threads", self._name, "messages"), last=1)["items"]
         until = datetime.fromisoformat(newest[0]["occurred_at"]) if newest and newest[0]["occurred_at"] else None
-        if not (lines := SessionLog(self._log_path).since(until)):
-            return bool(newest)
-        self._service.post(self._path("threads", self._name, "transcript"), lines, into_resource=self._resource)
-        return True
+        if lines := SessionLog(self._log_path).since(until):
+            self._service.post(self._path("threads", self._name, "transcript"), lines, into_resource=self._resource)
+            self._has_thread = True
 
     def start(self) -> Iterator[str]:
         room = _AT_A_START
         if memories := self._memories():
             room -= len(memories := f"{self._heading()}\n\n{memories}")
             yield memories
-        is_under_way = False
-        with suppress(HookFailure):
-            is_under_way = self.store()
-        if work := self._packet(self._name, room) if is_under_way else self._earlier_work(room):
-            yield _cut(work if memories else f"{self._heading()}\n\n{work}", room)
+        try:
+            self.store()
+        finally:
+            # What was stored before is still worth having.
+            if work := self._packet(self._name, room) if self._has_thread else self._earlier_work(room):
+                yield _cut(work if memories else f"{self._heading()}\n\n{work}", room)
 
     def _heading(self) -> str:
         agent, resource, thread = map(quoting.name, (self._agent, self._resource, self._name))
@@ -112,9 +111,8 @@ class _Session:
         """The packet of the project's last session, which includes its document, or else that alone."""
         threads = self._service.get(self._path("threads"), resource=self._resource, order="recent", limit=10)["items"]
         if last := next((thread for thread in threads if thread["title"] and thread["name"] != self._name), None):
-            when = f"the thread {quoting.name(last['name'])}, last active on {last['updated_at'][:10]}"
             packet = self._packet(last["name"], room)
-            return f"This is where the last session stood ({when}). It may be finished.\n{packet}"
+            return f"The last session was the thread {quoting.name(last['name'])}. Its work may be finished.\n{packet}"
         text = self._service.get(self._path("resources", self._resource, "document"))["text"]
         return text and f"## Document of this project\n{quoting.block(text)}"
 
@@ -136,8 +134,9 @@ class _Session:
             text = quoting.shortened(hit["text"], _OF_AN_ITEM)
             if not (any(text in other for other in texts) or log.shows(hit["text"]) or log.shows(text)):
                 place = f"{quoting.name(hit['thread'] or hit['resource'])}, event {hit['seq']}"
+                source = f"{hit.get('source') or hit['kind']} ({place})"
                 texts.append(text)
-                found.append((hit["occurred_at"], _bullet(hit["occurred_at"], f"{hit['kind']} ({place})", text)))
+                found.append((hit["occurred_at"], _bullet(hit["occurred_at"], source, text)))
         if lines := [line for _, line in sorted(_fitting(found, _AT_A_PROMPT))]:
             yield "\n".join([f"# Recalled\nThreadkeep found this in the project's history. {_NOTICE}", *lines])
 

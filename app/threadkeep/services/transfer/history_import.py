@@ -49,7 +49,8 @@ async def run(rt: Runtime, to: Destination, text: IO[str], file: IO[bytes], outc
         elif to.thread is not None:
             await commit.joined(to.ref(Kind.THREAD, to.thread))
         else:
-            for outline in spool.outlines():
+            # An export has the newest first, and a list of recent threads should too.
+            for outline in spool.outlines(by_time=spool.has_keys):
                 await commit.apart(outline)
 
 

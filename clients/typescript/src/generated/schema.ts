@@ -3476,6 +3476,8 @@ export interface components {
             memory_id: string | null;
             /** @description With `highlight`, the words of `text` that match. A hit found as a neighbour, or by meaning, has none. */
             matches?: string[] | null;
+            /** @description With `recall`, whose a message is: `user message`, `assistant message` or `tool result`. */
+            source?: string | null;
         };
         /**
          * SearchRequest

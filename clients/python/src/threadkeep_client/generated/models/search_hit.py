@@ -29,6 +29,8 @@ class SearchHit:
         memory_id (None | str): For the kind `memory`. Its `thread` and `seq` are those of the memory's source.
         matches (list[str] | None | Unset): With `highlight`, the words of `text` that match. A hit found as a
             neighbour, or by meaning, has none.
+        source (None | str | Unset): With `recall`, whose a message is: `user message`, `assistant message` or `tool
+            result`.
     """
 
     thread: None | str
@@ -41,6 +43,7 @@ class SearchHit:
     occurred_at: datetime.datetime
     memory_id: None | str
     matches: list[str] | None | Unset = UNSET
+    source: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,6 +78,12 @@ class SearchHit:
         else:
             matches = self.matches
 
+        source: None | str | Unset
+        if isinstance(self.source, Unset):
+            source = UNSET
+        else:
+            source = self.source
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -92,6 +101,8 @@ class SearchHit:
         )
         if matches is not UNSET:
             field_dict["matches"] = matches
+        if source is not UNSET:
+            field_dict["source"] = source
 
         return field_dict
 
@@ -154,6 +165,15 @@ class SearchHit:
 
         matches = _parse_matches(d.pop("matches", UNSET))
 
+        def _parse_source(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        source = _parse_source(d.pop("source", UNSET))
+
         search_hit = cls(
             thread=thread,
             resource=resource,
@@ -165,6 +185,7 @@ class SearchHit:
             occurred_at=occurred_at,
             memory_id=memory_id,
             matches=matches,
+            source=source,
         )
 
         search_hit.additional_properties = d
