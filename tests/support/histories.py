@@ -86,9 +86,9 @@ def thinking(text):
     return {"type": "thinking", "thinking": text, "signature": "EqQB" * 200}
 
 
-def generate(format_, seed, steps=14):
+def generate(format_, seed, steps=14, without=None):
     """Each text that is not blank starts with a mark of its own, such as `<7>`."""
-    history = _History(format_, random.Random(f"{format_} {seed}"))
+    history = _History(format_, random.Random(f"{format_} {seed}"), [word for word in _WORDS if word != without])
     moves = [history.speak, history.call, history.answer, history.system, history.show, history.misshape]
     for move in history.random.choices(moves, [5, 5, 6, 1, 1, 2], k=steps):
         history.messages += move()
@@ -96,14 +96,15 @@ def generate(format_, seed, steps=14):
 
 
 class _History:
-    def __init__(self, format_, random_):
+    def __init__(self, format_, random_, words):
         self.format, self.random, self.messages, self.open = format_, random_, [], []
+        self.words = words
         self.numbers = itertools.count()
 
     def text(self, lengths=(0, 3, 3, 10, 40, 500)):
         if not (length := self.random.choice(lengths)):
             return self.random.choice(["", " \n"])
-        return " ".join([f"<{next(self.numbers)}>", *self.random.choices(_WORDS, k=length)])
+        return " ".join([f"<{next(self.numbers)}>", *self.random.choices(self.words, k=length)])
 
     def id(self):
         return self.random.choice([f"c{next(self.numbers)}"] * 5 + ["again", "again", "functions.look:0", "L" * 50, ""])

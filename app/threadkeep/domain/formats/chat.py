@@ -94,9 +94,7 @@ class Chat(Format):
     def split(self, message: Message) -> tuple[list[ToolResult], Message | None]:
         if message.get("role") != "tool":
             return [], message
-        payload = without_nulls(only(message, _INPUT_KEYS))
-        if not isinstance(body := payload.get("content"), str | list) or body == []:
-            payload = {**payload, "content": "" if body in (None, []) else jsontext.dumps(body)}
+        payload = {**without_nulls(only(message, _INPUT_KEYS)), "content": coding.as_content(message.get("content"))}
         return [ToolResult(content.string(message.get("tool_call_id")), payload)], None
 
     def unknown_outcome(self, call: Call) -> Message:

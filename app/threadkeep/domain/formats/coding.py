@@ -39,12 +39,16 @@ def common(node: Message) -> Text | Media | Opaque:
 
 
 def output(value: Any, block: Callable[[Message], Sequence[Part]] | None = None) -> tuple[Text | Media | Opaque, ...]:
-    """The parts of a result. What is neither a string nor a list of parts is a tool's own JSON."""
+    """The parts of a result."""
+    return tuple(part for part in decoded(as_content(value), block) if isinstance(part, Text | Media | Opaque))
+
+
+def as_content(value: Any) -> str | list[Any]:
+    """A result as providers take it. What is neither a string nor a list of parts is a tool's own JSON."""
     if value is None or isinstance(value, str):
-        return (Text(value or ""),)
-    if isinstance(value, list) and all(isinstance(p, str) or "type" in content.mapping(p) for p in value):
-        return tuple(part for part in decoded(value, block) if isinstance(part, Text | Media | Opaque))
-    return (Text(jsontext.dumps(value)),)
+        return value or ""
+    are_parts = isinstance(value, list) and all("type" in content.mapping(part) for part in value)
+    return value or "" if are_parts else jsontext.dumps(value)
 
 
 def arguments(value: Any) -> Any:

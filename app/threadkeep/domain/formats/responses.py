@@ -19,7 +19,7 @@ from threadkeep.domain.formats.neutral import (
     Role,
     Text,
 )
-from threadkeep.domain.formats.pruning import only, without, without_nulls
+from threadkeep.domain.formats.pruning import only, without
 
 ANSWERED_BY_CALLER = frozenset(
     {"function_call", "custom_tool_call", "shell_call", "local_shell_call", "apply_patch_call", "computer_call"}
@@ -35,7 +35,9 @@ STANDING = frozenset({"compaction", "additional_tools", "configuration_update"})
 _CLOSING = ("mcp_approval_response", "program_output", "clock_call_output")
 _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
 _MESSAGE_KEYS = frozenset({"type", "id", "role", "content", "status", "phase", "provider_data"})
-_REQUIRED_BUT_NULLABLE = ("result", "code", "outputs")
+_REQUIRED_BUT_NULLABLE = ("result", "code", "outputs", "parameters", "strict", "keys")
+_OUTPUT_ONLY = ("created_by", "parsed_arguments", "parsed")
+_NESTED = ("content", "action", "actions", "tools", "environment", "output")
 _NO_ID = "__fake_id__"
 """The Agents SDK gives it to every item of a model that has no ids."""
 
@@ -103,9 +105,9 @@ class Responses(Format):
         call_kind = "tool_search_call" if kind == "tool_search_output" else kind.removesuffix("_output")
         if call_kind == kind or call_kind not in ANSWERED_BY_CALLER or message.get("execution") == "server":
             return [], message
+        if kind in ("function_call_output", "custom_tool_call_output"):
+            message = {**message, "output": coding.as_content(message.get("output"))}
         message = _as_input(message)
-        if kind in ("function_call_output", "custom_tool_call_output") and "output" not in message:
-            message = {**message, "output": ""}
         # A local shell's output names its call in `id`.
         return [ToolResult(content.string(message.get("call_id") or message.get("id")), message)], None
 
@@ -233,11 +235,13 @@ def _part(part: Text | Media) -> Message:
 
 def _as_input(item: Message) -> Message:
     """Without what only the provider's output, or the Python SDK's dump of it, has."""
-    if "async_" in item:
-        item = {key.removesuffix("_"): value for key, value in item.items()}
-    item = without_nulls(without(item, "created_by", "parsed_arguments"), *_REQUIRED_BUT_NULLABLE)
-    if isinstance(action := item.get("action"), dict):
-        item = {**item, "action": without_nulls(action)}
-    if parts := content.objects(item.get("content")):
-        item = {**item, "content": [without_nulls(without(part, "parsed")) for part in parts]}
-    return item
+    fields = {}
+    for key, value in item.items():
+        if key in _OUTPUT_ONLY or (value is None and key not in _REQUIRED_BUT_NULLABLE):
+            continue
+        if isinstance(value, dict) and key in _NESTED:
+            value = _as_input(value)
+        elif isinstance(value, list) and key in _NESTED:
+            value = [_as_input(node) if isinstance(node, dict) else node for node in value]
+        fields["async" if key == "async_" else key] = value
+    return without(fields, "status") if item.get("type") == "custom_tool_call_output" else fields
