@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import struct
 
 from tests.support.api import assistant, user
 
@@ -72,6 +73,11 @@ def picture(format_, text, size=400):
     if format_ == AI_SDK:
         return user([block(text), {"type": "image", "image": data, "mediaType": "image/png"}])
     return user([block(text), {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}])
+
+
+def png(width, height):
+    """Its header, which is all that is ever read."""
+    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII5B", 13, b"IHDR", width, height, 8, 2, 0, 0, 0) + bytes(40)
 
 
 def block(text):

@@ -7,7 +7,9 @@ from typing import Any
 from threadkeep.cli.retries import Json
 from threadkeep.domain import jsontext
 
-_TEXT_FIELDS = ("text", "content", "output", "refusal", "tool_calls")
+_TEXT_FIELDS = ("text", "content", "output", "refusal", "tool_calls", "parts", "value")
+_WRAPPERS = ("function", "functionCall", "function_call", "functionResponse", "function_response")
+_ARGUMENTS = ("arguments", "input", "args")
 
 
 def speaker(message: Json) -> str:
@@ -39,12 +41,14 @@ def _pieces(part: Any) -> Iterator[str]:
             yield from _pieces(item)
     elif not isinstance(part, dict):
         yield _plain(part)
-    elif isinstance(part.get("function"), dict):
-        yield from _pieces(part["function"])
-    elif "name" in part and ("arguments" in part or "input" in part):
-        yield f"{_word(part['name'])}({_plain(part.get('arguments', part.get('input')))})"
+    elif inner := [part[key] for key in _WRAPPERS if isinstance(part.get(key), dict)]:
+        yield from _pieces(inner)
+    elif (name := part.get("name") or part.get("toolName")) and (given := [part[k] for k in _ARGUMENTS if k in part]):
+        yield f"{_word(name)}({_plain(given[0])})"
+    elif "response" in part:
+        yield _plain(part["response"])
     elif texts := [part[field] for field in _TEXT_FIELDS if part.get(field)]:
-        yield from _pieces(texts)
+        yield from _pieces([_plain(part["value"])] if part.get("type") in ("json", "error-json") else texts)
     else:
         yield f"({_word(part.get('type', 'empty'))})"
 

@@ -10,6 +10,7 @@ from uuid import UUID
 from threadkeep.domain import quoting
 from threadkeep.domain.compaction.revision import spoken
 from threadkeep.domain.events import Event
+from threadkeep.domain.formats import decode
 from threadkeep.domain.redaction import Redactor
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.visibility import Visibility
@@ -86,7 +87,7 @@ def peer_of(stream: Stream) -> str:
 
 def pieces(events: Iterable[Event], user: str, redactor: Redactor) -> list[MessagePart]:
     return [
-        MessagePart(event.seq, part, user if event.data["message"]["role"] == "user" else ASSISTANT, text, event.time)
+        MessagePart(event.seq, part, user if decode(event.data).role == "user" else ASSISTANT, text, event.time)
         for event in events
         for part, text in enumerate(_parts(_sendable(spoken(event), redactor)))
     ]

@@ -1,11 +1,12 @@
 """What an event says, as plain text, and what it weighs in tokens."""
 
-from threadkeep.domain import tokens
+from threadkeep.domain import formats, tokens
 from threadkeep.domain.event_types import TYPES
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Draft, Event
-from threadkeep.domain.formats import content, is_tool_result
+from threadkeep.domain.formats import content
+from threadkeep.domain.formats.neutral import Role
 
 
 def text_of(event: Event | Draft) -> str:
@@ -23,8 +24,7 @@ def speaker(event: Event) -> str:
     """Where the text came from, in our own words."""
     if event.type != MESSAGE_ADDED.name:
         return "activity" if event.type == ACTIVITY_LOGGED.name else event.type
-    message = event.data.get("message", {})
-    if is_tool_result(message):
+    message = formats.decode(event.data) if event.data else None
+    if message and message.role is not Role.ASSISTANT and message.results:
         return "tool result"
-    role = message.get("role")
-    return f"{role} message" if role in ("user", "system", "developer") else "assistant message"
+    return f"{message.role if message else Role.ASSISTANT} message"

@@ -1,5 +1,6 @@
 """Any format in, any format out."""
 
+import base64
 import json
 from itertools import permutations
 
@@ -17,6 +18,7 @@ from tests.support.histories import (
     calls,
     exchange,
     picture,
+    png,
     reasoning,
     result,
     thinking,
@@ -252,6 +254,16 @@ def test_older_media_gives_way_to_the_provider_s_limits(thread, format_, count, 
     assert turn["messages"][len(dropped) :] == pictures[len(dropped) :]
     assert count / 3 < len(dropped) < count * 2 / 3
     assert "left out. Fetch the whole" in json.dumps(turn["messages"][0])
+
+
+def test_anthropic_gets_few_large_images_and_none_that_it_refuses(thread):
+    def image(side):
+        source = {"type": "base64", "media_type": "image/png", "data": base64.b64encode(png(side, 10)).decode()}
+        return user([{"type": "image", "source": source}])
+
+    turn = thread.turn(*[image(2_500)] * 21, image(9_000))
+    assert omitted(thread, turn) == {"media_dropped": [*range(1, 12), 22]}
+    assert omitted(thread, thread.context(100_000, format=CHAT)) == {}
 
 
 @pytest.mark.parametrize("format_", [CHAT, ANTHROPIC])

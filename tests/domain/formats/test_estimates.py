@@ -2,14 +2,13 @@
 
 import base64
 import io
-import struct
 import wave
 import zlib
 
 import pytest
 
 from tests.support.api import assistant, user
-from tests.support.histories import AI_SDK, ANTHROPIC, CHAT, GEMINI
+from tests.support.histories import AI_SDK, ANTHROPIC, CHAT, GEMINI, png
 from threadkeep.domain import formats
 from threadkeep.domain.formats import content
 from threadkeep.domain.formats.neutral import Media, NeutralMessage, Role
@@ -17,10 +16,6 @@ from threadkeep.domain.formats.neutral import Media, NeutralMessage, Role
 
 def encoded(file):
     return base64.b64encode(file).decode()
-
-
-def png(width, height):
-    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII5B", 13, b"IHDR", width, height, 8, 2, 0, 0, 0) + bytes(40)
 
 
 def pdf(pages, compressed=False):

@@ -7,37 +7,41 @@ from typing import Any
 from threadkeep.domain.context import excerpts
 from threadkeep.domain.context.units import Piece, Unit, messages_of
 from threadkeep.domain.formats import Format, Message, media
+from threadkeep.domain.formats.base import MOST_MEDIA
+from threadkeep.domain.formats.neutral import Media
 
 
 def exceeded(units: Sequence[Unit], earlier: Sequence[Message], format_: Format) -> bool:
     """Whether these units take a context over a limit."""
-    if not (sizes := _sizes(messages_of(units))):
+    if not (items := _media(messages_of(units))):
         return False
-    sizes += _sizes(earlier)
-    return len(sizes) > format_.most_media or sum(sizes) > format_.most_media_bytes
+    items += _media(earlier)
+    size = sum(len(item.data) for item in items)
+    return size > format_.most_media_bytes or len(items) > min(map(format_.most_media_with, items))
 
 
 def within(units: Sequence[Unit], format_: Format, path: str) -> Sequence[Unit]:
     """Over a limit, older media gives way down to half of it, so that many contexts can extend this one."""
     if not exceeded(units, (), format_):
         return units
-    count = size = 0
+    count, size, most = 0, 0, MOST_MEDIA
     fitted = []
     for age, unit in enumerate(reversed(units)):
         share = 2 if age else 1
         surplus = []
         for node in reversed([*media.inside(messages_of([unit]))]):
-            more = len(media.read(node).data)
-            if count < format_.most_media // share and size + more <= format_.most_media_bytes // share:
-                count, size = count + 1, size + more
+            item = media.read(node)
+            allowed = min(most, format_.most_media_with(item))
+            if count < allowed // share and size + len(item.data) <= format_.most_media_bytes // share:
+                count, size, most = count + 1, size + len(item.data), allowed
             else:
                 surplus.append(node)
         fitted.append(replace(unit, pieces=[_without(piece, surplus, path) for piece in unit.pieces]))
     return fitted[::-1]
 
 
-def _sizes(messages: Iterable[Message]) -> list[int]:
-    return [len(media.read(node).data) for message in messages for node in media.inside(message)]
+def _media(messages: Iterable[Message]) -> list[Media]:
+    return [media.read(node) for message in messages for node in media.inside(message)]
 
 
 def _without(piece: Piece, surplus: Sequence[Message], path: str) -> Piece:

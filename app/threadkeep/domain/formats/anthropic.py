@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from threadkeep.domain.formats import base, coding, content
+from threadkeep.domain.formats import base, coding, content, measures
 from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
 from threadkeep.domain.formats.neutral import (
@@ -60,6 +60,12 @@ class Anthropic(Format):
     def carries(self, item: Media, role: Role) -> bool:
         known = item.media_type in (PDF, *base.COMMON_IMAGES) and not (item.data and item.media_type == "image/*")
         return role is not Role.ASSISTANT and known
+
+    def most_media_with(self, item: Media) -> int:
+        if item.kind != "image":
+            return base.MOST_MEDIA
+        side = max(measures.pixels(item.data) or (0,))
+        return 0 if side > 8_000 or len(item.data) > 10 * 2**20 else 20 if side > 2_000 else base.MOST_MEDIA
 
     def calls(self, message: Message) -> list[Call]:
         return [_call(block) for block in content.parts(message) if _is(block, "tool_use")]

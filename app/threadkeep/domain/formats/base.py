@@ -12,6 +12,7 @@ from threadkeep.domain.formats.neutral import Call, Media, NeutralMessage, Role,
 
 UNKNOWN_OUTCOME = "No result was recorded for this call, so its outcome is unknown. Check before repeating it."
 SPEAKING_ROLES = ("user", "assistant", *content.SYSTEM_ROLES)
+MOST_MEDIA = 100
 COMMON_IMAGES = ("image/*", "image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -63,8 +64,6 @@ class Format(ABC):
     most_media_bytes: ClassVar[int] = 30_000_000
     """Of base64 in one context. Anthropic takes requests of 32 MB, also through the other formats' gateways."""
 
-    most_media: ClassVar[int] = 100
-
     @property
     def system_first(self) -> bool:
         """Whether system text may stand only before the conversation."""
@@ -93,6 +92,10 @@ class Format(ABC):
 
     @abstractmethod
     def carries(self, item: Media, role: Role) -> bool: ...
+
+    def most_media_with(self, item: Media) -> int:
+        """How many images and files a context may hold if this is one of them."""
+        return MOST_MEDIA
 
     def say(self, role: Role, text: str) -> Message:
         return self.encode(NeutralMessage(role, (Text(text),)))[0]

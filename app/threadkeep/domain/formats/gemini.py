@@ -7,7 +7,18 @@ from threadkeep.domain import jsontext
 from threadkeep.domain.formats import coding, content
 from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
-from threadkeep.domain.formats.neutral import Call, Media, NeutralMessage, Opaque, Part, Reasoning, Result, Role, Text
+from threadkeep.domain.formats.neutral import (
+    PDF,
+    Call,
+    Media,
+    NeutralMessage,
+    Opaque,
+    Part,
+    Reasoning,
+    Result,
+    Role,
+    Text,
+)
 from threadkeep.domain.formats.pruning import keeping, without, without_nulls
 
 _CALL = ("functionCall", "function_call")
@@ -47,7 +58,7 @@ class Gemini(Format):
         return [{"role": role, "parts": parts}]
 
     def carries(self, item: Media, role: Role) -> bool:
-        return item.media_type != "application/octet-stream"
+        return item.kind != "file" or item.media_type == PDF or (item.is_text and not item.data)
 
     def join(self, first: Message, second: Message) -> Message | None:
         later = second["parts"]
