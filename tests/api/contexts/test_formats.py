@@ -52,6 +52,11 @@ def test_the_items_of_one_reply_become_one_message_and_the_receipt_names_what_wa
     assert omitted(thread, context) == {"thinking_dropped": [2], "provider_only": [3]}
 
 
+def test_a_compaction_in_another_format_does_not_part_reasoning_from_its_call(thread):
+    thread.say(user("Look. " * 300), reasoning("rs_1"), *exchange(RESPONSES, "a", "1"), *exchange(CHAT, "b", "2"))
+    assert {thread.get("/compaction-plan", keep_tokens=keep)["through_seq"] for keep in range(0, 90, 6)} == {1, 4, 6}
+
+
 def test_gemini_s_calls_need_no_ids_and_either_spelling_is_read(thread):
     ask = [{"function_call": {"name": "weather", "args": {"city": city}}, "text": None} for city in ("Oslo", "Rome")]
     tell = [{"function_response": {"name": "weather", "response": {"result": sky}}} for sky in ("Snow", "Sun")]

@@ -90,7 +90,7 @@ def _fitted(settings: ContextSettings, parent: Prefix, unit: Unit) -> Unit:
     room, left = settings.budget - parent.floor, settings.budget - parent.tokens
     share = room // UNITS_IN_A_WINDOW
     # What people and models say is cut only if a reset could not show it whole either. Tool output is cut sooner.
-    oversized = unit.tokens > (share if is_tool_text(unit) else room * 2 // 3)
+    oversized = unit.tokens > share and (unit.tokens > room * 2 // 3 or is_tool_text(unit))
     crowded = parent.crowded or unit.tokens > left
     allowance = min(share, left * 9 // 10)
     if oversized and crowded and allowance >= share // 2:

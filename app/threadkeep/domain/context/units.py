@@ -127,6 +127,8 @@ class _Grouper:
         self._open: dict[str, list[tuple[_Exchange, _Slot]]] = {}
         self._approvals: dict[str, tuple[_Exchange, str]] = {}
         self._ids = CallIds(format_, self._seen)
+        self._unsaid: list[Event] = []
+        """Items that converted to nothing. They go with the rest of their reply, so that no compaction parts them."""
         self._newest = 0
 
     def add(self, event: Event) -> None:
@@ -138,8 +140,10 @@ class _Grouper:
         for index, message in enumerate(messages):
             count = len(self._exchanges)
             self._add(event, message, converted)
+            self._unsaid = []
             if index and len(self._exchanges) > count:
                 self._exchanges[count].needs_earlier = True
+        self._unsaid = [*self._unsaid[:1], event] if not messages and is_item(event.data["message"]) else []
 
     def finish(self) -> Grouping:
         self._grouping.units = [unit for exchange in self._exchanges if (unit := self._unit(exchange))]
@@ -198,7 +202,8 @@ class _Grouper:
         ):
             exchange.reply[-1] = [*exchange.reply[-1][0], event], both
         else:
-            exchange.reply.append(([event], message))
+            opens_reply = converted and content.role(message) == "assistant"
+            exchange.reply.append(([*self._unsaid, event] if opens_reply else [event], message))
 
     def _continues(self, last: _Exchange, event: Event, message: Message, has_calls: bool) -> bool:
         """Whether the message is more of the same reply. One that Responses has as several items becomes one."""

@@ -1,7 +1,7 @@
 """What differs between providers, behind one interface. Conversion, grouping and repair are written once, on top."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
@@ -210,18 +210,25 @@ class Seen:
 
     def get(self, id_: str) -> Message | None:
         """The item, block or call that has this id."""
+        nodes = self._nodes
         for message in self._unread:
-            if isinstance(own := message.get("id"), str):
-                self._nodes[own] = message
-            if isinstance(own := message.get("call_id"), str):
-                self._nodes[own] = message
-            if not isinstance(message.get("content"), str) or "tool_calls" in message:
-                for node in (*content.parts(message), *content.objects(message.get("tool_calls"))):
-                    node = content.mapping(node.get("functionCall")) or node
-                    if isinstance(own := node.get("id") or node.get("approvalId") or node.get("toolCallId"), str):
-                        self._nodes[own] = node
+            for key in ("id", "call_id"):
+                if key in message and isinstance(message[key], str):
+                    nodes[message[key]] = message
+            if message.get("role") in ("assistant", "model"):
+                nodes.update(_parts_by_id(message))
         self._unread.clear()
         return self._nodes.get(id_)
 
     def __contains__(self, id_: str) -> bool:
         return self.get(id_) is not None
+
+
+def _parts_by_id(reply: Message) -> Iterator[tuple[str, Message]]:
+    for key in ("tool_calls", "content", "parts"):
+        for part in reply[key] if isinstance(reply.get(key), list) else ():
+            node = part.get("functionCall", part) if isinstance(part, dict) else None
+            if isinstance(node, dict):
+                id_ = node.get("id") or node.get("approvalId") or node.get("toolCallId")
+                if isinstance(id_, str):
+                    yield id_, node
