@@ -8,7 +8,6 @@ The measures are those of `benchmarks.contexts`. It exits with 1 if a context is
 
 import sys
 import tempfile
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -63,6 +62,9 @@ class Score:
                 self.tokens += size(sent)
             previous = sent
 
+    def __str__(self) -> str:
+        return f"{self.contexts:,} | {self.invalid} | {self.over} | {self.stale} | {self.cached / self.tokens:.1%}"
+
 
 def size(messages: list[Message]) -> int:
     return sum(message.tokens for message in messages)
@@ -84,22 +86,24 @@ def refused_by_vendor(request: dict, contexts: list[dict]) -> int:
 
 
 def main() -> int:
-    recorded, scores = runs("chat_*", "responses_*", "anthropic_*"), defaultdict(Score)
+    recorded, own, faulty = runs("chat_*", "responses_*", "anthropic_*"), Score(), 0
+    print("| Format | Contexts | Invalid | Over | Stale | Cacheable |\n| --- | ---: | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
         for name, request in REQUESTS.items():
-            for_vendor = []
+            score, converted = Score(), []
             for run in recorded:
                 contexts = replay(Agent(server.http, "benchmark"), run, request)
-                is_own = request == {"format": run.format}
-                for row in ["The run's own"] * is_own + [name]:
-                    scores[row].add(run, contexts, "alternate" in request)
-                for_vendor += [] if is_own else contexts
+                score.add(run, contexts, "alternate" in request)
+                if request == {"format": run.format}:
+                    own.add(run, contexts, alternate=False)
+                else:
+                    converted += contexts
             if "--vendors" in sys.argv:
-                scores[name].invalid += refused_by_vendor(request, for_vendor)
-    print("| Format | Contexts | Invalid | Over | Stale | Cacheable |\n| --- | ---: | ---: | ---: | ---: | ---: |")
-    for name, s in sorted(scores.items(), key=lambda row: row[0] in REQUESTS):
-        print(f"| {name} | {s.contexts:,} | {s.invalid} | {s.over} | {s.stale} | {s.cached / s.tokens:.1%} |")
-    return int(any(score.invalid or score.over or score.stale for score in scores.values()))
+                score.invalid += refused_by_vendor(request, converted)
+            print(f"| {name} | {score} |", flush=True)
+            faulty += score.invalid + score.over + score.stale
+    print(f"| The run's own | {own} |")
+    return int(faulty > 0)
 
 
 if __name__ == "__main__":
