@@ -1,4 +1,4 @@
-"""`append_events` takes a version for each event, since each type has its own."""
+"""`append_events` takes a version for each event, since each type has its own, and marks work that may be inherited."""
 
 from alembic import op
 
@@ -84,6 +84,7 @@ STATEMENTS = (
             INSERT INTO jobs (stream_id, kind, target)
             SELECT p_stream, work.key, v_head FROM jsonb_each(p_work::jsonb) AS work
             WHERE coalesce(s.policy::jsonb -> work.key, work.value) = 'true'
+                OR (coalesce(s.policy::jsonb -> work.key, work.value) = '"inherited"' AND s.resource IS NOT NULL)
             ON CONFLICT (stream_id, kind) DO UPDATE SET target = excluded.target;
         END IF;
         RETURN v_head;

@@ -1,5 +1,6 @@
 """Agents, threads and resources."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -47,13 +48,14 @@ Words = Annotated[
 
 
 class PolicyChange(Strict):
-    """Settings that are left out stay as they are. Null returns one to the server's default."""
+    """Settings that are left out stay as they are. Null returns one to what is inherited, or the server's default."""
 
     window_tokens: Positive | None = None
     max_cells: Count | None = None
     max_cell_tokens: Count | None = None
     auto_compact: bool | None = None
     observe: bool | None = None
+    extract_memories: bool | None = None
     update_document: bool | None = None
     document_template: Template | None = None
     honcho: bool | None = None
@@ -83,7 +85,7 @@ class StreamInfo(Answer):
     """The format of the thread's messages, once anything has told."""
     metadata: JsonObject
     policy: Policy
-    """The stream's own settings over the server's defaults."""
+    """The stream's own settings, over those that a thread inherits from its resource, over the server's defaults."""
     created_at: datetime | None
     updated_at: datetime | None
     active_at: datetime | None
@@ -106,13 +108,17 @@ class AgentPage(Answer):
 
 async def describe(call: Call, stream: Stream) -> StreamInfo:
     title = await titles.of_stream(call.rt, stream) if Scope.READ in call.grant.scopes else None
-    return _info(call, ListedStream(stream, title))
+    return (await _infos(call, [ListedStream(stream, title)]))[0]
 
 
-def _info(call: Call, listed: ListedStream) -> StreamInfo:
+async def _infos(call: Call, listed: Sequence[ListedStream]) -> list[StreamInfo]:
+    in_force = await streams.policies_of(call.rt, [each.stream for each in listed])
+    return [_info(call, each, policy) for each, policy in zip(listed, in_force, strict=True)]
+
+
+def _info(call: Call, listed: ListedStream, policy: Policy) -> StreamInfo:
     """Leaves out the stored texts if the key cannot read."""
-    stream = listed.stream
-    metadata, policy = stream.metadata, call.rt.policy(stream)
+    stream, metadata = listed.stream, listed.stream.metadata
     if Scope.READ not in call.grant.scopes:
         metadata, policy = {}, policy.overlaid({"document_template": None})
     return StreamInfo(
@@ -152,7 +158,7 @@ async def find_threads(
     start = UUID(after) if after else UUID(int=0)
     found = await listings.threads_of_run(call.rt, call.grant, run_id, after=start, limit=limit + 1)
     items, next_ = paged(found, limit, lambda thread: thread.stream.ref.id.hex)
-    return StreamPage(items=[_info(call, thread) for thread in items], next=next_)
+    return StreamPage(items=await _infos(call, items), next=next_)
 
 
 @routes.agent("GET", "/threads", id="list_threads", confines=True)
@@ -190,7 +196,7 @@ async def list_resources(
 async def _page(call: Call, wanted: StreamFilter, order: ListOrder, after: str | None, limit: int) -> StreamPage:
     found = await stream_lists.page(call.rt, call.grant, wanted, order, after=after, limit=limit + 1)
     items, next_ = paged(found, limit, lambda listed: listed.cursor)
-    return StreamPage(items=[_info(call, listed) for listed in items], next=next_)
+    return StreamPage(items=await _infos(call, items), next=next_)
 
 
 @routes.stream("GET", "", id="get_{kind}")

@@ -39,7 +39,7 @@ class Line:
 @dataclass
 class Document(Fold):
     facets = (Facet.DOCUMENT,)
-    version = 3
+    version = 4
 
     text: str = ""
     revision: int = 0
@@ -73,6 +73,12 @@ class Document(Fold):
         earlier = {line.text: line.made_from for line in self.lines if not is_heading(line.text)}
         return borrowing.lenders(earlier, learned.splitlines(), said)
 
+    def learned_in(self, text: str) -> str:
+        """The model's lines that a caller's new text has left as they were, under the headings that it gives them."""
+        learned = {line.text for line in self.lines}
+        lines = (line.rstrip() for line in text.splitlines()) if learned else ()
+        return beyond("", "\n".join(line for line in lines if line in learned or is_heading(line)))
+
     def _revise(self, event: Event) -> None:
         if event.type == DOCUMENT_AMENDED.name:
             self.revision = self.revision and event.data["revision"]
@@ -82,12 +88,20 @@ class Document(Fold):
             is_gone = event.erased or event.type == DOCUMENT_DELETED.name
             self.own, self.own_seqs = ("", []) if is_gone else (event.data["text"], [event.seq])
             self._forget()
+            if not is_gone and event.data.get("learned"):
+                self._leave_to_model(event.data["learned"].splitlines(), event.seq)
             if event.type == DOCUMENT_DELETED.name:
                 self.revision = 0
         elif event.erased:
             self._forget()
         else:
             self.text, self.seqs, self.lines = event.data["text"], [event.seq], self._lines_of(event)
+
+    def _leave_to_model(self, lines: Sequence[str], seq: int) -> None:
+        """The caller has sent these lines, so they rest on no thread any more. The model may still revise them."""
+        facts = {line for line in lines if not is_heading(line)}
+        self.own = "".join(line for line in self.own.splitlines(keepends=True) if line.rstrip() not in facts)
+        self.lines = [Line(line, Origin("", 0, 0), [seq]) for line in lines]
 
     def _lines_of(self, event: Event) -> list[Line]:
         data, known = event.data, {line.text: line for line in self.lines}

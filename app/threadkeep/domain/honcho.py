@@ -8,7 +8,7 @@ from datetime import datetime
 from uuid import UUID
 
 from threadkeep.domain import quoting
-from threadkeep.domain.compaction.revision import spoken
+from threadkeep.domain.compaction.transcript import Spoken
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats import decode
 from threadkeep.domain.redaction import Redactor
@@ -89,8 +89,12 @@ def pieces(events: Iterable[Event], user: str, redactor: Redactor) -> list[Messa
     return [
         MessagePart(event.seq, part, user if decode(event.data).role == "user" else ASSISTANT, text, event.time)
         for event in events
-        for part, text in enumerate(_parts(_sendable(spoken(event), redactor)))
+        for part, text in enumerate(_parts(_sendable(_spoken(event), redactor)))
     ]
+
+
+def _spoken(event: Event) -> str:
+    return said.text if (said := Spoken.of(event)) else ""
 
 
 def _sendable(text: str, redactor: Redactor) -> str:

@@ -7,13 +7,16 @@ from enum import StrEnum, auto
 from uuid import UUID
 
 from threadkeep.domain.events import Facet
-from threadkeep.domain.policy import Policy
+from threadkeep.domain.policy import INHERITED, Policy
 from threadkeep.domain.search.chunks import SUPERSEDING
 from threadkeep.domain.usage import HISTORY
 
 ATTEMPTS = 6
 """After this many failures in a row a job is parked."""
 _LONGEST_WAIT_SECONDS = 900
+IF_INHERITED = "inherited"
+"""Marks the work for any thread that has a resource. An append reads only its own stream's row, which may be on another
+shard than the resource's, so the job finds out whether it is on."""
 
 
 class JobKind(StrEnum):
@@ -24,6 +27,7 @@ class JobKind(StrEnum):
     AUTO_COMPACT = auto()
     OBSERVE = auto()
     UPDATE_DOCUMENT = auto()
+    EXTRACT_MEMORIES = auto()
     INDEX = auto()
     ERASE = auto()
     """An erasure that has steps left."""
@@ -36,15 +40,16 @@ _CAUSED_BY: dict[JobKind, Collection[str]] = {
     JobKind.AUTO_COMPACT: (*HISTORY, Facet.SETTINGS),
     JobKind.OBSERVE: (Facet.MESSAGES, Facet.OBSERVATIONS, Facet.COMPACTIONS, Facet.SETTINGS),
     JobKind.UPDATE_DOCUMENT: (Facet.MESSAGES, Facet.CONTROL),
+    JobKind.EXTRACT_MEMORIES: (Facet.MESSAGES, Facet.CONTROL),
     JobKind.INDEX: (*HISTORY, *SUPERSEDING, Facet.MEMORIES, Facet.MEMORY_MARKS, Facet.CONTROL),
     JobKind.HONCHO: (Facet.MESSAGES, Facet.DOCUMENT, Facet.SETTINGS, Facet.CONTROL),
 }
 
 
-def caused_by(facets: Collection[str], defaults: Policy) -> dict[str, bool]:
+def caused_by(facets: Collection[str], defaults: Policy, *, has_model: bool) -> dict[str, bool | str]:
     """The work that events of these facets may cause, and whether it is on for a stream with no setting of its own."""
     return {
-        work: getattr(defaults, work, True)
+        work: getattr(defaults, work, True) or (has_model and work in INHERITED and IF_INHERITED)
         for work, causes in _CAUSED_BY.items()
         if any(facet in causes for facet in facets)
     }

@@ -9,6 +9,8 @@ from pydantic_core import PydanticCustomError
 from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
 
 TEMPLATE_CHARACTERS = 4000
+INHERITED = frozenset({"extract_memories", "update_document", "document_template"})
+"""What a thread takes from its resource. Were retention or redaction among them, an upgrade could erase or leak."""
 _NOT_IN_JSONB = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -38,6 +40,8 @@ class Policy(Strict):
     """Compact in the background once the thread reaches the `warning` band."""
     observe: bool = False
     """Have the configured model write observations."""
+    extract_memories: bool = False
+    """Have the configured model write memories of what users say."""
     update_document: bool = False
     """Have the configured model revise the document after a turn."""
     document_template: Template | None = None
@@ -51,3 +55,7 @@ class Policy(Strict):
 
     def overlaid(self, settings: JsonObject) -> "Policy":
         return self.model_copy(update=settings) if settings else self
+
+    def inheriting(self, resource: JsonObject) -> "Policy":
+        """With those of a resource's settings that its threads inherit."""
+        return self.overlaid({key: resource[key] for key in INHERITED & resource.keys()})

@@ -20,6 +20,12 @@ def tokens_of(draft: Draft) -> int:
     return tokens.count(text) if (text := text_of(draft)) else 0
 
 
+def name_of(event: Event) -> str:
+    """The name that a user's or assistant's message gives its speaker, or nothing."""
+    message = event.data.get("message", {}) if event.type == MESSAGE_ADDED.name else {}
+    return content.string(message.get("name")) if message.get("role") in ("user", "assistant") else ""
+
+
 def speaker(event: Event) -> str:
     """Where the text came from, in our own words."""
     if event.type != MESSAGE_ADDED.name:

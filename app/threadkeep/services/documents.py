@@ -12,6 +12,7 @@ from threadkeep.domain.event_types.documents import (
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
+from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
@@ -64,14 +65,20 @@ async def _revise(
     rt: Runtime, ref: StreamRef, attempt: Attempt, type_: str, data: JsonObject, expected: int | None
 ) -> tuple[Document, Written]:
     async def revision(view: View) -> list[Draft]:
-        current = (await view.fold(Document)).revision
+        document = await view.fold(Document)
+        current = document.revision
         if expected not in (None, current):
             detail = f"The document is at revision {current}, not {expected}. Read it, and apply your change to that."
             facts = {"expected": expected, "actual": current, "revision": current}
             raise Refusal(Code.REVISION_CONFLICT, detail, field="expected_revision", **facts)
         if type_ == DOCUMENT_DELETED.name and not current:
             return []
-        return [Draft(type_, {**data, "revision": await next_revision(view)})]
+        draft = Draft(type_, {**data, "revision": await next_revision(view)})
+        if type_ == DOCUMENT_REPLACED.name and (
+            learned := await offload.by_size(attempt.size, document.learned_in, data["text"])
+        ):
+            draft.data["learned"] = learned
+        return [draft]
 
     written = await writer.decide(rt, ref, attempt, revision)
     document, _ = await get(rt, ref, written.seq)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable, Sequence
 
 from threadkeep.domain.events import Facet
-from threadkeep.domain.jobs import caused_by
+from threadkeep.domain.jobs import IF_INHERITED, caused_by
 from threadkeep.domain.raw_events import RawEvent
 from threadkeep.domain.streams import Stream
 from threadkeep.services.runtime import Runtime
@@ -35,7 +35,7 @@ async def restore(
         await streams.advance(
             connection, stream.ref.id, head=head, controls=controls, turn=turn, recorded_at=last.recorded_at
         )
-    for work, by_default in caused_by(facets, rt.default_policy).items():
-        if stream.policy.get(work, by_default):
+    for work, by_default in caused_by(facets, rt.default_policy, has_model=bool(rt.model)).items():
+        if stream.policy.get(work, bool(stream.resource) if by_default == IF_INHERITED else by_default):
             await jobs.request(connection, stream.ref.id, work, head)
     return await streams.get(connection, stream.ref)

@@ -59,9 +59,10 @@ class Runtime:
     @cached_property
     def work_caused_by(self) -> Callable[[frozenset[str]], str]:
         """From the facets of a write to the JSON that tells `append_events` which jobs to mark."""
-        return cache(lambda facets: jsontext.dumps(caused_by(facets, self.default_policy)))
+        return cache(lambda facets: jsontext.dumps(caused_by(facets, self.default_policy, has_model=bool(self.model))))
 
     def policy(self, stream: Stream) -> Policy:
+        """Without what a thread inherits, for which see `policies`."""
         return self.default_policy.overlaid(stream.policy)
 
     def fingerprint(self, value: Any) -> bytes:

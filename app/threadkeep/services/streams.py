@@ -1,5 +1,6 @@
 """Listing streams, and setting their resource, metadata and policy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,9 +10,10 @@ from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.streams import STREAM_CONFIGURED
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.policy import Policy
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.scheduling import offload
-from threadkeep.services import preconditions, writer
+from threadkeep.services import policies, preconditions, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
@@ -41,6 +43,11 @@ async def as_seen(view: View) -> Stream:
         return view.stream
     then = await view.fold(Configuration)
     return replace(view.stream, head=view.seq, metadata=then.metadata, policy=then.policy)
+
+
+async def policies_of(rt: Runtime, found: Sequence[Stream]) -> list[Policy]:
+    async with rt.db.connection() as connection:
+        return await policies.of_streams(rt, connection, found)
 
 
 async def configure(

@@ -92,6 +92,52 @@ def test_what_came_from_a_retracted_message_goes_and_the_past_stays(places, mode
     assert owner.get("/document", as_of=before["seq"]) == before
 
 
+@pytest.mark.parametrize(("said", "summary"), [("Please forget where I live.", ""), ("Esquece isso.", "EMPTY")])
+def test_the_model_can_empty_its_part(places, model, said, summary):
+    thread, owner = places
+    model.play(reply(LISBON), reply(""), reply(summary))
+    texts = []
+    for turn in (TURN, (user("Don't forget the milk."), TURN[1]), (user(said), assistant("Done."))):
+        thread.say(*turn)
+        settled(thread)
+        texts.append(owner.get("/document")["text"])
+    assert texts == [LISBON, LISBON, ""]
+
+
+def test_a_callers_correction_of_one_line_leaves_the_others_to_the_model(places, model):
+    thread, owner = places
+    model.play(reply(f"{LISBON}- Ann has a cat.\n"), reply("## Home\n- Ann lives in Porto."))
+    thread.say(*TURN)
+    settled(thread)
+    corrected = owner.get("/document")["text"].replace("cat", "dog")
+    assert owner.put("/document", text=corrected)["text"] == corrected
+    thread.say(user("I have moved to Porto."), assistant("Noted."))
+    settled(thread)
+
+    assert owner.get("/document")["text"] == "## Home\n- Ann has a dog.\n- Ann lives in Porto.\n"
+
+
+def test_a_thread_inherits_three_settings_of_its_resource_and_no_other(modelled, model):
+    agent = Agent(modelled.http)
+    inherited = ON | {"document_template": "## Home\n- Town:"}
+    others = {"redact": False, "retention_days": 1, "observe": True, "window_tokens": 900}
+    default = agent.thread().put(resource="ann")["policy"]
+    agent.resource("ann").put(policy=inherited | others | {"extract_memories": True})
+    assert agent.get("/threads")["items"][0]["policy"] == default | inherited | {"extract_memories": True}
+    agent.resource("ann").put(policy={"extract_memories": None})
+    thread, opted_out = agent.thread(), agent.thread()
+    assert opted_out.put(resource="ann", policy={"update_document": False})["policy"]["update_document"] is False
+    model.requests.clear()
+    model.play(reply(LISBON))
+    for each in (opted_out, thread):
+        each.say(*TURN, resource="ann")
+        settled(each)
+
+    [request] = model.requests
+    assert "Town:" in request.messages[-1]["content"]
+    assert agent.resource("ann").get("/document")["text"] == LISBON
+
+
 def test_without_a_model_the_switch_leaves_no_job(thread):
     thread.put(policy=ON)
     thread.say(*TURN)

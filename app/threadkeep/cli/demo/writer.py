@@ -41,7 +41,7 @@ class DemoWriter:
 
     async def open(self, subject: str, **policy: int) -> None:
         """Turns off what the server's defaults could add, so that the demo reads the same and calls no model."""
-        quiet = dict.fromkeys(("auto_compact", "observe", "update_document", "honcho"), False)
+        quiet = dict.fromkeys(("auto_compact", "observe", "extract_memories", "update_document", "honcho"), False)
         await streams.configure(
             self.rt, self.ref, self.attempt(), resource=RESOURCE, metadata={"subject": subject}, policy=quiet | policy
         )

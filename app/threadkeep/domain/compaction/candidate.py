@@ -100,19 +100,23 @@ def is_error_message(text: str) -> bool:
 
 
 def parse_reply(text: str) -> Candidate:
-    """The last candidate in the reply, since drafts and echoed examples come before the answer."""
+    return _candidate(last_object(text, "summary", _SHAPE))
+
+
+def last_object(text: str, key: str, shape: str) -> dict[str, Any]:
+    """The last with this key, since drafts and echoed examples come before the answer. `shape` says what was wanted."""
     objects, answer = _scan(text)
-    values = [_decode(source) for source in objects]
-    for source, value in zip(reversed(objects), reversed(values), strict=True):
-        if value is None and '"summary"' in source:
-            raise UnreadableReply("unreadable", f"The JSON is malformed. {_SHAPE}")
-        if value is not None and "summary" in value:
-            return _candidate(value)
+    values: list[dict[str, Any] | None] = [_decode(source) for source in objects]
+    for source, value in zip(objects[::-1], values[::-1], strict=True):
+        if value is None and f'"{key}"' in source:
+            raise UnreadableReply("unreadable", f"The JSON is malformed. {shape}")
+        if value is not None and key in value:
+            return value
     if not answer.strip("\ufeff\x00 \t\r\n"):
-        raise UnreadableReply("empty", f"The reply is empty. {_SHAPE}")
+        raise UnreadableReply("empty", f"The reply is empty. {shape}")
     if is_error_message(answer) or any(value and value.get("error") for value in values):
-        raise UnreadableReply("error_message", f"The reply is an error message or a refusal. {_SHAPE}")
-    raise UnreadableReply("unreadable", f"The reply holds no JSON object with a summary. {_SHAPE}")
+        raise UnreadableReply("error_message", f"The reply is an error message or a refusal. {shape}")
+    raise UnreadableReply("unreadable", f"The reply holds no JSON object with `{key}`. {shape}")
 
 
 def _scan(text: str) -> tuple[list[str], str]:
@@ -146,12 +150,12 @@ def _object_at(text: str, start: int) -> tuple[str, int]:
         elif token[0] in "{[":
             depth += 1
             if depth > _MAX_DEPTH:
-                raise UnreadableReply("unreadable", f"The JSON is nested too deeply. {_SHAPE}")
+                raise UnreadableReply("unreadable", "The JSON is nested too deeply.")
         elif token[0] in "}]":
             depth -= 1
             if depth == 0:
                 return "".join(pieces) + text[start : token.end()], token.end()
-    raise UnreadableReply("truncated", "The JSON never closes. Write a shorter summary and escape quotes in strings.")
+    raise UnreadableReply("truncated", "The JSON never closes. Write less, and escape quotes in strings.")
 
 
 def _decode(source: str) -> dict[str, Any] | None:

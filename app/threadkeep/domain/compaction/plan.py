@@ -55,7 +55,7 @@ class CompactionInput:
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self.protected, self.carried, self.sources, self.tokens_before - self.item_tokens)
+        return Evidence(self.protected, self.carried, self.sources, self.tokens_before - self.item_tokens, self.events)
 
 
 def possible_ends(events: Sequence[Event], format_: Format) -> list[int]:

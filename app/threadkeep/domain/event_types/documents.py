@@ -33,6 +33,7 @@ class _Replacement(_Revision):
     text: str
     compactor: str | None = None
     learned: str | None = None
+    """The lines that a model wrote and may revise. In a caller's revision, those that it left as they were."""
     origin: Nullable[_Origin] = None
     made_from: list[list[Count]] | None = None
     """For each learned line, the seqs of the earlier revisions that it takes words from."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from threadkeep.domain.event_types.declaration import EventType, Facet
+from threadkeep.domain.event_types.declaration import EventType, Facet, refers_back
 from threadkeep.domain.event_types.payload import Payload, TextData
 from threadkeep.domain.fields import Positive
 
@@ -25,5 +25,13 @@ class _Marked(Payload):
     status: Literal["current", "superseded", "forgotten"]
 
 
+class _Considered(Payload):
+    through_seq: Positive
+
+
+MEMORIES_CONSIDERED = EventType(
+    "memories.considered", Facet.MEMORIES, _Considered, kept=("through_seq",), rule=refers_back("through_seq")
+)
+"""How far the model has read the thread for memories."""
 MEMORY_ADDED = EventType("memory.added", Facet.MEMORIES, _Added, kept=("supersedes",))
 MEMORY_MARKED = EventType("memory.marked", Facet.MEMORY_MARKS, _Marked, kept=("ids", "status"))

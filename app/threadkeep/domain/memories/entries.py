@@ -70,7 +70,7 @@ def of_event(event: Event) -> Entry | None:
         statements = _quotes(event)
     elif event.facet == Facet.MEMORY_MARKS:
         mark = Mark(event.data["ids"], MemoryStatus(event.data["status"]))
-    elif event.facet == Facet.MEMORIES:
+    elif event.type == MEMORY_ADDED.name:
         statements = [] if event.erased else [_written(event)]
         if superseded := event.data.get("supersedes"):
             mark = Mark(superseded, MemoryStatus.SUPERSEDED, id_of(event))

@@ -15,10 +15,11 @@ _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _WRITTEN = re.compile(rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?(?:,? ?(\d{{4}})\b)?", re.IGNORECASE)
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
 
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_NAMES = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _VAGUE = {"couple of": 2, "few": 3}
-_COUNTS = {"a": 1, **_VAGUE} | {name: number for number, name in enumerate(_NUMBERS, 1)}
+NUMBERS = {"a": 1} | {name: number for number, name in enumerate(_NAMES, 1)}
+_COUNTS = NUMBERS | _VAGUE
 _COUNT = rf"\d{{1,3}}|{'|'.join(map(re.escape, _COUNTS))}"
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _RELATIVE = re.compile(
@@ -29,7 +30,7 @@ _RELATIVE = re.compile(
       | (?P<count>{_COUNT})\ (?P<unit>day|week|month|year)s?\ ago
       | (?:past|(?<=the\ )last|last(?=\ \w+\ (?:of\ )?(?:day|week|month|year)s))
         (?:\ (?P<span>{_COUNT}))?\ (?P<span_unit>day|week|month|year)s?(?!\ of\b)
-      | (?:last|this|on|over\ the|at\ the)\ (?P<weekday>{"|".join(_WEEKDAYS)}|weekend)
+      | (?:last|this|on|over\ the|at\ the)\ (?P<weekday>{"|".join(WEEKDAYS)}|weekend)
       | (?P<which>last|this)\ (?P<calendar>week|month|year)(?!\ of\b)
     )\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
@@ -91,7 +92,7 @@ def _period(said: dict[str, str], today: date) -> Period:
         return back(_count(said.get("span", "a")) * _UNIT_DAYS[said["span_unit"]], 0)
     if "weekday" in said:
         weekend = said["weekday"] == "weekend"
-        days = (today.weekday() - _WEEKDAYS.index("saturday" if weekend else said["weekday"]) - 1) % 7 + 1
+        days = (today.weekday() - WEEKDAYS.index("saturday" if weekend else said["weekday"]) - 1) % 7 + 1
         return back(days, days - weekend)
     if "calendar" in said:
         return _in_calendar(said["calendar"], today, -1 if said["which"] == "last" else 0)

@@ -13,7 +13,7 @@ from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import shares
 from threadkeep.services import titles
 from threadkeep.services.background import honcho_mirror, upkeep
-from threadkeep.services.compaction import background, document_updater, observer_job
+from threadkeep.services.compaction import background, document_updater, memory_extractor, observer_job
 from threadkeep.services.erasure import eraser
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import embedding, indexer
@@ -33,6 +33,7 @@ HANDLERS: dict[JobKind, Handler] = {
     JobKind.AUTO_COMPACT: background.run_automatic,
     JobKind.OBSERVE: observer_job.run,
     JobKind.UPDATE_DOCUMENT: document_updater.run,
+    JobKind.EXTRACT_MEMORIES: memory_extractor.run,
     JobKind.INDEX: _index,
     JobKind.EMBED: embedding.run,
 }

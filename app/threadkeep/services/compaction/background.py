@@ -70,7 +70,8 @@ async def _by_model(rt: Runtime, thread: StreamRef, job: Job, through_seq: int) 
         _, work = await handovers.assign(rt, thread, 0, rt.model_input_tokens, until=through_seq)
         if work is None:
             return None
-        return Step(Question(work.prompt, work.about, partial(_judge, work.brief)), partial(_holds, work.brief.plan))
+        question = Question(work.prompt, work.about, partial(_judge, work.brief), verdict.read)
+        return Step(question, partial(_holds, work.brief.plan))
 
     await pipeline.run(rt, thread, job, next_chunk)
 

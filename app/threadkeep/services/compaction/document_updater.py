@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from threadkeep.domain.compaction import revision
+from threadkeep.domain.compaction import revision, verdict
 from threadkeep.domain.compaction.candidate import Candidate
 from threadkeep.domain.compaction.revision import Considered, RevisionInput
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.document import Document, Origin
-from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.events import Draft
 from threadkeep.domain.jobs import Job
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.services import documents, writer
-from threadkeep.services.compaction import pipeline
+from threadkeep.services import documents, policies, writer
+from threadkeep.services.compaction import pipeline, unread
 from threadkeep.services.compaction.pipeline import Question, Step
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
@@ -49,30 +49,18 @@ async def _plan(rt: Runtime, thread: StreamRef) -> _Plan | None:
     if rt.model is None:
         return None
     async with reading(rt, thread) as view:
-        if not rt.policy(view.stream).update_document or not (messages := await _unread(view, rt.model_input_tokens)):
+        if not (policy := await policies.of_stream(rt, view.connection, view.stream)).update_document:
+            return None
+        cursor = (await view.fold(Considered)).through_seq
+        if not (messages := await unread.spoken(view, cursor, rt.model_input_tokens, lambda said: said.ends_turn)):
             return None
         resource = view.stream.resource_ref
         owner = await View.open(view.connection, resource) if resource else view
         writer.refuse_erased(owner.stream)
-        key = "document_template"
-        template = view.stream.policy.get(key, rt.policy(owner.stream).document_template) or ""
-        read = RevisionInput(messages, await owner.fold(Document), template, rt.model_input_tokens)
+        read = RevisionInput(
+            messages, await owner.fold(Document), policy.document_template or "", rt.model_input_tokens
+        )
         return _Plan(view.stream, owner.stream, await documents.next_revision(owner), read)
-
-
-async def _unread(view: View, max_input_tokens: int) -> list[Event]:
-    """The spoken messages past the cursor, through the last finished turn, or as many as fit a prompt."""
-    found: list[Event] = []
-    finished, room = 0, max_input_tokens // 3
-    async for page in view.pages([Facet.MESSAGES], after=(await view.fold(Considered)).through_seq):
-        for event in filter(revision.spoken, page):
-            room -= revision.message_tokens(event, max_input_tokens)
-            if room < 0 and found:
-                return found[:finished] or found
-            found.append(event)
-            if revision.ends_turn(event):
-                finished = len(found)
-    return found[:finished]
 
 
 def _revision(rt: Runtime, plan: _Plan) -> Step:
@@ -103,14 +91,14 @@ def _revision(rt: Runtime, plan: _Plan) -> Step:
             return False
         owner = await _lock_owner(view)
         unchanged = owner.stream.epoch == plan.owner.epoch and await documents.next_revision(owner) == plan.revision
-        if not unchanged or not rt.policy(now).update_document:
+        if not unchanged or not (await policies.of_stream(rt, view.connection, now)).update_document:
             return False
         if for_resource:
             seq = await _append(rt, owner, for_resource)
             await dependencies.record(view.connection, thread.id, (1, read.through_seq), owner.ref.id, Copy.EVENT, seq)
         return True
 
-    return Step(Question(read.prompt(), read.about, judge), holds)
+    return Step(Question(read.prompt(), read.about, judge, verdict.read), holds)
 
 
 async def _withdraw(rt: Runtime, thread: StreamRef, job: Job) -> None:

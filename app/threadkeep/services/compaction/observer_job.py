@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from threadkeep.domain import items, observations
-from threadkeep.domain.compaction import echoes, handover, observer, prompt
+from threadkeep.domain.compaction import echoes, handover, observer, prompt, verdict
 from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.compaction.observer import ModelTask, Shares
 from threadkeep.domain.compaction.validator import Protected
@@ -13,7 +13,6 @@ from threadkeep.domain.items import Items
 from threadkeep.domain.jobs import Job
 from threadkeep.domain.observations import Observations, ObservationStatus
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.domain.texts import text_of
 from threadkeep.services import memory
 from threadkeep.services.compaction import pipeline, planner
 from threadkeep.services.compaction.pipeline import Question, Step
@@ -42,7 +41,7 @@ def _step(planned: View, work: ModelTask | Draft, still: Callable[[Observations]
     async def holds(view: View) -> bool:
         return view.stream.epoch == epoch and still(await view.fold(Observations))
 
-    return Step(work if isinstance(work, Draft) else Question(work.prompt, work.about, work.judge), holds)
+    return Step(work if isinstance(work, Draft) else Question(work.prompt, work.about, work.judge, verdict.read), holds)
 
 
 async def _next_step(rt: Runtime, view: View) -> Step | None:
@@ -101,13 +100,13 @@ async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shar
     room = (rt.model_input_tokens - prompt.OVERHEAD) * 4 // 5
     # Reflections come first: they tell of earlier times than the observations that are left.
     fitting = sorted((e for e in state.active if e.tokens <= room * 2 // 3), key=lambda e: not e.is_reflection)
-    totals = accumulate(entry.tokens + 8 for entry in fitting)
+    totals = accumulate(entry.tokens + 16 for entry in fitting)
     chosen = [entry for entry, total in zip(fitting, totals, strict=True) if total <= room]
     if len(chosen) < 2 or sum(entry.tokens for entry in chosen) < _SLIGHTEST:
         return None
     events = await view.at(entry.seq for entry in chosen)
-    texts = [text_of(events[entry.seq]) for entry in chosen]
-    work = observer.to_reflect(chosen, texts, await _protected(rt, view), shares.observations, rt.model_input_tokens)
+    written = [events[entry.seq] for entry in chosen]
+    work = observer.to_reflect(chosen, written, await _protected(rt, view), shares.observations, rt.model_input_tokens)
     return _step(view, work, lambda now: all(now.entries.get(entry.seq) == entry for entry in chosen))
 
 

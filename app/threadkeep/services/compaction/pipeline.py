@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from threadkeep.domain.compaction import prompt, verdict
-from threadkeep.domain.compaction.candidate import Candidate
+from threadkeep.domain.compaction import prompt
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
@@ -22,22 +22,25 @@ from threadkeep.store import jobs
 
 REJECTED = "compaction.rejected"
 
-Judge = Callable[[Candidate | Finding], Sequence[Draft]]
-"""Gives the events that a proposal leads to: its results, or one rejection."""
+_Proposal = TypeVar("_Proposal")
 Guard = Callable[[View], Awaitable[bool]]
 """Says, under the stream's lock, whether the plan still holds."""
 
 
 @dataclass(frozen=True)
-class Question:
+class Question(Generic[_Proposal]):
     prompt: Prompt
     about: JsonObject
-    judge: Judge
+    judge: Callable[[_Proposal | Finding], Sequence[Draft]]
+    """Gives the events that a proposal leads to: its results, or one rejection."""
+    read: Callable[[str], _Proposal | Finding]
+    last_judge: Callable[[_Proposal | Finding], Sequence[Draft]] | None = None
+    """Takes the place of `judge` for the second reply."""
 
 
 @dataclass(frozen=True)
 class Step:
-    work: Question | Draft
+    work: Question[Any] | Draft
     """A question for the model, or an event that needs none."""
     holds: Guard
 
@@ -65,18 +68,18 @@ async def run(
         raise
 
 
-async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question, holds: Guard) -> bool:
+async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question[_Proposal], holds: Guard) -> bool:
     """Asks once, and once more with the findings of a rejection. False if the plan went stale."""
     if rt.model is None:
         raise JobFailure("No model is configured for this worker.")
     asked, rules = question.prompt, ""
-    for _ in range(2):
+    for judge in (question.judge, question.last_judge or question.judge):
         failure = None
         try:
-            proposal = verdict.read(await metering.propose(rt, rt.model, ref, asked, question.about))
+            proposal = question.read(await metering.propose(rt, rt.model, ref, asked, question.about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
-        drafts = await offload.long(question.judge, proposal)
+        drafts = await offload.long(judge, proposal)
         if not await commit(rt, ref, job, drafts, holds):
             return False
         if not drafts or drafts[0].type != REJECTED:

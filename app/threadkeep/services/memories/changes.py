@@ -13,7 +13,6 @@ from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import log, writer
 from threadkeep.services.memories import ledgers, listing
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.search import indexer
 from threadkeep.services.views import View
 from threadkeep.services.writer import Attempt, Written
 from threadkeep.store import streams
@@ -31,7 +30,7 @@ async def add(
     supersedes: Sequence[str] = (),
 ) -> Memory:
     """It may supersede any memory of the same resource."""
-    ledger = await _whole(rt, ref) if supersedes else Ledger()
+    ledger = await ledgers.whole(rt, ref) if supersedes else Ledger()
 
     async def addition(view: View) -> list[Draft]:
         replaced = []
@@ -50,7 +49,7 @@ async def change(
     rt: Runtime, ref: StreamRef, attempt: Attempt, id_: str, *, text: str | None, status: MemoryStatus | None
 ) -> Memory:
     """Corrects the text, or else sets the status. Returns the memory that then stands."""
-    ledger = await _whole(rt, ref)
+    ledger = await ledgers.whole(rt, ref)
 
     async def decision(view: View) -> list[Draft]:
         memory = _found(ledger, ref, id_)
@@ -67,7 +66,7 @@ async def change(
     written = await writer.decide(rt, ref, attempt, decision)
     if text is not None and written.events and "text" in (await log.get_event(rt, ref, written.seq)).data:
         return await _added(rt, ref, written)
-    return _found(await _whole(rt, ref), ref, id_)
+    return _found(await ledgers.whole(rt, ref), ref, id_)
 
 
 def _successors(ledger: Ledger, memory: Memory) -> list[Memory]:
@@ -108,13 +107,4 @@ def _found(ledger: Ledger, ref: StreamRef, id_: str) -> Memory:
 
 
 async def _added(rt: Runtime, ref: StreamRef, written: Written) -> Memory:
-    return _found(await _whole(rt, ref), ref, entries.id_of(await log.get_event(rt, ref, written.seq)))
-
-
-async def _whole(rt: Runtime, ref: StreamRef) -> Ledger:
-    """However long indexing takes: a change must not miss a repeat."""
-    if not (loaded := await ledgers.of_stream(rt, ref)).behind:
-        return loaded.ledger
-    for behind in loaded.behind:
-        await indexer.catch_up(rt, behind)
-    return (await ledgers.of_stream(rt, ref)).ledger
+    return _found(await ledgers.whole(rt, ref), ref, entries.id_of(await log.get_event(rt, ref, written.seq)))

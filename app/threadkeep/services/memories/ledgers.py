@@ -77,6 +77,15 @@ async def of_stream(rt: Runtime, ref: StreamRef) -> Loaded:
         return await load(rt, connection, indexer.owner_of(await streams.get(connection, ref)))
 
 
+async def whole(rt: Runtime, ref: StreamRef) -> Ledger:
+    """However long indexing takes: a change must not miss a repeat."""
+    if not (loaded := await of_stream(rt, ref)).behind:
+        return loaded.ledger
+    for behind in loaded.behind:
+        await indexer.catch_up(rt, behind)
+    return (await of_stream(rt, ref)).ledger
+
+
 def _without_settings(stream: Stream) -> Stream:
     return replace(stream, metadata={}, policy={})
 

@@ -21,6 +21,7 @@ class SearchOptions(TypedDict, total=False):
     kinds: Sequence[str] | None
     since: datetime | str | None
     until: datetime | str | None
+    asked_at: datetime | str | None
     limit: int | None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from threadkeep.domain import tokens
+from threadkeep.domain.compaction import implied_dates
 from threadkeep.domain.compaction.candidate import Candidate
 from threadkeep.domain.compaction.validator.contradictions import Claims
 from threadkeep.domain.compaction.validator.evidence import Evidence, Protected
@@ -13,6 +14,7 @@ from threadkeep.domain.compaction.validator.items import alterations, omissions
 from threadkeep.domain.compaction.validator.sources import Sources
 from threadkeep.domain.compaction.validator.substance import defects, is_single
 from threadkeep.domain.compaction.validator.text import sentences
+from threadkeep.domain.texts import name_of
 
 __all__ = ["MISSING_ITEM", "Evidence", "Finding", "Protected", "validate"]
 
@@ -30,7 +32,8 @@ def validate(candidate: Candidate, evidence: Evidence) -> list[Finding]:
 
 def _checks(candidate: Candidate, evidence: Evidence) -> Iterator[Iterator[Finding]]:
     protected = evidence.protected
-    sources = Sources([*evidence.sources, *(item.text for item in protected.values())])
+    texts = [*evidence.sources, *(item.text for item in protected.values()), *{*map(name_of, evidence.events)}]
+    sources = Sources(texts, implied_dates.of_events(evidence.events))
     summary, step = list(sentences(candidate.summary)), list(sentences(candidate.next_step or ""))
     claims = Claims(protected.values())
     yield alterations(candidate.items, evidence)

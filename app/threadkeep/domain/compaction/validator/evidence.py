@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from threadkeep.domain.events import Event
+
 
 @dataclass(frozen=True)
 class Protected:
@@ -21,6 +23,8 @@ class Evidence:
     """All the text that the candidate stands for."""
     allowance: int
     """The summary and the next step together must take fewer tokens than this."""
+    events: Sequence[Event] = ()
+    """Those that the sources are from. The candidate may state their speakers, and the dates that they imply."""
 
     @property
     def protected(self) -> dict[int, Protected]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 from functools import cached_property
 from itertools import pairwise
 
@@ -22,8 +23,8 @@ _HASH = re.compile(r"\b(?=[0-9a-f-]{0,40}?[a-f][0-9]{1,12}[a-f])[0-9a-f][0-9a-f-
 class Sources:
     """Nothing is prepared until a question needs it."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = list(texts)
+    def __init__(self, texts: Iterable[str], dates: Iterable[date] = ()) -> None:
+        self._texts, self._dates = list(texts), dates
         self._scans_left = _SCANS
         self._identifiers: dict[str, bool] = {}
 
@@ -169,7 +170,8 @@ class Sources:
     @cached_property
     def _readings(self) -> set[str]:
         ordinals = {str(value) for name, value in ORDINALS.items() if name in self._words}
-        return ordinals.union(_found(_readings_in, self._cased))
+        dates = {reading for day in self._dates for reading in (f"{day:%m-%d}", str(day.year))}
+        return ordinals.union(dates, _found(_readings_in, self._cased))
 
 
 def _found(find: Callable[[str], Iterable[str]], text: str) -> Iterator[str]:

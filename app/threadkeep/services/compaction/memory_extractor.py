@@ -1,0 +1,55 @@
+"""The memory extractor: the model reads what users have said in a thread, and writes memories on that thread."""
+
+from functools import partial
+
+from threadkeep.domain.compaction import extraction
+from threadkeep.domain.compaction.extraction import Extracted, Extraction
+from threadkeep.domain.jobs import Job
+from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.scheduling import offload
+from threadkeep.services import policies
+from threadkeep.services.compaction import pipeline, unread
+from threadkeep.services.compaction.pipeline import Question, Step
+from threadkeep.services.memories import ledgers
+from threadkeep.services.runtime import Runtime
+from threadkeep.services.search import indexer
+from threadkeep.services.views import View, reading
+
+_RESTARTS = 3
+
+
+async def run(rt: Runtime, thread: StreamRef, job: Job) -> None:
+    if rt.model and thread.kind is Kind.THREAD:
+        await pipeline.run(rt, thread, job, partial(_next_step, rt, thread), restarts=_RESTARTS)
+
+
+async def _next_step(rt: Runtime, thread: StreamRef) -> Step | None:
+    async with reading(rt, thread) as view:
+        if not await _is_on(rt, view):
+            return None
+        planned, cursor = view.stream, (await view.fold(Extracted)).through_seq
+        # A batch ends with the user, so that a reply is read along with the answer to it.
+        messages = await unread.spoken(
+            view, cursor, rt.model_input_tokens, lambda said: said.by_user, extraction.REPLY_CHARACTERS
+        )
+    if not messages:
+        return None
+    ledger = await ledgers.whole(rt, thread)
+    task = Extraction(thread, messages, ledger, rt.model_input_tokens)
+
+    async def holds(view: View) -> bool:
+        now = view.stream
+        if (now.epoch, now.resource) != (planned.epoch, planned.resource) or not await _is_on(rt, view):
+            return False
+        # What was forgotten during the call must not be written again.
+        latest = await ledgers.as_indexed(rt, view.connection, indexer.owner_of(now))
+        return latest.retired_digest == ledger.retired_digest
+
+    if not any(said.by_user for said in task.messages.values()):
+        return Step(extraction.considered(task.through_seq), holds)
+    prompt = await offload.long(task.prompt)
+    return Step(Question(prompt, task.about, task.judge, extraction.read, partial(task.judge, in_part=True)), holds)
+
+
+async def _is_on(rt: Runtime, thread: View) -> bool:
+    return (await policies.of_stream(rt, thread.connection, thread.stream)).extract_memories
