@@ -98,7 +98,8 @@ def _similar(*, among: bool, by_pgvector: bool) -> Query:
     else:
         pairs = sa.select(sa.func.unnest(table.c.embedding).label("a"), sa.func.unnest(sought).label("b"))
         each = pairs.correlate(table).subquery().c
-        product = sa.select(sa.func.sum(each.a * each.b)).scalar_subquery()
+        # Models give components as small as 1e-33. In single precision their product underflows, which is an error.
+        product = sa.select(sa.func.sum(sa.cast(each.a, sa.Double) * each.b)).scalar_subquery()
     return Query(
         sa.select(table.c.stream_id, sa.func.array_agg(table.c.chunk), sa.func.array_agg(product))
         .where(table.c.stream_id == sa.any_(_owners), table.c.model == arg("model"))
