@@ -52,5 +52,7 @@ class Embedder:
     def _vector(self, text, model):
         """Not of length 1. Any model but `small` has the topics in another order."""
         topics = TOPICS if model == "small" else TOPICS[::-1]
-        vector = [5.0 if any(word in text for word in words) else TINY for words in topics] + [1.0] * (self.dimension - 3)
+        vector = [5.0 if any(word in text for word in words) else TINY for words in topics] + [1.0] * (
+            self.dimension - 3
+        )
         return None if self.garbled else vector

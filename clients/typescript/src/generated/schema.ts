@@ -2481,7 +2481,7 @@ export interface components {
             metadata: {
                 [key: string]: unknown;
             };
-            /** @description The stream's own settings over the server's defaults. */
+            /** @description The stream's own settings, over those that a thread inherits from its resource, over the server's defaults. */
             policy: components["schemas"]["Policy"];
             created_at: string | null;
             updated_at: string | null;
@@ -3174,6 +3174,11 @@ export interface components {
              */
             observe: boolean;
             /**
+             * @description Have the configured model write memories of what users say.
+             * @default false
+             */
+            extract_memories: boolean;
+            /**
              * @description Have the configured model revise the document after a turn.
              * @default false
              */
@@ -3198,7 +3203,7 @@ export interface components {
         };
         /**
          * PolicyChange
-         * @description Settings that are left out stay as they are. Null returns one to the server's default.
+         * @description Settings that are left out stay as they are. Null returns one to what is inherited, or the server's default.
          */
         PolicyChange: {
             window_tokens?: number | null;
@@ -3206,6 +3211,7 @@ export interface components {
             max_cell_tokens?: number | null;
             auto_compact?: boolean | null;
             observe?: boolean | null;
+            extract_memories?: boolean | null;
             update_document?: boolean | null;
             document_template?: string | null;
             honcho?: boolean | null;
@@ -3673,7 +3679,7 @@ export interface components {
             metadata: {
                 [key: string]: unknown;
             };
-            /** @description The stream's own settings over the server's defaults. */
+            /** @description The stream's own settings, over those that a thread inherits from its resource, over the server's defaults. */
             policy: components["schemas"]["Policy"];
             created_at: string | null;
             updated_at: string | null;

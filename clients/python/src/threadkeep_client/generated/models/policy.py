@@ -18,6 +18,7 @@ class Policy:
         max_cell_tokens (int): Approximate tokens of cells shown per scope. Default: 8000.
         auto_compact (bool): Compact in the background once the thread reaches the `warning` band. Default: False.
         observe (bool): Have the configured model write observations. Default: False.
+        extract_memories (bool): Have the configured model write memories of what users say. Default: False.
         update_document (bool): Have the configured model revise the document after a turn. Default: False.
         document_template (None | str): Markdown that shows the model what to keep in the document, and under which
             headings.
@@ -32,6 +33,7 @@ class Policy:
     max_cell_tokens: int = 8000
     auto_compact: bool = False
     observe: bool = False
+    extract_memories: bool = False
     update_document: bool = False
     honcho: bool = False
     redact: bool = True
@@ -47,6 +49,8 @@ class Policy:
         auto_compact = self.auto_compact
 
         observe = self.observe
+
+        extract_memories = self.extract_memories
 
         update_document = self.update_document
 
@@ -68,6 +72,7 @@ class Policy:
                 "max_cell_tokens": max_cell_tokens,
                 "auto_compact": auto_compact,
                 "observe": observe,
+                "extract_memories": extract_memories,
                 "update_document": update_document,
                 "document_template": document_template,
                 "honcho": honcho,
@@ -91,6 +96,8 @@ class Policy:
 
         observe = d.pop("observe")
 
+        extract_memories = d.pop("extract_memories")
+
         update_document = d.pop("update_document")
 
         def _parse_document_template(data: object) -> None | str:
@@ -112,6 +119,7 @@ class Policy:
             max_cell_tokens=max_cell_tokens,
             auto_compact=auto_compact,
             observe=observe,
+            extract_memories=extract_memories,
             update_document=update_document,
             document_template=document_template,
             honcho=honcho,

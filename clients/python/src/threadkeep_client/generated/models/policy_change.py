@@ -13,7 +13,7 @@ T = TypeVar("T", bound="PolicyChange")
 
 @_attrs_define
 class PolicyChange:
-    """Settings that are left out stay as they are. Null returns one to the server's default.
+    """Settings that are left out stay as they are. Null returns one to what is inherited, or the server's default.
 
     Attributes:
         window_tokens (int | None | Unset):
@@ -21,6 +21,7 @@ class PolicyChange:
         max_cell_tokens (int | None | Unset):
         auto_compact (bool | None | Unset):
         observe (bool | None | Unset):
+        extract_memories (bool | None | Unset):
         update_document (bool | None | Unset):
         document_template (None | str | Unset):
         honcho (bool | None | Unset):
@@ -33,6 +34,7 @@ class PolicyChange:
     max_cell_tokens: int | None | Unset = UNSET
     auto_compact: bool | None | Unset = UNSET
     observe: bool | None | Unset = UNSET
+    extract_memories: bool | None | Unset = UNSET
     update_document: bool | None | Unset = UNSET
     document_template: None | str | Unset = UNSET
     honcho: bool | None | Unset = UNSET
@@ -69,6 +71,12 @@ class PolicyChange:
             observe = UNSET
         else:
             observe = self.observe
+
+        extract_memories: bool | None | Unset
+        if isinstance(self.extract_memories, Unset):
+            extract_memories = UNSET
+        else:
+            extract_memories = self.extract_memories
 
         update_document: bool | None | Unset
         if isinstance(self.update_document, Unset):
@@ -113,6 +121,8 @@ class PolicyChange:
             field_dict["auto_compact"] = auto_compact
         if observe is not UNSET:
             field_dict["observe"] = observe
+        if extract_memories is not UNSET:
+            field_dict["extract_memories"] = extract_memories
         if update_document is not UNSET:
             field_dict["update_document"] = update_document
         if document_template is not UNSET:
@@ -175,6 +185,15 @@ class PolicyChange:
 
         observe = _parse_observe(d.pop("observe", UNSET))
 
+        def _parse_extract_memories(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        extract_memories = _parse_extract_memories(d.pop("extract_memories", UNSET))
+
         def _parse_update_document(data: object) -> bool | None | Unset:
             if data is None:
                 return data
@@ -226,6 +245,7 @@ class PolicyChange:
             max_cell_tokens=max_cell_tokens,
             auto_compact=auto_compact,
             observe=observe,
+            extract_memories=extract_memories,
             update_document=update_document,
             document_template=document_template,
             honcho=honcho,
