@@ -40,6 +40,10 @@ def test_its_database_gives_the_same_answers_and_carries_on(release, tmp_path):
     with Server(data_dir=tmp_path / "data", receipt_days=0) as server:
         agent = Agent(server.http, AGENT, (release / "sample-key").read_text())
         assert_answers(agent, lines(release / "answers.jsonl"))
+        recent = agent.every("/threads", order="recent")
+        assert recent == sorted(recent, key=lambda thread: thread["updated_at"], reverse=True)
+        assert all(thread["title"] for thread in recent)
+        assert [thread["name"] for thread in agent.every("/threads", metadata="channel:mail")] == ["everyday", "fork"]
         thread = agent.thread("everyday")
         assert thread.send("POST", "/messages", REPEATABLE, key="first").headers["Idempotent-Replayed"] == "true"
         assert agent.post("/search", query="marmot", thread="everyday")["items"]

@@ -84,7 +84,7 @@ class MarkedHistory:
         log = self._random.choice(self._open(is_thread=True) * 2 + self._open(is_thread=False))
         writes = [self._cell, self._note, self._note, self._document, self._metadata, self._artifact]
         if log.is_thread:
-            writes += [self._messages, self._turn] * 4 + [self._context, self._fork] * 2
+            writes += [self._messages, self._turn] * 4 + [self._context, self._fork, self._move] * 2
             writes += [self._state, self._checkpoint, self._long_result, self._compaction, self._unwritten]
         writes += [self._observation] * (1 if log.is_thread else 6) + [self._reflection] * (1 if log.is_thread else 3)
         self._random.choice(writes)(log)
@@ -239,7 +239,9 @@ class MarkedHistory:
     def _context(self, log):
         said = [text.marker for each in self._logs for text in each.staying("message")]
         query = self._random.choice(said) + " like" if said else None
-        log.stream.context(8_000, query=query, system=self._label(log), run_id=self._label(log))
+        further = {"resources": [each.stream.name for each in self._open(is_thread=False)], "recall": True}
+        for options in ({}, further):
+            log.stream.context(8_000, query=query, system=self._label(log), run_id=self._label(log), **options)
         log.stream.post("/resumes", max_tokens=4_000)
 
     def _unwritten(self, _):
@@ -249,6 +251,12 @@ class MarkedHistory:
     def _compaction(self, log):
         log.stream.say(user("Tell me more. " * 60), assistant("There is more. " * 200))
         log.stream.post("/compactions", keep_tokens=0)
+
+    def _move(self, log):
+        old, log.resource = log.resource, self._random.choice(self._open(is_thread=False))
+        log.stream.post("/moves", resource=log.resource.stream.name)
+        if old and old is not log.resource:
+            old.taught = [text for text in old.taught if text not in log.texts]
 
     def _fork(self, source):
         # One draw whatever the head is, since background work moves it.

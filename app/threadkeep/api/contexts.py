@@ -11,7 +11,7 @@ from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AnswerWithExtras, Json, Limit, example, paged
 from threadkeep.api.memory import Correlation
 from threadkeep.api.neutral import NeutralMessage, WithNeutral
-from threadkeep.domain import jsontext, tokens
+from threadkeep.domain import jsontext, limits, tokens
 from threadkeep.domain.access import Scope
 from threadkeep.domain.context import cache_marks, chain, settings
 from threadkeep.domain.context.addition import Inclusion, Omission, Reset
@@ -53,6 +53,8 @@ class ContextRequest(Strict):
     recall_tokens: Count | None = None
     """The most that memories and passages take in the context. Without it, they start with up to half of
     `max_tokens`, at most 4,000, and each later turn may add a seventh of that."""
+    resources: Annotated[list[Name], Field(max_length=limits.FURTHER_RESOURCES)] | None = None
+    """Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages."""
     honcho: bool = False
     """Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why."""
     run_id: Label | None = None
@@ -71,7 +73,9 @@ class ContextRequest(Strict):
 
     def options(self) -> ContextOptions:
         chosen = {name: getattr(self, name) for name in ContextOptions.__dataclass_fields__}
-        return ContextOptions(**{**chosen, "tools": self.tools or []})
+        return ContextOptions(
+            **{**chosen, "tools": self.tools or [], "resources": [*dict.fromkeys(self.resources or ())]}
+        )
 
 
 class ContextSummary(Answer):

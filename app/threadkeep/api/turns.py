@@ -42,7 +42,7 @@ class TurnRequest(ContextRequest, Write):
     messages_format: FormatName | None = None
     """The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer."""
     resource: Name | None = None
-    """The resource that the thread belongs to. It is set once."""
+    """The resource that the thread belongs to. Once it is set, only `POST moves` changes it."""
     context_id: Label | None = None
     """The context that the model's reply answers. It decides whether the reply's thinking can be sent again."""
     importance: Importance | None = None

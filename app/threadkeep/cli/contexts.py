@@ -27,6 +27,9 @@ System = Annotated[str | None, typer.Option(help="Your system text.")]
 Tools = Annotated[Path | None, typer.Option(help="Your tools as JSON, to count them; - is stdin.")]
 Query = Annotated[str | None, typer.Option(help="Recall what matches this.")]
 Recall = Annotated[bool, typer.Option(help="Carry the user's memories, and passages that bear on the turn.")]
+Resources = Annotated[
+    list[str] | None, typer.Option("--resources", metavar="NAME", help="Also read this resource. Repeat it.")
+]
 RecallTokens = Annotated[int | None, typer.Option(min=0, help="The most that those may take.")]
 Honcho = Annotated[bool, typer.Option("--honcho", help="Add Honcho's context for a mirrored thread.")]
 TokenScale = Annotated[float | None, typer.Option(min=0, help="For a model that counts more tokens.")]
@@ -62,6 +65,7 @@ def turn(
     query: Query = None,
     recall: Recall = True,
     recall_tokens: RecallTokens = None,
+    resources: Resources = None,
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
@@ -98,6 +102,7 @@ def turn(
             query=query,
             recall=recall,
             recall_tokens=recall_tokens,
+            resources=resources,
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,
@@ -125,6 +130,7 @@ def context(
     query: Query = None,
     recall: Recall = False,
     recall_tokens: RecallTokens = None,
+    resources: Resources = None,
     honcho: Honcho = False,
     token_scale: TokenScale = None,
     keep_thinking: KeepThinking = False,
@@ -151,6 +157,7 @@ def context(
             query=query,
             recall=recall,
             recall_tokens=recall_tokens,
+            resources=resources,
             honcho=honcho,
             token_scale=token_scale,
             keep_thinking=keep_thinking,

@@ -1,6 +1,6 @@
 """Who a request acts for, and what its key allows."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
@@ -66,6 +66,11 @@ class Grant:
             raise Refusal(Code.FORBIDDEN, "This key is confined to another resource.", field="resource")
         return self.resource
 
+    def check_resources(self, names: Sequence[str]) -> None:
+        for index, name in enumerate(names):
+            if self.resource not in (None, name):
+                raise Refusal(Code.FORBIDDEN, "This key is confined to another resource.", field=f"resources[{index}]")
+
     def reaches(self, stream: Stream) -> bool:
         """A name that no thread ever had is within reach: it has no events, and a write would take it."""
         ref = stream.ref
@@ -76,8 +81,10 @@ class Grant:
         return self.resource in (None, stream.resource) or stream.created_at is None
 
     def reaches_receipt(self, receipt: Receipt) -> bool:
-        """Of a thread that it reaches. A resource gets none of the contexts made under a free name, or for another."""
-        return self.resource is None or (not receipt.is_unowned and receipt.state.resource in (None, self.resource))
+        """Of a thread that it reaches. A resource gets no context that was made under a free name, or read another."""
+        state = receipt.state
+        is_own = not receipt.is_unowned and not state.further and state.resource in (None, self.resource)
+        return self.resource is None or is_own
 
     def may_erase(self, stream: Stream) -> bool:
         """Whether the stream was ever used, as far as this key may know. A context uses a name without taking it."""

@@ -7,6 +7,7 @@ BATCH_EVENTS = 5_000
 HISTORY_MESSAGES = 50_000
 JSON_DEPTH = 100
 NAME_CHARACTERS = 200
+FURTHER_RESOURCES = 10
 PAGE_ITEMS = 1_000
 LARGEST_NUMBER = 2**53 - 1
 """The largest seq or count that every JSON reader holds exactly."""

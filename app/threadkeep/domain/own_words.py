@@ -17,7 +17,7 @@ _OURS = re.compile(
       | \#\ .{1,60}\n.{0,200}Lines\ that\ start\ with\ >\ quote
       | \#\ Handover\n\n\#\#\ Goal$
       | \#\#\ (?:Digest\ of\ earlier\ messages|Handover:\ a\ summary|The\ task:\ the\ user's|The\ current\ request,
-          |(?:Observations|Reflections)\ of\ this\ (?:thread|resource)$)
+          |(?:Observations|Reflections)\ of\ (?:this\ (?:thread|resource)$|the\ shared\ resource\ ))
       | \((?:The\ conversation\ so\ far\ follows|There\ is\ no\ new\ message\.\ Continue)\.\)$
     ).*+(?:\n.++|\n(?=\n\#\#\ ))*+""",
     re.MULTILINE | re.VERBOSE,

@@ -31,7 +31,7 @@ async def move(rt: Runtime, grant: Grant, ref: StreamRef, attempt: Attempt, reso
         old = await _lock_both(connection, thread.resource_ref, ref.sibling(Kind.RESOURCE, resource))
         await removal.remove_stream(connection, thread)
         if old:
-            await _leave_receipts(connection, ref, old.ref)
+            await _leave_receipts(view, old.ref)
             await _withdraw_lines(rt, await View.of(connection, old), ref)
         thread.resource = None
         await writer.join_resource(connection, thread, resource)
@@ -56,10 +56,14 @@ async def _lock_both(connection: Connection, old: StreamRef | None, new: StreamR
     return locked[old] if old else None
 
 
-async def _leave_receipts(connection: Connection, thread: StreamRef, old: StreamRef) -> None:
-    """They name the old resource, so they go when that is erased whole. No event is at seq 0 for a lesser erasure."""
-    for chain in await receipts.disown(connection, thread.id):
-        await dependencies.record(connection, old.id, (0, 0), thread.id, Copy.RECEIPT, chain)
+async def _leave_receipts(thread: View, old: StreamRef) -> None:
+    """Those since the last move name the old resource, so they go when that is erased whole.
+
+    They are recorded as copies of its seq 0, which no erasure of chosen events reaches.
+    """
+    moves = [control.seq for control in thread.visibility.controls if control.type == THREAD_MOVED.name]
+    for chain in await receipts.disown(thread.connection, thread.ref.id, from_seq=max(moves, default=0)):
+        await dependencies.record(thread.connection, old.id, (0, 0), thread.ref.id, Copy.RECEIPT, chain)
 
 
 async def _withdraw_lines(rt: Runtime, old: View, thread: StreamRef) -> None:

@@ -50,9 +50,13 @@ async def add(
 
 
 async def _cited(view: View, name: str, sources: Sequence[Source]) -> View:
-    """The thread of that name, held until the commit, so that an erasure of it cannot miss the observation."""
+    """The thread of that name, pinned until the commit, so that an erasure of it cannot miss the observation.
+
+    To hold it would risk a deadlock with a writer that has locked the thread and waits for its resource.
+    """
     ref = view.ref.sibling(Kind.THREAD, name)
-    thread = view if ref == view.ref else await View.of(view.connection, await streams.hold(view.connection, ref))
+    await streams.pin(view.connection, [ref.id])
+    thread = view if ref == view.ref else await View.open(view.connection, ref)
     for index, source in enumerate(sources):
         if source.thread != name:
             continue

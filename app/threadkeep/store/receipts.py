@@ -32,6 +32,7 @@ table = sa.Table(
     sa.Column("key_hash", sa.LargeBinary),
     sa.Column("link", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
+    # Whether a key that is confined to the thread's resource is kept from listing it.
     sa.Column("unowned", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("receipts_by_settings", "stream_id", "settings", "number"),
     sa.Index("receipts_by_seq", "stream_id", "seq"),
@@ -84,7 +85,9 @@ _EXPIRED = Query(
     )
     .limit(arg("limit", sa.Integer))
 )
-_DISOWN = Query(table.update().where(_of_stream, ~table.c.unowned).values(unowned=True).returning(table.c.chain))
+_DISOWN = Query(
+    table.update().where(_of_stream, table.c.seq >= arg("seq")).values(unowned=True).returning(table.c.chain)
+)
 _delete = table.delete().where(_of_stream).returning(table.c.number)
 _DELETE_FROM_SEQ = Query(_delete.where(table.c.seq >= arg("seq")))
 _DELETE_IN_CHAIN = Query(
@@ -116,7 +119,7 @@ def values_of(context: Context, key: str | None, key_hash: bytes | None) -> dict
         "adds": added is not None,
         "link": added.dumps() if added else "",
         "body": jsontext.dumps(receipt.state),
-        "unowned": receipt.is_unowned,
+        "unowned": receipt.is_unowned or bool(receipt.state.further),
     }
 
 
@@ -221,9 +224,9 @@ async def page(
     return [_found(row) for row in rows]
 
 
-async def disown(connection: Connection, stream_id: UUID) -> set[int]:
-    """Takes the thread's receipts so far out of the lists of confined keys, and returns their chains."""
-    return {chain for (chain,) in await _DISOWN.rows(connection, stream_id=stream_id)}
+async def disown(connection: Connection, stream_id: UUID, *, from_seq: int) -> set[int]:
+    """Takes the thread's receipts from that seq on out of the lists of confined keys, and returns their chains."""
+    return {chain for (chain,) in await _DISOWN.rows(connection, stream_id=stream_id, seq=from_seq)}
 
 
 async def expire(connection: Connection, *, before: int, limit: int) -> int:

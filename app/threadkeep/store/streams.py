@@ -142,6 +142,11 @@ async def get(connection: Connection, ref: StreamRef) -> Stream:
     return named(ref, await _GET.row(connection, id=ref.id))
 
 
+async def get_all(connection: Connection, refs: Sequence[StreamRef]) -> list[Stream]:
+    rows = {row["id"]: row for row in await _GET_ALL.rows(connection, ids=[ref.id for ref in refs])} if refs else {}
+    return [named(ref, rows.get(ref.id)) for ref in refs]
+
+
 async def find(connection: Connection, stream_id: UUID) -> Stream | None:
     """The stream with this id, unless it was erased whole and so has no name."""
     row = await _GET.row(connection, id=stream_id)

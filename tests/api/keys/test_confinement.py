@@ -225,3 +225,15 @@ def test_a_move_hands_a_thread_over_without_the_old_resources_contexts(owner, ho
         refused(caller.send("GET", f"/contexts/{before['id']}"), 404, "not_found")
         assert [day["contexts"] for day in caller.every("/usage")] == [1]
     refused(ann.send("GET", "/usage", resource="guest"), 403, "forbidden")
+
+
+def test_a_confined_key_neither_names_a_further_resource_nor_sees_a_context_that_read_one(owner, holding):
+    ann = holding(agent=owner.name, resource="ann")
+    owner.resource("team").put("/document", text="The team's secret.")
+    own = ann.thread("t").turn(user("Hi"), resources=["ann"])
+    shared = owner.thread("t").turn(resources=["team"])
+    for route in ("/turns", "/contexts"):
+        answer = ann.thread("t").send("POST", route, {"max_tokens": 8000, "resources": ["ann", "team"]})
+        assert refused(answer, 403, "forbidden")["field"] == "resources[1]"
+    refused(ann.send("GET", f"/contexts/{shared['id']}"), 404, "not_found")
+    assert [context["id"] for context in ann.every("/contexts")] == [own["id"]]

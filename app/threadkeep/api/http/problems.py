@@ -164,7 +164,7 @@ def _detail(error: Any) -> str:
 
 
 def _limit(error: Any, field: str) -> str | None:
-    if error["type"] == "too_long":
+    if error["type"] == "too_long" and field not in ("resources", "metadata", "scopes"):
         return "batch_events"
     if error["type"] == "name_too_long":
         return "name_characters"

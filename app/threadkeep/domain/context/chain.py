@@ -81,6 +81,8 @@ class ReceiptState:
     resource: str | None = None
     resource_seq: int = 0
     resource_epoch: int = 0
+    further: dict[str, list[int]] = field(default_factory=dict)
+    """The seq and epoch of each further resource. By id, so that no name outlives the erasure of its resource."""
     handover_seq: int = 0
     covered_through: int = 0
     covered_but_raw: bool = False
@@ -99,7 +101,7 @@ class ReceiptState:
     concerns: list[list[str]] = field(default_factory=list)
     """Of a resume: the code and detail of each."""
     memory_seqs: dict[str, int] = field(default_factory=dict)
-    """While a provider's turn is open, changes of memory wait. By stream, the seq up to which they are shown."""
+    """While a provider's turn is open, changes of memory wait. By stream id, the seq up to which they are shown."""
     cache_marks: bool = False
 
 

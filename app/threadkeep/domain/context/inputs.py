@@ -25,10 +25,12 @@ class Heads:
     """The epochs of the other threads that its chain has recalled from."""
     oldest_kept: int = 0
     """Receipts with a lower number are past their lifetime."""
+    further: Sequence[Stream] = ()
+    """The resources to read besides the thread's own. They need not exist."""
 
     @property
     def streams(self) -> list[Stream]:
-        return [self.resource, self.thread] if self.resource else [self.thread]
+        return [*self.further, *([self.resource] if self.resource else ()), self.thread]
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class History:
 class Inputs:
     heads: Heads
     memory: Sequence[StreamMemory]
-    """Of the resource, if there is one, and last of the thread. The thread's includes the messages of this turn."""
+    """Of each of the heads' streams. The thread's is the last, and includes the messages of this turn."""
     last_event_id: str | None
     number: int
     """The time, as a receipt's number."""

@@ -59,6 +59,8 @@ class StreamMemory:
     """The cells within the policy's caps, for each scope that has any."""
     footprint: int = 0
     """The most bytes that it takes."""
+    is_further: bool = False
+    """Whether a context reads it besides the memory of its thread and of the thread's resource."""
 
     def after(self, events: Sequence[Event], seq: int, policy: Policy) -> "StreamMemory":
         """The memory at `seq`, given the visible events up to there. What they do not touch is shared with this one."""
@@ -79,6 +81,9 @@ class StreamMemory:
         named: dict[str, Any] = dict(zip(self.FOLDS, folds, strict=True))
         return replace(self, policy=policy, seq=seq, shown_cells=shown, footprint=self.footprint + grown, **named)
 
+    def read_as(self, *, is_further: bool) -> "StreamMemory":
+        return self if is_further == self.is_further else replace(self, is_further=is_further)
+
     def without(self, other: "StreamMemory") -> "StreamMemory":
         """Only what a context shows of this memory, and would not show alike of the other."""
         cells: dict[str, Sequence[Cell]] = {}
@@ -98,6 +103,7 @@ class StreamMemory:
             items=Items({seq: open_[seq] for seq in seqs}),
             observations=Observations(entries),
             shown_cells=cells,
+            is_further=self.is_further,
         )
 
     @property
@@ -163,8 +169,16 @@ def _evicted_seqs(stream: StreamMemory) -> list[int]:
 
 
 def _notes(streams: Sequence[StreamMemory], texts: Texts) -> list[Note]:
-    notes = [note for stream in streams for note in stream.notes(texts.get(stream.ref, {}))]
+    notes = []
+    for place, stream in enumerate(streams, start=1):
+        own = stream.notes(texts.get(stream.ref, {}))
+        notes += [_as_further(note, place) for note in own] if stream.is_further else own
     return sorted(notes, key=lambda note: _ORDER[note.part])
+
+
+def _as_further(note: Note, place: int) -> Note:
+    """Where room is short, the thread's and the user's documents come first, and then the others in their order."""
+    return replace(note, further=note.stream.name, rank=(-place,) if note.part is Part.DOCUMENT else note.rank)
 
 
 def observed(streams: Sequence[StreamMemory]) -> SeqSet:
@@ -254,4 +268,4 @@ def _differs(before: Note, after: Note) -> bool:
 
 
 def _remark(about: Note, text: str) -> Note:
-    return Note(about.part, about.stream, f"on {about.name}", text, (), ours=True)
+    return Note(about.part, about.stream, f"on {about.name}", text, (), ours=True, further=about.further)

@@ -26,6 +26,11 @@ _HEADINGS = {
     Part.RECALL: "From {name}",
     Part.HONCHO: "About this {kind}",
 }
+_FURTHER_HEADINGS = {
+    **{part: heading.replace("this {kind}", "the shared resource {further}") for part, heading in _HEADINGS.items()},
+    Part.MEMORIES: "Memories of the shared resource {further}, oldest first. They may be those of other people",
+    Part.RECALL: "From {name}, in the shared resource {further}. Its user may be another person",
+}
 _LISTED_REFERENCES = 12
 _LONGEST_COUNTED = 1_000_000
 
@@ -50,6 +55,8 @@ class Note:
     """Whether the text is our own, and needs no quoting."""
     quoted: Sequence[int] = ()
     """Of a digest's seqs, those of the messages that it quotes in full."""
+    further: str = ""
+    """The name of its resource, if that is not the thread's own."""
 
     @property
     def key(self) -> tuple[Part, StreamRef, str]:
@@ -155,7 +162,9 @@ def _sections(notes: Sequence[Note]) -> list[tuple[str, list[Note]]]:
     sections, last = [], None
     for (part, stream), run in groupby(notes, key=lambda note: (note.part, note.stream)):
         members = list(run)
-        heading = _HEADINGS[part].format(kind=stream.kind, name=quoting.name(stream.label))
+        further = members[0].further
+        template = (_FURTHER_HEADINGS if further else _HEADINGS)[part]
+        heading = template.format(kind=stream.kind, name=quoting.name(stream.label), further=quoting.name(further))
         lines = [] if heading == last else [f"## {heading}"]
         sections.append(("\n".join([*lines, *(note.markdown for note in members)]), members))
         last = heading

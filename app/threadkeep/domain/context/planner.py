@@ -38,7 +38,7 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
     if not isinstance(outcome, Reset):
         assert parent is not None
         addition, earlier = outcome, parent.context
-        waiting = {stream.ref.label: stream.seq for stream in parent.memory} if addition.open_at else {}
+        waiting = {stream.ref.id.hex: stream.seq for stream in parent.memory} if addition.open_at else {}
         state = replace(earlier.receipt.state, reset=None, memory_seqs=waiting)
         stored = parent.messages or ()
     elif inputs.history is None:
@@ -81,10 +81,12 @@ def reset_by_heads(heads: Heads, options: ContextOptions) -> Reset | None:
         was.epoch != heads.thread.epoch
         or (resource and was.resource is not None and was.resource_epoch != resource.epoch)
         or was.recalled_epochs != heads.recalled_epochs
+        or {id_: epoch for id_, (_, epoch) in was.further.items()} != {s.ref.id.hex: s.epoch for s in heads.further}
     ):
         return Reset.EPOCH
     # A concurrent request may have seen more than this one.
     ahead = parent.seq > heads.thread.head or (resource and was.resource_seq > resource.head)
+    ahead = ahead or any(was.further[stream.ref.id.hex][0] > stream.head for stream in heads.further)
     return Reset.NO_PARENT if ahead or parent.number < heads.oldest_kept else None
 
 
@@ -173,6 +175,7 @@ def finish(
         resource=resource.ref.name if resource else None,
         resource_seq=resource.head if resource else 0,
         resource_epoch=resource.epoch if resource else 0,
+        further={stream.ref.id.hex: [stream.head, stream.epoch] for stream in inputs.heads.further},
     )
     number = max(inputs.number, newest.number + 1 if newest else 0)
     messages = resolved(addition.messages, {event.seq: event.data for event in stored})

@@ -84,7 +84,7 @@ def _step(settings: ContextSettings) -> int:
 
 
 def _for_standing(settings: ContextSettings, floor: int) -> int:
-    return min(most(settings) * 2 // 5, (settings.budget - floor) // 5) if settings.recall else 0
+    return min(most(settings) * 2 // 5, (settings.budget - floor) // 5) if settings.recall or settings.resources else 0
 
 
 def is_outdated(parent: Context, recalled: Recalled) -> bool:
@@ -223,4 +223,4 @@ def _add(addition: Addition, items: Sequence[Item]) -> None:
 
 
 def _in_order(items: Sequence[Item]) -> list[Item]:
-    return sorted(items, key=lambda item: (item.note.part is Part.RECALL, item.time, item.place))
+    return sorted(items, key=lambda item: (item.note.part is Part.RECALL, item.note.further, item.time, item.place))

@@ -62,6 +62,8 @@ class Recalled:
     """Best first."""
     complete: bool = True
     """False if part of what was to be searched was not indexed yet."""
+    with_own_memories: bool = True
+    """False if only the further resources' memories are to be carried."""
 
     @cached_property
     def sources(self) -> Mapping[str, Stream]:
@@ -100,7 +102,10 @@ class Recalled:
         """The memories to carry whatever is asked, and whether they are all that the context lacks."""
         if not allowance:
             return [], True
-        chosen, complete = standing.choose(self.ledgers.values(), allowance, partial(_is_needed, held))
+        own, *further = self.ledgers.values()
+        chosen, complete = standing.choose_beside(
+            [own] if self.with_own_memories else [], further, allowance, partial(_is_needed, held)
+        )
         return list(map(self._item, chosen)), complete
 
     def matching(self, allowance: int, held: Events, known: Container[str]) -> list[Item]:
@@ -129,19 +134,23 @@ class Recalled:
             if (words := wording(text)) == asked or (rest != text and len(wording(rest).split()) < _FEW_WORDS):
                 continue
             who = f"{passage.source} by {_name(passage.speaker)}" if passage.speaker else passage.source
-            note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], f"{passage.time:%Y-%m-%d}, {who} (event {seq})")
-            yield Item(note, _key(passage.speaker, words), passage.time, (0, ref.label, seq, 0))
+            label, further = f"{passage.time:%Y-%m-%d}, {who} (event {seq})", self._further(passage.stream)
+            note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], label, further=further)
+            yield Item(note, _key(further, passage.speaker, words), passage.time, (0, ref.label, seq, 0))
 
     def _item(self, memory: Memory) -> Item:
         said, name = memory.statement, _name(memory.statement.speaker or "")
         who = (name or "user") if said.origin is MemoryOrigin.QUOTE else f"noted of {name}" if name else "noted"
-        own, *others = self.ledgers
-        owner = next((ref for ref in others if memory.stream.label in self.ledgers[ref].streams), own)
-        label = f"{said.said_at:%Y-%m-%d}, {who}" + ("" if owner is own else f", in {quoting.name(owner.label)}")
-        note = Note(Part.MEMORIES, memory.stream, said.id, said.text, [memory.seq], label)
-        return Item(
-            note, _key(*memory.key), said.said_at, (memory.recorded_at.timestamp(), "", memory.seq, memory.order)
-        )
+        label, further = f"{said.said_at:%Y-%m-%d}, {who}", self._further(self.sources[memory.stream.label])
+        note = Note(Part.MEMORIES, memory.stream, said.id, said.text, [memory.seq], label, further=further)
+        place = (memory.recorded_at.timestamp(), "", memory.seq, memory.order)
+        return Item(note, _key(further, *memory.key), said.said_at, place)
+
+    def _further(self, source: Stream) -> str:
+        """The name of the further resource that a stream belongs to, or nothing."""
+        _, *further = self.ledgers
+        owner = source.resource_ref or source.ref
+        return owner.name if owner in further else ""
 
 
 def _is_needed(held: Events, memory: Memory) -> bool:
@@ -153,5 +162,7 @@ def _name(speaker: str) -> str:
     return speaker and quoting.name(speaker[:_SPEAKER_CHARACTERS])
 
 
-def _key(speaker: str | None, words: str) -> str:
-    return hashlib.blake2b(f"{speaker or ''}\n{words}".encode(errors="surrogatepass"), digest_size=6).hexdigest()
+def _key(further: str, speaker: str | None, words: str) -> str:
+    """The same words in a further resource may be another person's, and so are no repeat."""
+    said = f"{further}\n{speaker or ''}\n{words}"
+    return hashlib.blake2b(said.encode(errors="surrogatepass"), digest_size=6).hexdigest()

@@ -51,6 +51,7 @@ class ContextOptions:
     query: str | None = None
     recall: bool = False
     recall_tokens: int | None = None
+    resources: Sequence[str] = ()
     honcho: bool = False
     run_id: str | None = None
     correlation: JsonObject | None = None
@@ -77,6 +78,8 @@ class ContextSettings:
     recall: bool = False
     recall_tokens: int | None = None
     """In our own count too. None leaves it to the budget."""
+    resources: Sequence[str] = ()
+    """Further resources to read."""
     sparing: bool = False
     """Whether the budget is too small for any system message that may give way."""
 
@@ -92,9 +95,19 @@ class ContextSettings:
         switches += ["recall"] if options.recall else []
         recall_tokens = None if options.recall_tokens is None else unscaled(options.recall_tokens, options.token_scale)
         switches += [] if recall_tokens is None else [f"recall_tokens {recall_tokens}"]
+        switches += [f"resource {name}" for name in options.resources]
         hash_ = hashlib.sha256(jsontext.encode([*chosen, options.keep_thinking, *switches])).digest()[:12]
         return cls(
-            thread, format_, budget, system, options.tools, options.keep_thinking, hash_, options.recall, recall_tokens
+            thread,
+            format_,
+            budget,
+            system,
+            options.tools,
+            options.keep_thinking,
+            hash_,
+            options.recall,
+            recall_tokens,
+            options.resources,
         )
 
     @cached_property

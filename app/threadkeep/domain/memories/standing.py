@@ -1,7 +1,7 @@
 """Chooses the memories that every context of a user carries, whatever its turn is about."""
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from threadkeep.domain.memories.ledger import Ledger, Memory
 from threadkeep.domain.memories.quotes import MemoryKind
@@ -28,3 +28,18 @@ def choose(ledgers: Iterable[Ledger], allowance: int, is_needed: Callable[[Memor
             chosen.append(memory)
             left -= cost
     return chosen, complete
+
+
+def choose_beside(
+    own: Sequence[Ledger], further: Sequence[Ledger], allowance: int, is_needed: Callable[[Memory], bool]
+) -> tuple[list[Memory], bool]:
+    """As `choose`. The user's own and those of further resources each get half, and what the others leave."""
+    if not further:
+        return choose(own, allowance, is_needed)
+
+    def left_by(memories: Iterable[Memory]) -> int:
+        return allowance - sum(memory.statement.tokens + LABEL_TOKENS for memory in memories)
+
+    ours, all_ours = choose(own, left_by(choose(further, allowance // 2, is_needed)[0]), is_needed)
+    theirs, all_theirs = choose(further, left_by(ours), is_needed)
+    return [*ours, *theirs], all_ours and all_theirs

@@ -84,6 +84,7 @@ async def take_turn(
     resent: Resent | None = None,
 ) -> Outcome:
     """Appends the messages or what is new in the history, and builds the next context. It does both or neither."""
+    grant.check_resources(options.resources)
     append = None
     if messages or resent or resource is not None or attempt.expected_seq is not None:
         batch = {f"messages[{index}]": draft.data for index, draft in enumerate(messages)}
@@ -282,7 +283,7 @@ async def _from_head(
     options, settings = _settings(rt, request, thread)
     if newest and newest.settings != settings.hash:
         newest = await receipt_rows.newest(connection, thread.ref.id, settings.hash)
-    heads = await loader.read_heads(rt, connection, thread, newest)
+    heads = await loader.read_heads(rt, connection, thread, newest, settings.resources)
     return await _context(rt, connection, request, heads, options, settings, search, locked=locked)
 
 

@@ -33,10 +33,13 @@ _LONG_THREAD = 2_000
 _BYTES_A_CONTROL = 1_000
 
 
-async def read_heads(rt: Runtime, connection: Connection, thread: Stream, newest: Receipt | None) -> Heads:
-    """`newest` is the thread's newest receipt with the settings in question."""
+async def read_heads(
+    rt: Runtime, connection: Connection, thread: Stream, newest: Receipt | None, resources: Sequence[str] = ()
+) -> Heads:
+    """`newest` is the thread's newest receipt with the settings in question, and `resources` are among those."""
     resource = await stream_rows.get(connection, ref) if (ref := thread.resource_ref) else None
-    return Heads(thread, resource, newest, await _recalled_epochs(connection, thread, newest), receipts.oldest_kept(rt))
+    epochs, further = await _recalled_epochs(connection, thread, newest), await _further(connection, thread, resources)
+    return Heads(thread, resource, newest, epochs, receipts.oldest_kept(rt), further)
 
 
 async def guess_heads(rt: Runtime, connection: Connection, thread: Stream, settings: ContextSettings) -> Heads | None:
@@ -47,7 +50,14 @@ async def guess_heads(rt: Runtime, connection: Connection, thread: Stream, setti
         return None
     newest = cached.context.receipt
     epochs = await _recalled_epochs(connection, thread, newest)
-    return Heads(thread, resource.stream if resource else None, newest, epochs, receipts.oldest_kept(rt))
+    further = await _further(connection, thread, settings.resources)
+    return Heads(thread, resource.stream if resource else None, newest, epochs, receipts.oldest_kept(rt), further)
+
+
+async def _further(connection: Connection, thread: Stream, names: Sequence[str]) -> list[Stream]:
+    """Always read, since the statement that saves a turn checks only the thread and its own resource."""
+    refs = [thread.ref.sibling(Kind.RESOURCE, name) for name in names if name != thread.resource]
+    return await stream_rows.get_all(connection, refs)
 
 
 async def _recalled_epochs(connection: Connection, thread: Stream, newest: Receipt | None) -> dict[str, int]:
@@ -73,15 +83,17 @@ async def for_context(
     trusted = cached.memory if cached and (is_current or (earlier and cached.leads_to(earlier))) else ()
 
     views, before, now = [], [], []
-    for stream in heads.streams:
+    for place, stream in enumerate(heads.streams):
+        is_further = place < len(heads.further)
         known = next((m for m in trusted if (m.ref, m.epoch) == (stream.ref, stream.epoch)), None)
         then = _seq_of(stream, earlier.receipt) if earlier else None
         view = await _view(rt, connection, stream, known, then, pending if stream is thread else ())
         if then is not None:
-            known = await _memory(rt, view, then, known)
+            known = (await _memory(rt, view, then, known)).read_as(is_further=is_further)
             before.append(known)
         views.append(view)
-        now.append(await _memory(rt, view, view.seq, known, first=stream is thread and newest is None))
+        memory = await _memory(rt, view, view.seq, known, first=stream is thread and newest is None)
+        now.append(memory.read_as(is_further=is_further))
 
     unmoved = newest and newest.seq == views[-1].seq and newest.state.epoch == thread.epoch
     last_event_id = newest.state.last_event_id if newest and unmoved else await views[-1].last_event_id()
@@ -113,8 +125,9 @@ def _now() -> int:
 
 
 def _seq_of(stream: Stream, receipt: Receipt) -> int:
-    seq = receipt.seq if stream.ref.kind is Kind.THREAD else receipt.state.resource_seq
-    return receipt.state.memory_seqs.get(stream.ref.label, seq)
+    state, id_ = receipt.state, stream.ref.id.hex
+    own = receipt.seq if stream.ref.kind is Kind.THREAD else state.resource_seq
+    return state.memory_seqs.get(id_, state.further[id_][0] if id_ in state.further else own)
 
 
 async def _view(

@@ -57,21 +57,24 @@ class Question:
     """What "yesterday" counts from, if not from now."""
     resources: Sequence[str] = ()
     """Further resources to recall from."""
+    recall: bool = True
+    """Without it, only the thread's own index is searched, and only the further resources' memories are carried."""
 
     @classmethod
     def of(
         cls, options: ContextOptions, messages: Sequence[Draft], resent: Resent | None, joins: str | None
     ) -> "Question | None":
         """None for a request that recalls nothing."""
+        unasked = cls(joins=joins, resources=options.resources, recall=options.recall)
         if options.query and options.query.strip():
-            return cls(options.query, True, joins, is_explicit=True)
+            return replace(unasked, text=options.query, is_new=True, is_explicit=True)
         if not options.recall:
-            return None
+            return unasked if options.resources else None
         for back, draft in enumerate(reversed((resent.drafts if resent else messages)[-_MESSAGES_BACK:])):
             if words := own_words(formats.decode(draft.data)):
                 text = quoting.shortened(words, _QUERY_CHARACTERS)
-                return cls(text, not (resent and back), joins, asked_at=draft.occurred_at)
-        return cls(joins=joins)
+                return replace(unasked, text=text, is_new=not (resent and back), asked_at=draft.occurred_at)
+        return unasked
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,8 @@ async def quick(rt: Runtime, thread: Stream, question: Question, settings: Conte
 
 
 async def thorough(rt: Runtime, ref: StreamRef, question: Question, settings: ContextSettings) -> Search:
-    query = await _query(rt, ref, question if question.text else await _newest(rt, ref), settings)
+    asked = await _newest(rt, ref) if question.recall and not question.text else question
+    query = await _query(rt, ref, asked, settings)
     async with rt.db.connection() as connection:
         thread = await streams.get(connection, ref)
         # What a thread holds already is not in the index of a resource that it is only now joining.
@@ -183,7 +187,8 @@ async def _find(
     owners = dict.fromkeys([own, *(own.sibling(Kind.RESOURCE, name) for name in question.resources)])
     loaded = {owner: await ledgers.load(rt, connection, owner, skip=skip) for owner in owners}
     hits: Sequence[Hit] = ()
-    if query and (indexed := [owner.id for owner, each in loaded.items() if each.has_index]):
+    searched = list(owners) if question.recall else [own]
+    if query and (indexed := [owner.id for owner in searched if loaded[owner].has_index]):
         slot = loaded[own].slot
         shown = Shown(own.id, slot, parent.message_seqs) if parent and slot is not None else None
         query = replace(query, characters=_CHARACTERS_A_TOKEN * allowance, shown=shown)
@@ -195,6 +200,7 @@ async def _find(
         query.query[:_QUERY_CHARACTERS] if query else "",
         [_passage(hit) for hit in hits if not (query and query.relevant_only and _is_system(hit))],
         complete=not any(ref not in skip for each in loaded.values() for ref in each.behind),
+        with_own_memories=question.recall,
     )
 
 

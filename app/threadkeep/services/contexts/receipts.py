@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from uuid import UUID
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.context import chain, memory
@@ -91,6 +92,9 @@ async def _left_behind(thread: View, receipt: Receipt, accounted: set[int]) -> l
     if name := receipt.state.resource:
         resource = thread.ref.sibling(Kind.RESOURCE, name)
         views.insert(0, await View.open(thread.connection, resource, receipt.state.resource_seq))
+    further = await streams.find_all(thread.connection, [UUID(id_) for id_ in receipt.state.further])
+    for id_, stream in further.items():
+        views.insert(0, await View.of(thread.connection, stream, receipt.state.further[id_.hex][0]))
     observed = memory.covered_by([await view.fold(Observations) for view in views], thread.ref)
     omitted = []
     for seq in seqs.keys() - accounted:

@@ -2222,6 +2222,8 @@ export interface components {
              *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
              */
             recall_tokens?: number | null;
+            /** @description Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages. */
+            resources?: string[] | null;
             /**
              * @description Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why.
              * @default false
@@ -3901,6 +3903,8 @@ export interface components {
              *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
              */
             recall_tokens?: number | null;
+            /** @description Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages. */
+            resources?: string[] | null;
             /**
              * @description Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt says why.
              * @default false
@@ -3952,7 +3956,7 @@ export interface components {
             may_hide?: boolean;
             /** @description The format of `messages` or `history`. Left out, it is told from their shape. `format` is that of the answer. */
             messages_format?: components["schemas"]["FormatName"] | null;
-            /** @description The resource that the thread belongs to. It is set once. */
+            /** @description The resource that the thread belongs to. Once it is set, only `POST moves` changes it. */
             resource?: string | null;
             /** @description The context that the model's reply answers. It decides whether the reply's thinking can be sent again. */
             context_id?: string | null;

@@ -31,6 +31,8 @@ class ContextRequest:
         recall_tokens (int | None | Unset): The most that memories and passages take in the context. Without it, they
             start with up to half of
             `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+        resources (list[str] | None | Unset): Further resources to read, such as a team's: their documents, cells and
+            memories and, with `recall`, passages.
         honcho (bool | Unset): Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt
             says why. Default: False.
         run_id (None | str | Unset):
@@ -55,6 +57,7 @@ class ContextRequest:
     query: None | str | Unset = UNSET
     recall: bool | Unset = False
     recall_tokens: int | None | Unset = UNSET
+    resources: list[str] | None | Unset = UNSET
     honcho: bool | Unset = False
     run_id: None | str | Unset = UNSET
     correlation: Any | None | Unset = UNSET
@@ -108,6 +111,15 @@ class ContextRequest:
         else:
             recall_tokens = self.recall_tokens
 
+        resources: list[str] | None | Unset
+        if isinstance(self.resources, Unset):
+            resources = UNSET
+        elif isinstance(self.resources, list):
+            resources = self.resources
+
+        else:
+            resources = self.resources
+
         honcho = self.honcho
 
         run_id: None | str | Unset
@@ -155,6 +167,8 @@ class ContextRequest:
             field_dict["recall"] = recall
         if recall_tokens is not UNSET:
             field_dict["recall_tokens"] = recall_tokens
+        if resources is not UNSET:
+            field_dict["resources"] = resources
         if honcho is not UNSET:
             field_dict["honcho"] = honcho
         if run_id is not UNSET:
@@ -246,6 +260,23 @@ class ContextRequest:
 
         recall_tokens = _parse_recall_tokens(d.pop("recall_tokens", UNSET))
 
+        def _parse_resources(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                resources_type_0 = cast(list[str], data)
+
+                return resources_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        resources = _parse_resources(d.pop("resources", UNSET))
+
         honcho = d.pop("honcho", UNSET)
 
         def _parse_run_id(data: object) -> None | str | Unset:
@@ -286,6 +317,7 @@ class ContextRequest:
             query=query,
             recall=recall,
             recall_tokens=recall_tokens,
+            resources=resources,
             honcho=honcho,
             run_id=run_id,
             correlation=correlation,

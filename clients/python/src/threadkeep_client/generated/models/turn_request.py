@@ -33,6 +33,8 @@ class TurnRequest:
         recall_tokens (int | None | Unset): The most that memories and passages take in the context. Without it, they
             start with up to half of
             `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+        resources (list[str] | None | Unset): Further resources to read, such as a team's: their documents, cells and
+            memories and, with `recall`, passages.
         honcho (bool | Unset): Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt
             says why. Default: False.
         run_id (None | str | Unset):
@@ -55,7 +57,8 @@ class TurnRequest:
             asked again is new. Default: True.
         messages_format (FormatName | None | Unset): The format of `messages` or `history`. Left out, it is told from
             their shape. `format` is that of the answer.
-        resource (None | str | Unset): The resource that the thread belongs to. It is set once.
+        resource (None | str | Unset): The resource that the thread belongs to. Once it is set, only `POST moves`
+            changes it.
         context_id (None | str | Unset): The context that the model's reply answers. It decides whether the reply's
             thinking can be sent again.
         importance (int | None | Unset):
@@ -74,6 +77,7 @@ class TurnRequest:
     query: None | str | Unset = UNSET
     recall: bool | Unset = True
     recall_tokens: int | None | Unset = UNSET
+    resources: list[str] | None | Unset = UNSET
     honcho: bool | Unset = False
     run_id: None | str | Unset = UNSET
     correlation: Any | None | Unset = UNSET
@@ -141,6 +145,15 @@ class TurnRequest:
             recall_tokens = UNSET
         else:
             recall_tokens = self.recall_tokens
+
+        resources: list[str] | None | Unset
+        if isinstance(self.resources, Unset):
+            resources = UNSET
+        elif isinstance(self.resources, list):
+            resources = self.resources
+
+        else:
+            resources = self.resources
 
         honcho = self.honcho
 
@@ -251,6 +264,8 @@ class TurnRequest:
             field_dict["recall"] = recall
         if recall_tokens is not UNSET:
             field_dict["recall_tokens"] = recall_tokens
+        if resources is not UNSET:
+            field_dict["resources"] = resources
         if honcho is not UNSET:
             field_dict["honcho"] = honcho
         if run_id is not UNSET:
@@ -368,6 +383,23 @@ class TurnRequest:
             return cast(int | None | Unset, data)
 
         recall_tokens = _parse_recall_tokens(d.pop("recall_tokens", UNSET))
+
+        def _parse_resources(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                resources_type_0 = cast(list[str], data)
+
+                return resources_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        resources = _parse_resources(d.pop("resources", UNSET))
 
         honcho = d.pop("honcho", UNSET)
 
@@ -516,6 +548,7 @@ class TurnRequest:
             query=query,
             recall=recall,
             recall_tokens=recall_tokens,
+            resources=resources,
             honcho=honcho,
             run_id=run_id,
             correlation=correlation,
