@@ -19,7 +19,7 @@ from tests.support.databases import Database
 from tests.support.searching import hits
 from tests.support.servers import Server
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.store import embedded, events, search, streams
+from threadkeep.store import embedded, events, search, search_terms, streams
 
 SMALL = 1_000
 THREADS = 10
@@ -68,6 +68,11 @@ def copy(database, agent, resource, copies):
         for other in (f"other-{number}" for number in range(copies))
         for kind, tail in names
     ]
+    copy_streams(database, rows)
+
+
+def copy_streams(database, rows):
+    """Each row has a stream's id, and its copy's id, name, resource and the id of its index's owner."""
     mapping = "unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::uuid[]) m(old, new, name, resource, owner)"
     in_resource = "CASE WHEN t.resource IS NOT NULL THEN m.resource END"
     for table, key, changed in (
@@ -77,6 +82,7 @@ def copy(database, agent, resource, copies):
         (search.members, "member_id", {"stream_id": "m.owner"}),
         (search.blocks, "stream_id", {}),
         (search.postings, "stream_id", {}),
+        (search_terms.table, "stream_id", {}),
     ):
         columns = [column.name for column in table.c]
         values = ", ".join({key: "m.new", **changed}.get(column, f"t.{column}") for column in columns)

@@ -1,4 +1,4 @@
-"""Finds the search indexes whose vectors are behind, and gives each a job."""
+"""Finds the search indexes whose vectors or layout are behind, and gives each a job."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql
 from threadkeep.domain.jobs import JobKind
 from threadkeep.store import jobs
 from threadkeep.store.query import Connection, Query, arg, array
-from threadkeep.store.search import indexes
+from threadkeep.store.search import in_agent, indexes, is_outdated
 from threadkeep.store.vectors import cursors
 
 _current = (cursors.c.stream_id == indexes.c.stream_id) & sa.func.starts_with(cursors.c.model, arg("identity", sa.Text))
@@ -35,6 +35,16 @@ def _request(behind: sa.Select[Any, str, Any]) -> Query:
 
 _EVERYWHERE = _request(_behind)
 _AMONG = _request(_behind.where(indexes.c.stream_id == sa.any_(array("owners", sa.Uuid))))
+_OUTDATED = _request(
+    sa.select(indexes.c.stream_id, sa.literal(JobKind.INDEX.value), sa.literal(0))
+    .where(in_agent, is_outdated)
+    .order_by(indexes.c.stream_id)
+)
+
+
+async def request_renewal(connection: Connection, tenant: str, agent: str) -> None:
+    """Indexing the owner of an outdated index empties it, and asks for all its streams to be indexed."""
+    await _OUTDATED.run(connection, tenant=tenant, agent=agent)
 
 
 async def request(connection: Connection, identity: str, owners: Sequence[UUID] | None = None) -> None:

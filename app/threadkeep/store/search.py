@@ -9,7 +9,7 @@ from sqlalchemy.dialects import postgresql
 
 from threadkeep.domain.search.index import BUCKETS, INDEX_VERSION, NONE, IndexAddition
 from threadkeep.domain.streams import StreamRef
-from threadkeep.store import vectors
+from threadkeep.store import search_terms, vectors
 from threadkeep.store.query import Connection, Query, Row, Time, arg, args, array, metadata
 
 indexes = sa.Table(
@@ -22,7 +22,7 @@ indexes = sa.Table(
     sa.Column("chunks", sa.Integer, nullable=False, server_default="0"),
     sa.Column("slots", sa.Integer, nullable=False, server_default="0"),
     sa.Column("memories_revision", sa.Uuid),
-    sa.Index("search_indexes_by_agent", "tenant", "agent"),
+    sa.Index("search_indexes_by_agent", "tenant", "agent", "version"),
 )
 members = sa.Table(
     "search_members",
@@ -114,7 +114,12 @@ _OPEN = Query(
 )
 _LOCK = Query(_INDEX.where(_own(indexes)).with_for_update())
 _GET = Query(_INDEX.where(_own(indexes)))
-_OF_AGENT = Query(_INDEX.where(indexes.c.tenant == arg("tenant"), indexes.c.agent == arg("agent")))
+in_agent = (indexes.c.tenant == arg("tenant")) & (indexes.c.agent == arg("agent"))
+is_outdated = (indexes.c.version < INDEX_VERSION) | (indexes.c.version > INDEX_VERSION)
+"""As two ranges, which an index can serve."""
+_OF_AGENT = Query(sa.select(indexes.c.stream_id).where(in_agent).limit(arg("limit", sa.Integer)))
+_OUTDATED = Query(sa.select(indexes.c.stream_id).where(in_agent, is_outdated).limit(arg("limit", sa.Integer)))
+_AGENTS_OF = Query(sa.select(indexes.c.stream_id, indexes.c.tenant, indexes.c.agent).where(_among(indexes)))
 _SAVE = Query(indexes.update().where(_own(indexes)).values(args("version", "chunks", "slots")))
 _this_member = _own(members) & (members.c.member_id == arg("member_id"))
 _MEMBER = Query(sa.select(*list(members.c)[1:]).where(_this_member))
@@ -167,8 +172,18 @@ async def get(connection: Connection, owner_id: UUID) -> list[Index]:
     return [Index(*row) for row in await _GET.rows(connection, stream_id=owner_id)]
 
 
-async def of_agent(connection: Connection, tenant: str, agent: str) -> list[Index]:
-    return [Index(*row) for row in await _OF_AGENT.rows(connection, tenant=tenant, agent=agent)]
+async def of_agent(connection: Connection, tenant: str, agent: str, limit: int | None = None) -> list[UUID]:
+    """The owners of its indexes."""
+    return [row[0] for row in await _OF_AGENT.rows(connection, tenant=tenant, agent=agent, limit=limit)]
+
+
+async def outdated(connection: Connection, tenant: str, agent: str, limit: int) -> list[UUID]:
+    return [row[0] for row in await _OUTDATED.rows(connection, tenant=tenant, agent=agent, limit=limit)]
+
+
+async def belonging(connection: Connection, tenant: str, agent: str, owners: Sequence[UUID]) -> list[UUID]:
+    """Those of the owners that are this agent's."""
+    return [id_ for id_, *of in await _AGENTS_OF.rows(connection, owners=owners) if of == [tenant, agent]]
 
 
 async def member(connection: Connection, owner_id: UUID, member_id: UUID) -> Member | None:
@@ -253,6 +268,7 @@ async def empty(connection: Connection, index: Index) -> list[tuple[UUID, int]]:
     index.version, index.chunks, index.slots = INDEX_VERSION, 0, 0
     await _SAVE.run(connection, **vars(index))
     await vectors.empty(connection, index.stream_id)
+    await search_terms.empty(connection, index.stream_id)
     for query in (*_EMPTY, _UNREVISED):
         await query.run(connection, stream_id=index.stream_id)
     return [(id_, seq) for id_, seq in await _DROP_MEMBERS.rows(connection, stream_id=index.stream_id)]

@@ -29,7 +29,7 @@ def chunk_count(database, agent):
 
 
 def lose_index(database, agent):
-    for table in ("search_postings", "search_blocks", "search_members", "search_indexes", "jobs"):
+    for table in ("search_terms", "search_postings", "search_blocks", "search_members", "search_indexes", "jobs"):
         database.sql(f"DELETE FROM {table} WHERE {OF_AGENT}", agent.name)
 
 

@@ -35,9 +35,12 @@ def stored_terms(database, agent):
     """Each term's hash, with how often a chunk holds it, and the number of such chunks."""
     rows = database.sql(f"SELECT bucket, postings FROM search_postings WHERE {OF_AGENT}", agent.name)
     assert all(packed for _, packed in rows)
-    return Counter(
+    stored = Counter(
         (bucket, key, count) for bucket, packed in rows for key, _, count in np.frombuffer(packed, POSTING).tolist()
     )
+    listed = database.sql(f"SELECT DISTINCT unnest(terms) FROM search_terms WHERE {OF_AGENT}", agent.name)
+    assert len(listed) == len({key for _, key, _ in stored}), "the terms that lead to an index are those that it holds"
+    return stored
 
 
 def is_stored(database, agent, word):

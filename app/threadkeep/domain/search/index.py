@@ -81,6 +81,13 @@ class IndexAddition:
             part = self.chunks[max(block * BLOCK - self.first, 0) : (block + 1) * BLOCK - self.first]
             yield block, part.tobytes()
 
+    def runs(self) -> dict[int, list[bytes]]:
+        """The postings of its part of each block, by that part's first chunk."""
+        found: dict[int, list[bytes]] = {}
+        for (block, _), packed in self.postings.items():
+            found.setdefault(max(block * BLOCK, self.first), []).append(packed)
+        return found
+
 
 def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_message: int) -> IndexAddition:
     """`first` is the number of the next chunk, and `last_message` that of the stream's newest message chunk."""

@@ -21,7 +21,7 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.store import artifacts, events, jobs, memories, search, streams
+from threadkeep.store import artifacts, events, jobs, memories, search, search_terms, streams
 from threadkeep.store.events import Selection
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Index, Member
@@ -141,6 +141,8 @@ async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -
     member.directory = directory.extended(member.directory, growth.chunks, first=growth.first, slot=member.slot)
     member.seq = member.directory_seq = page[-1].seq if page else member.seq
     await search.add(view.connection, held, member, growth)
+    for first, postings in growth.runs().items():
+        await search_terms.add(view.connection, owner_of(view.stream), first, postings)
 
 
 async def _add_memories(view: View, held: Index, page: Sequence[Event]) -> None:

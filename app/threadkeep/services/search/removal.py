@@ -12,7 +12,7 @@ from threadkeep.domain.search import directory, index
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION, Removal
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.services.search import indexer
-from threadkeep.store import memories, search, vectors
+from threadkeep.store import memories, search, search_terms, vectors
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Member
 
@@ -60,7 +60,9 @@ async def _remove(connection: Connection, owner: StreamRef, member: Member, rang
         if (after := records.tobytes()) != before:
             await search.rewrite(connection, owner.id, block, after)
         if offsets:
-            left = index.postings_without(await search.postings_of(connection, owner.id, block), offsets)
+            buckets = await search.postings_of(connection, owner.id, block)
+            left = index.postings_without(buckets, offsets)
+            await search_terms.rewrite(connection, owner, block, buckets | left)
             await search.rewrite_postings(connection, owner.id, block, left)
             await vectors.remove(connection, owner.id, [block * BLOCK + offset for offset in offsets])
     member.last_message = removal.last_message

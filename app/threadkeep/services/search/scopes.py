@@ -1,7 +1,9 @@
 """Loads the part of the index that a query concerns."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import UUID
 
 import numpy as np
@@ -29,7 +31,11 @@ class LoadedScope:
     parts: dict[UUID, IndexSlice]
 
     def part_of(self, number: int) -> IndexSlice:
-        return next(part for part in self.parts.values() if number < part.first + part.size)
+        return self._in_order[bisect_right(self._in_order, number, key=lambda part: part.first) - 1]
+
+    @cached_property
+    def _in_order(self) -> list[IndexSlice]:
+        return list(self.parts.values())
 
 
 async def load(connection: Connection, owners: Sequence[UUID], only: UUID | None) -> LoadedScope:

@@ -17,19 +17,22 @@ from threadkeep.domain.search import chunks, index, ranking, relevance
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
 from threadkeep.domain.search.query import CHARACTERS, ParsedQuery
+from threadkeep.domain.search.ranking import NOWHERE, Elsewhere
 from threadkeep.domain.search.scope import Mask, SearchScope
+from threadkeep.domain.search.shortlist import Shortlist
 from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer, query_vectors, scopes
 from threadkeep.services.search.query_vectors import QueryVector
 from threadkeep.services.search.scopes import LoadedScope
-from threadkeep.store import events, jobs, search, streams
+from threadkeep.store import backfill, events, jobs, search, search_terms, streams
 from threadkeep.store.query import Connection
-from threadkeep.store.search import Index
 
 _CATCH_UP_SECONDS = 1.0
 """A search starts no more indexing after this long, and gives up on a page after five times as long."""
 _CATCH_UP_STREAMS = 200
+_READ_INDEXES = 200
 
 
 @dataclass(frozen=True)
@@ -111,20 +114,45 @@ async def find_on(connection: Connection, question: SearchQuery) -> SearchResult
             return SearchResults([], 0)
         owner = indexer.owner_of(thread)
 
-    await _renew_outdated(connection, await _indexes(connection, question, owner))
+    await _renew_outdated(connection, question, owner)
     pending = await _catch_up(connection, question, thread.ref if thread else owner)
-    owners = [found.stream_id for found in await _indexes(connection, question, owner)]
-    return replace(await find_in(connection, question, owners, thread.ref.id if thread else None), pending=pending)
+    if owner is None:
+        return replace(await _find_in_agent(connection, question), pending=pending)
+    return replace(await find_in(connection, question, [owner.id], thread.ref.id if thread else None), pending=pending)
+
+
+async def _find_in_agent(connection: Connection, question: SearchQuery) -> SearchResults:
+    """Of an agent with many indexes, only those that hold the most of the query's words are read."""
+    agent, wanted = (question.tenant, question.agent), ParsedQuery.of(question.query).terms
+    # Neither a meaning nor a time can be looked up by its words.
+    by_words = bool(wanted) and not (question.meaning and question.meaning.vector)
+    owners = await search.of_agent(connection, *agent, _READ_INDEXES + 1 if by_words else None)
+    if not by_words or len(owners) <= _READ_INDEXES:
+        return await find_in(connection, question, owners)
+    holders = await search_terms.holders(connection, *agent, wanted)
+    shortlist = await offload.by_size(sum(map(len, holders.values())), Shortlist, holders)
+    count = max(_READ_INDEXES, question.limit)
+    while True:
+        owners = await search.belonging(connection, *agent, shortlist.best(count))
+        found = await find_in(connection, question, owners, elsewhere=shortlist.beyond(count))
+        # The best may hold only what is hidden, or what the filters leave out.
+        if len(found.hits) >= question.limit or count >= len(shortlist):
+            return found
+        count *= 4
 
 
 async def find_in(
-    connection: Connection, question: SearchQuery, owners: Sequence[UUID], only: UUID | None = None
+    connection: Connection,
+    question: SearchQuery,
+    owners: Sequence[UUID],
+    only: UUID | None = None,
+    elsewhere: Elsewhere = NOWHERE,
 ) -> SearchResults:
     """Searches these indexes as they are, or only one stream of one. It indexes nothing."""
     loaded = await scopes.load(connection, owners, only)
     scope, query = loaded.scope, ParsedQuery.of(question.query)
     postings = await scopes.postings(connection, loaded, query.terms)
-    matches = ranking.lexical(scope, postings)
+    matches = ranking.lexical(scope, postings, elsewhere)
     meaning, cosines, semantic = question.meaning, None, None
     unembedded = await query_vectors.backlog(connection, loaded, meaning) if meaning else 0
     if meaning and meaning.vector and not query.only_names_a_time:
@@ -146,17 +174,19 @@ async def find_in(
     return SearchResults(hits, 0, unembedded, semantic is not None, meaning.failure if meaning else None)
 
 
-async def _indexes(connection: Connection, question: SearchQuery, owner: StreamRef | None) -> list[Index]:
+async def _renew_outdated(connection: Connection, question: SearchQuery, owner: StreamRef | None) -> None:
+    """Empties indexes of another version, which leaves their streams behind. The worker takes any more than a few."""
     if owner:
-        return await search.get(connection, owner.id)
-    return await search.of_agent(connection, question.tenant, question.agent)
-
-
-async def _renew_outdated(connection: Connection, indexes: Sequence[Index]) -> None:
-    for outdated in (found for found in indexes if found.version != INDEX_VERSION):
-        if owner := await streams.find(connection, outdated.stream_id):
-            async with connection.transaction(isolation="read_committed"):
-                await indexer.discard(connection, owner.ref)
+        outdated = [
+            found.stream_id for found in await search.get(connection, owner.id) if found.version != INDEX_VERSION
+        ]
+    else:
+        outdated = await search.outdated(connection, question.tenant, question.agent, _CATCH_UP_STREAMS)
+    for stream in (await streams.find_all(connection, outdated) if outdated else {}).values():
+        async with connection.transaction(isolation="read_committed"):
+            await indexer.discard(connection, stream.ref)
+    if len(outdated) == _CATCH_UP_STREAMS:
+        await backfill.request_renewal(connection, question.tenant, question.agent)
 
 
 async def _catch_up(connection: Connection, question: SearchQuery, within: StreamRef | None) -> int:
