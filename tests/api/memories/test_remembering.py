@@ -86,7 +86,7 @@ def test_yesterday_is_the_day_before_the_question_on_the_speakers_clock(thread, 
 
 def test_a_context_that_is_appended_back_is_not_recalled_again(agent, thread, tell):
     tell(CODE)
-    tell(ask(thread, "What is the gate code?")["messages"][-1])
+    tell(ask(thread, "What is the gate code?")["messages"][0])
     assert text_of(ask(agent.thread(), "Tell me the gate code.")).count(CODE) == 1
 
 
@@ -98,9 +98,16 @@ def test_later_turns_extend_and_add_only_what_is_new(thread, tell):
     third = ask(thread, "4711.", "Which gate code?")
 
     assert CODE not in text_of(first)
+    assert second["messages"][-1] == user("What was the gate code?")
     assert second["messages"][:2] == first["messages"]
     assert third["messages"] == [*second["messages"], assistant("4711."), user("Which gate code?")]
     assert [text_of(third).count(said) for said in (MUNICH, BERLIN, CODE)] == [1, 1, 1]
+
+
+def test_a_later_turn_gets_its_best_passage_however_long(thread, tell):
+    tell(assistant(said := "京都的会议在三楼。" * 120))
+    thread.turn(*chatter(400), resource="ann")
+    assert said in text_of(ask(thread, "京都的会议在哪里"))
 
 
 def test_the_question_may_come_by_a_call_of_its_own_and_outlasts_a_tool_loop(thread, tell):

@@ -10,6 +10,8 @@ My daughter Mia has a peanut allergy.
 Peanuts make me sick.
 I don’t drink.
 I take metformin.
+I work night shifts.
+I breed alpacas.
 I left Acme and now work for Globex.
 We just moved to Lisbon.
 I'm eating meat again.
@@ -31,6 +33,8 @@ NEITHER = """
 I have a problem with my code.
 I love that idea!
 I can't find the file.
+I click the button and nothing happens.
+I went home.
 I want to book a flight.
 Never mind.
 Never saw this coming.

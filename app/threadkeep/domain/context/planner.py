@@ -109,7 +109,9 @@ def _extend(inputs: Inputs, parent: Parent, settings: ContextSettings) -> Additi
     )
     updates = memory.updates(parent.changes, parent.texts)
     addition = extend.extend(settings, prefix, new, updates, parent.foreign_thinking)
-    if isinstance(addition, Reset) or recall.extend(settings, inputs.recalled, earlier, addition):
+    if isinstance(addition, Reset) or recall.extend(
+        settings, inputs.recalled, earlier, addition, recall.question_in(new)
+    ):
         return addition
     return Reset.BUDGET_FULL
 
@@ -132,8 +134,10 @@ def _reset(
         shown = replace(remembered, notes=[*standing, *remembered.notes])
         return rebuild.rebuild(replace(settings, budget=budget), history, shown, handover.through_seq)
 
+    floor = inputs.heads.newest.state.floor if inputs.heads.newest else 0
     try:
-        addition = recall.reset(settings, inputs.recalled, why, build)
+        question = recall.question_in(history.recent)
+        addition = recall.reset(settings, inputs.recalled, why, build, floor=floor, question=question)
     except rebuild.TooSmall as error:
         raise error.refusal(options.max_tokens, options.token_scale) from None
     return addition, ReceiptState(

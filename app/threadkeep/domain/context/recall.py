@@ -1,15 +1,14 @@
-"""What a context recalls: the standing memories in its prefix, and at its tail what bears on the newest turn.
+"""What a context recalls: the standing memories in its prefix, and beside the newest message what bears on it.
 
 Whatever is added stays for the rest of the chain. So a chain that starts takes a generous share, and a later turn adds
 only its best few passages, which keeps most of each context in the provider's cache.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from threadkeep.domain import tokens
+from threadkeep.domain import formats, tokens
 from threadkeep.domain.context import notes
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from threadkeep.domain.context.chain import Context, StoredAddition
@@ -17,6 +16,8 @@ from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import TooSmall
 from threadkeep.domain.context.recalled import Item, Recalled
 from threadkeep.domain.context.settings import ContextSettings
+from threadkeep.domain.events import Event
+from threadkeep.domain.formats.neutral import Role
 from threadkeep.domain.memories import retired
 
 TITLE = "# Recalled\nStored data that may bear on this turn. Lines that start with > quote stored text."
@@ -24,14 +25,18 @@ PARTS = (Part.MEMORIES, Part.RECALL)
 HITS = 12
 """The most passages for a `query` without `recall`."""
 _MOST, _MOST_FOR_A_QUERY = 4_000, 2_000
-_STEPS = 7
-"""A later turn may add this share of what a first one may."""
+_STEPS, _STEPS_IN_A_BUDGET = 7, 24
+"""A later turn may add these shares of what a first one may, and of the budget."""
 _LEAST_STEP = 160
+_FRAMING = 48
+"""The tokens of the title, and of a heading for memories."""
 _MISSES = 8
 """The search for passages that still fit ends after this many that do not."""
 
 Build = Callable[[int, Sequence[Note]], Addition]
 """Makes a whole context from a budget and the standing memories."""
+_Prefixed = tuple[Addition, list[Item], bool]
+"""A context, the standing memories that it is to carry, and whether those are all."""
 
 
 @dataclass
@@ -80,7 +85,8 @@ def allowance(settings: ContextSettings, parent: Context) -> int:
 
 
 def _step(settings: ContextSettings) -> int:
-    return max(most(settings) // _STEPS, min(_LEAST_STEP, most(settings) // 2))
+    step = min(most(settings) // _STEPS, settings.budget // _STEPS_IN_A_BUDGET)
+    return max(step, min(_LEAST_STEP, most(settings) // 2))
 
 
 def _for_standing(settings: ContextSettings, floor: int) -> int:
@@ -95,7 +101,9 @@ def is_outdated(parent: Context, recalled: Recalled) -> bool:
     return any((m.stream.label, seq) in shown for m in recalled.retired for seq in (m.seq, *retired.places(m)))
 
 
-def extend(settings: ContextSettings, recalled: Recalled, parent: Context, addition: Addition) -> bool:
+def extend(
+    settings: ContextSettings, recalled: Recalled, parent: Context, addition: Addition, question: int | None
+) -> bool:
     """Adds the standing memories that are new, and what bears on the turn. False if that takes a reset."""
     if recalled.is_empty or addition.open_at:
         return True
@@ -109,55 +117,76 @@ def extend(settings: ContextSettings, recalled: Recalled, parent: Context, addit
         passages = [item for item in found if item.note.part is Part.RECALL]
         needed = [*new, *(passages or found)[:1]]
         chosen = _within([*needed, *(item for item in found if item not in needed)], most(settings) - held.tokens)
-        if len(chosen) < len(needed) <= len(_within(needed, _for_standing(settings, state.floor) + _step(settings))):
+        if len(chosen) < len(needed) <= len(_within(needed, most(settings) // 2)):
             return False
-    _add(addition, chosen)
+    _add(addition, chosen, before=question if settings.recall else None)
     if not settings.recall:
         addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in left_out]
     return state.size + addition.tokens <= settings.budget
 
 
-def reset(settings: ContextSettings, recalled: Recalled, why: Reset, build: Build) -> Addition:
-    """It takes the room that the thread leaves. Only where that is next to none does the window give way."""
-    addition = build(settings.budget, ())
-    if recalled.is_empty:
-        return addition
-    held = Held.of([StoredAddition.of(addition)])
-    room, free = settings.budget - addition.floor, settings.budget - addition.tokens
-    for_standing = _for_standing(settings, addition.floor)
-    if free >= room // 6:
-        for_standing = min(for_standing, free * 3 // 5)
-    standing, complete = recalled.standing(for_standing, held.events)
-    wanted = _step(settings) if settings.recall and why is Reset.BUDGET_FULL else most(settings)
-    reserve = _size(_select(settings, recalled, held, standing, min(wanted, room // 6))[0])
-    reserve = reserve if reserve + _size(standing) > free else 0
-    if standing or reserve:
-        with suppress(TooSmall):
-            shown = [replace(item.note, required=True) for item in _in_order(standing)]
-            roomier = build(settings.budget - reserve, shown)
-            if _keeps_newest(addition, roomier):
-                addition = roomier
-                addition.recalled += [item.key for item in standing]
-                held = Held.of([StoredAddition.of(addition)])
+def reset(
+    settings: ContextSettings, recalled: Recalled, why: Reset, build: Build, *, floor: int, question: int | None
+) -> Addition:
+    """It takes the room that the thread leaves. Only where that is next to none does the window give way.
 
+    `floor` is that of the last context, if there is one.
+    """
+    if recalled.is_empty:
+        return build(settings.budget, ())
+    is_full = settings.recall and why is Reset.BUDGET_FULL
+    wanted = _step(settings) if is_full else most(settings)
+    at_once = _at_once(settings, recalled, build, floor) if is_full else None
+    addition, standing, complete = at_once or _around_the_window(settings, recalled, build, wanted)
+
+    held = Held.of([StoredAddition.of(addition)])
     left = 0 if addition.open_at else min(most(settings) - held.tokens, settings.budget - addition.tokens)
     found, left_out = _select(settings, recalled, held, standing, min(wanted, left))
     late = [item for item in standing if item.key not in held.keys]
-    _add(addition, chosen := _within([*late, *found], left))
+    _add(addition, chosen := _within([*late, *found], left), before=question if settings.recall else None)
     if not complete or len(chosen) < len(late):
         addition.omitted.append(Omission(Part.MEMORIES, settings.thread.label, [], Reason.OVER_BUDGET))
     addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in [*left_out, *found] if item not in chosen]
     return addition
 
 
-def _keeps_newest(before: Addition, after: Addition) -> bool:
-    """Nothing that is recalled is worth cutting the message that the model has to answer."""
-    newest = max((seq for entry in before.included if entry.part is Part.MESSAGES for seq in entry.seqs), default=0)
-    was_cut, is_cut = (
-        any(o.part is Part.MESSAGES and o.reason is Reason.EXCERPTED and newest in o.seqs for o in addition.omitted)
-        for addition in (before, after)
-    )
-    return was_cut or not is_cut
+def _at_once(settings: ContextSettings, recalled: Recalled, build: Build, floor: int) -> _Prefixed | None:
+    """Spares a second build in the usual case: the window has to shrink anyway, and has none of the memories."""
+    standing, complete = recalled.standing(_for_standing(settings, floor), ())
+    if standing and all(item.note.stream != settings.thread for item in standing):
+        addition = _built(build, settings.budget, standing)
+        if addition and not _cuts_newest(addition) and addition.tokens + _step(settings) <= settings.budget:
+            return addition, standing, complete
+    return None
+
+
+def _around_the_window(settings: ContextSettings, recalled: Recalled, build: Build, wanted: int) -> _Prefixed:
+    """Builds the context without recall first, to see what it shows and what room it leaves."""
+    plain = build(settings.budget, ())
+    held, least = Held.of([StoredAddition.of(plain)]), (settings.budget - plain.floor) // 6
+    free, for_standing = settings.budget - plain.tokens, _for_standing(settings, plain.floor)
+    if free >= least:
+        for_standing = min(for_standing, free * 3 // 5)
+    standing, complete = recalled.standing(for_standing, held.events)
+    reserve = _size(_select(settings, recalled, held, standing, min(wanted, least))[0]) if free < least else 0
+    reserve = reserve if reserve + _size(standing) > free else 0
+    roomier = _built(build, settings.budget - reserve, standing) if standing or reserve else None
+    # Nothing that is recalled is worth cutting the message that the model has to answer.
+    return roomier if roomier and _cuts_newest(roomier) <= _cuts_newest(plain) else plain, standing, complete
+
+
+def _built(build: Build, budget: int, standing: Sequence[Item]) -> Addition | None:
+    try:
+        addition = build(budget, [replace(item.note, required=True) for item in _in_order(standing)])
+    except TooSmall:
+        return None
+    addition.recalled += [item.key for item in standing]
+    return addition
+
+
+def _cuts_newest(addition: Addition) -> bool:
+    newest = max((seq for entry in addition.included if entry.part is Part.MESSAGES for seq in entry.seqs), default=0)
+    return any(o.part is Part.MESSAGES and o.reason is Reason.EXCERPTED and newest in o.seqs for o in addition.omitted)
 
 
 def _select(
@@ -169,12 +198,17 @@ def _select(
     """
     chosen: list[Item] = []
     left_out: list[Item] = []
-    left, streams = allowance - tokens.count(TITLE), set[str]()
+    left, streams, has_passage = allowance - _FRAMING, set[str](), False
     for item in islice(_candidates(settings, recalled, held, standing, allowance), None if settings.recall else HITS):
         label = item.note.stream.label
         cost = item.note.tokens + (
             0 if label in streams or item.note.part is Part.MEMORIES else tokens.count(label) + 4
         )
+        is_best = item.note.part is Part.RECALL and not has_passage
+        has_passage |= is_best
+        if settings.recall and is_best and left < cost <= most(settings) // 2:
+            # The best passage may be longer than a turn's whole share, above all in a script without spaces.
+            allowance, left = allowance + cost - left + _FRAMING, cost
         if cost <= left:
             chosen.append(item)
             streams.add(label)
@@ -217,9 +251,22 @@ def _size(items: Sequence[Item]) -> int:
     return trial.tokens
 
 
-def _add(addition: Addition, items: Sequence[Item]) -> None:
-    notes.add_message(addition, [item.note for item in _in_order(items)], TITLE)
+def _add(addition: Addition, items: Sequence[Item], *, before: int | None = None) -> None:
+    """At the end or, if the addition ends on the user's message with the seq `before`, just ahead of that."""
+    block = Addition()
+    notes.add_message(block, [item.note for item in _in_order(items)], TITLE)
+    shown = [(at, entry) for at, entry in enumerate(addition.included) if entry.part is not Part.FRAMING]
+    ends_on_it = bool(shown) and (shown[-1][1].part, shown[-1][1].seqs) == (Part.MESSAGES, [before])
+    at, message = (shown[-1][0], -1) if ends_on_it else (len(addition.included), len(addition.messages))
+    addition.included[at:at], addition.messages[message:message] = block.included, block.messages
     addition.recalled += [item.key for item in items]
+
+
+def question_in(messages: Sequence[Event]) -> int | None:
+    """The seq of the last of these, if it is a user's and holds no tool result."""
+    last = messages[-1].data["message"] if messages else None
+    is_question = last and formats.role_of(last) is Role.USER and not formats.is_tool_result(last)
+    return messages[-1].seq if is_question else None
 
 
 def _in_order(items: Sequence[Item]) -> list[Item]:

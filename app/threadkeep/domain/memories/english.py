@@ -78,6 +78,18 @@ _OF_THE_MOMENT = _any(
     """
 )
 """After "I don't" or "I can't", any other verb tells of a habit."""
+_NO_HABIT = _any(
+    r"""
+    \w+(?<!e)ed am was were had did do does can cannot could would will shall should might may must \w+n'?t also still
+    agreed just go_to_the
+    first then now often sometimes always never only already got felt met went chose made saw won ran took found gave
+    paid spent knew lost heard kept cut put read sent told said wrote thought came left began built brought broke forgot
+    sold held hit drew ate slept taught caught fell hope wish guess bet suppose assume doubt expect suspect notice
+    wonder reali[sz]e appreciate apologi[sz]e promise swear admit accept confirm suggest recommend propose ask request
+    wanna gotta gonna plan aim intend try keep start click press type enter select call pass place create receive
+    """
+)
+"""After "I", any verb but these, and those of the moment, is taken for the present tense of a habit."""
 _CHANGES = _any(
     r"""
     moved_(?:to|from|back|house|in) relocated switched quit retired graduated married divorced adopted bought
@@ -158,6 +170,7 @@ FACT = re.compile(
     rf"{_CLAUSE}(?:{'|'.join(_STATEMENTS)})"
     r"|^(?!it\b|th(?:is|at|ey|ose|ese)\b)(?:[\w-]+ ){1,4}(?:makes? me (?:sick|ill)|(?:doesn'?t|don'?t) agree with me"
     r"|(?:isn'?t|aren'?t|(?:is|are) not) my thing|(?:is|are) my (?:favou?rite|main \w+))\b"
+    rf"|^i {_ADVERBS}(?!(?:{_OF_THE_MOMENT}|{_NO_HABIT})\b)\w+ {_SOMETHING}"
     r"|^(?:please )?(?:remember|keep in mind)(?::| that (?:i|my|we|our|the)\b| i | my )"
     r"|^(?:(?:just|btw|fyi|also),? )?(?:moved to|allergic to|not a fan of|can'?t (?:eat|stand)|vegetarian here)\b"
 )
