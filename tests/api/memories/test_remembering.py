@@ -180,7 +180,8 @@ def test_recall_tokens_bounds_the_whole_context_and_the_best_passage_still_gets_
         context = ask(thread, f"Where is the {topic} shop?", recall_tokens=400)
         assert f"The {topic} shop" in text_of(context)
         assert recalled_tokens(agent, context) <= 400
-    assert recalled_tokens(agent, ask(thread, "Where is the kayak shop?", recall_tokens=0)) == 0
+    for most in (0, 52, 60):
+        assert recalled_tokens(agent, ask(thread, "Where is the kayak shop?", recall_tokens=most)) <= most
 
 
 def test_recall_never_costs_the_newest_message_or_the_budget(agent, tell):

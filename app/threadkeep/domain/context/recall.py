@@ -14,7 +14,7 @@ from threadkeep.domain.context.addition import Addition, Omission, Part, Reason,
 from threadkeep.domain.context.chain import Context, StoredAddition
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import TooSmall
-from threadkeep.domain.context.recalled import Item, Recalled
+from threadkeep.domain.context.recalled import Events, Item, Recalled
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats.neutral import Role
@@ -93,6 +93,13 @@ def _for_standing(settings: ContextSettings, floor: int) -> int:
     return min(most(settings) * 2 // 5, (settings.budget - floor) // 5) if settings.recall or settings.resources else 0
 
 
+def _standing(settings: ContextSettings, recalled: Recalled, allowance: int, held: Events) -> tuple[list[Item], bool]:
+    """They are chosen by estimates, and a caller's own bound has to hold exactly."""
+    chosen, complete = recalled.standing(allowance, held)
+    within = chosen if settings.recall_tokens is None else _within(chosen, most(settings))
+    return within, complete and len(within) == len(chosen)
+
+
 def is_outdated(parent: Context, recalled: Recalled) -> bool:
     """Whether the chain has recalled something that was forgotten or superseded since."""
     if not parent.receipt.state.recall_size or parent.receipt.state.retired == recalled.retired_digest:
@@ -109,7 +116,7 @@ def extend(
         return True
     state = parent.receipt.state
     held = Held.of([*parent.lineage.values(), StoredAddition.of(addition)])
-    standing, _ = recalled.standing(_for_standing(settings, state.floor), held.events)
+    standing, _ = _standing(settings, recalled, _for_standing(settings, state.floor), held.events)
     new = [item for item in standing if item.key not in held.keys]
     found, left_out = _select(settings, recalled, held, standing, allowance(settings, parent))
     chosen = [*new, *found]
@@ -152,7 +159,7 @@ def reset(
 
 def _at_once(settings: ContextSettings, recalled: Recalled, build: Build, floor: int) -> _Prefixed | None:
     """Spares a second build in the usual case: the window has to shrink anyway, and has none of the memories."""
-    standing, complete = recalled.standing(_for_standing(settings, floor), ())
+    standing, complete = _standing(settings, recalled, _for_standing(settings, floor), ())
     if standing and all(item.note.stream != settings.thread for item in standing):
         addition = _built(build, settings.budget, standing)
         if addition and not _cuts_newest(addition) and addition.tokens + _step(settings) <= settings.budget:
@@ -167,7 +174,7 @@ def _around_the_window(settings: ContextSettings, recalled: Recalled, build: Bui
     free, for_standing = settings.budget - plain.tokens, _for_standing(settings, plain.floor)
     if free >= least:
         for_standing = min(for_standing, free * 3 // 5)
-    standing, complete = recalled.standing(for_standing, held.events)
+    standing, complete = _standing(settings, recalled, for_standing, held.events)
     reserve = _size(_select(settings, recalled, held, standing, min(wanted, least))[0]) if free < least else 0
     reserve = reserve if reserve + _size(standing) > free else 0
     roomier = _built(build, settings.budget - reserve, standing) if standing or reserve else None
@@ -208,7 +215,7 @@ def _select(
         has_passage |= is_best
         if settings.recall and is_best and left < cost <= most(settings) // 2:
             # The best passage may be longer than a turn's whole share, above all in a script without spaces.
-            allowance, left = allowance + cost - left + _FRAMING, cost
+            left = cost
         if cost <= left:
             chosen.append(item)
             streams.add(label)
@@ -219,7 +226,9 @@ def _select(
                 break
     passages = [item.text for item in chosen if item.note.part is Part.RECALL]
     quoted = [i for i in chosen if i.note.part is Part.MEMORIES and any(i.text in passage for passage in passages)]
-    return _within([item for item in chosen if item.key not in held.keys and item not in quoted], allowance), left_out
+    new = [item for item in chosen if item.key not in held.keys and item not in quoted]
+    # With `recall` the allowance is a guide, and the callers hold the exact bounds.
+    return new if settings.recall else _within(new, allowance), left_out
 
 
 def _candidates(
