@@ -1,10 +1,11 @@
 """What a turn remembers of its user, with default settings."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.api import assistant, user
+from tests.support.api import assistant, event, user
 from tests.support.providers import accepted
 from tests.support.runs import chatter, exchange
 
@@ -191,3 +192,19 @@ def test_recall_never_costs_the_newest_message_or_the_budget(agent, tell):
         context = ask(agent.thread(), question, max_tokens=budget)
         assert context["tokens"] <= budget
         assert user(question) in context["messages"]
+
+
+def test_turns_get_through_while_a_stream_that_they_recall_from_keeps_hiding_messages(thread, tell):
+    other = tell(MUNICH, *chatter(60))
+    thread.say(user(BERLIN), *chatter(60), resource="ann")
+
+    def retract(stream):
+        for seq in range(2, 42):
+            stream.append(event("message.retracted", seq=seq))
+
+    with ThreadPoolExecutor() as pool:
+        retracting = [pool.submit(retract, stream) for stream in (thread, other)]
+        while not all(each.done() for each in retracting):
+            assert BERLIN in text_of(ask(thread, "Where do I live?"))
+    assert MUNICH in text_of(ask(thread, "And before that?"))
+    assert [each.result() for each in retracting] == [None, None]

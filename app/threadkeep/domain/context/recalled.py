@@ -13,7 +13,7 @@ from threadkeep.domain.context.notes import Note
 from threadkeep.domain.memories import retired, standing
 from threadkeep.domain.memories.entries import MemoryOrigin
 from threadkeep.domain.memories.ledger import Ledger, Memory, wording
-from threadkeep.domain.search import relevance
+from threadkeep.domain.search import relevance, terms
 from threadkeep.domain.streams import Stream, StreamRef
 
 Events = Container[tuple[str, int]]
@@ -35,6 +35,8 @@ class Passage:
     """Such as `user message` or `cell`."""
     speaker: str
     text: str
+    is_own_work: bool = False
+    """A tool call or result of the thread itself. Those share some words with nearly every request in a run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +100,12 @@ class Recalled:
             found=[replace(p, stream=thread) if p.stream.ref == thread.ref else p for p in kept],
         )
 
+    def without(self, streams: Container[StreamRef]) -> "Recalled":
+        """For streams that may have hidden or erased any of what was found in them."""
+        ledgers = {owner: ledger.without(streams) for owner, ledger in self.ledgers.items()}
+        found = [passage for passage in self.found if passage.stream.ref not in streams]
+        return replace(self, ledgers=ledgers, found=found, complete=False)
+
     def standing(self, allowance: int, held: Events) -> tuple[list[Item], bool]:
         """The memories to carry whatever is asked, and whether they are all that the context lacks."""
         if not allowance:
@@ -124,9 +132,12 @@ class Recalled:
     def passages(self, held: Events, memories: Sequence[Item]) -> Iterator[Item]:
         """Best first, without those that only repeat the query or the memories."""
         asked = wording(self.query) if self.query.rstrip().endswith(("?", "？")) else None
+        wanted = set(relevance.telling(self.query))
         for passage in self.found:
             ref, seq = passage.stream.ref, passage.seq
             if (ref.label, seq) in held or not (text := retired.without(self.retired, ref, seq, passage.text)):
+                continue
+            if passage.is_own_work and 2 * len(wanted.intersection(terms.of_text(text))) < len(wanted):
                 continue
             rest = text
             for memory in memories:

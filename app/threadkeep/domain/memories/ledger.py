@@ -4,8 +4,8 @@ import hashlib
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -101,6 +101,10 @@ class Ledger:
 
         own = [(thread, entry) for stream, entry in self._entries if stream.ref == thread.ref and stays(entry)]
         return Ledger([*own, *(pair for pair in self._entries if pair[0].ref != thread.ref)])
+
+    def without(self, streams: Container[StreamRef]) -> "Ledger":
+        """Without what these streams said. Their marks stay, so that nothing comes back."""
+        return Ledger((s, replace(entry, statements=()) if s.ref in streams else entry) for s, entry in self._entries)
 
     def distinct(self, status: MemoryStatus = MemoryStatus.CURRENT, stream: StreamRef | None = None) -> list[Memory]:
         """Oldest first. Of repeats, the newest stands for all."""

@@ -41,6 +41,8 @@ from threadkeep.telemetry import metrics
 
 _TRIES = 8
 """Under the lock, a try fails only if a resource or a thread that it quotes was erased or rolled back meanwhile."""
+_WHOLE_SEARCHES, _SEARCHES = 2, 4
+"""A turn must get through however often that happens. So it first recalls less, and then nothing."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,8 @@ def _key_hash(rt: Runtime, attempt: Attempt) -> bytes | None:
 
 async def _run(rt: Runtime, request: _Request, *, quick: bool = False) -> Outcome:
     for tries in range(_TRIES):
-        search = await _search(rt, request, quick=quick and not tries)
+        search = await _search(rt, request, quick=quick and not tries) if tries < _SEARCHES else None
+        search = replace(search, settles=True) if search and tries >= _WHOLE_SEARCHES else search
         with suppress(saver.Conflict):
             unlocked = None if tries else await _try_unlocked(rt, request, search)
             outcome = unlocked or await _try_locked(rt, request, search)
@@ -302,7 +305,9 @@ async def _context(
     if heads.newest and not request.grant.reaches_receipt(heads.newest):
         heads = replace(heads, newest=None)
     if search and not search.holds_for(heads):
-        raise saver.Conflict
+        if not search.settles or search.thread.resource != thread.resource:
+            raise saver.Conflict
+        search = await search.without_moved(heads)
     pending = append.events_after(thread.head) if append else []
     inputs, views = await loader.for_context(rt, connection, heads, options, settings, pending)
     if search:
@@ -310,6 +315,8 @@ async def _context(
         inputs = replace(inputs, recalled=search.recalled)
     elif inputs.parent and inputs.parent.context.receipt.state.recall_size:
         inputs = replace(inputs, recalled=await recall_search.only_retired(rt, connection, thread))
+    if request.question and not search:
+        inputs = replace(inputs, recalled=replace(inputs.recalled, complete=False))
     if request.honcho:
         inputs = replace(inputs, honcho=request.honcho.for_thread(thread))
 

@@ -86,12 +86,20 @@ class Search:
     """The chain that a quick search is good for."""
     asked: bool = True
     """False if a quick search found no new question in the request."""
+    settles: bool = False
+    """Whether to go on with the part that still holds, rather than to search again."""
 
     def holds_for(self, heads: Heads) -> bool:
         """False if the thread or its resource has changed in a way that the hits may contradict."""
         return (self.thread.resource, self.thread.epoch) == (heads.thread.resource, heads.thread.epoch) and all(
             self.recalled.sources.get(stream.ref.label, stream).epoch == stream.epoch for stream in heads.streams
         )
+
+    async def without_moved(self, heads: Heads) -> "Search":
+        epochs = {self.thread.ref: self.thread.epoch}
+        read = ((stream, self.recalled.sources.get(stream.ref.label, stream)) for stream in heads.streams)
+        moved = {now.ref for now, then in read if not now.epoch == then.epoch == epochs.get(now.ref, now.epoch)}
+        return replace(self, recalled=await offload.by_size(self.recalled.characters, self.recalled.without, moved))
 
     @property
     def is_quick(self) -> bool:
@@ -198,7 +206,7 @@ async def _find(
     return Recalled(
         {owner: each.ledger for owner, each in loaded.items()},
         query.query[:_QUERY_CHARACTERS] if query else "",
-        [_passage(hit) for hit in hits if not (query and query.relevant_only and _is_system(hit))],
+        [_passage(hit, thread, question) for hit in hits if not (query and query.relevant_only and _is_system(hit))],
         complete=not any(ref not in skip for each in loaded.values() for ref in each.behind),
         with_own_memories=question.recall,
     )
@@ -209,6 +217,10 @@ def _is_system(hit: Hit) -> bool:
     return hit.kind is HitKind.MESSAGE and formats.is_system(hit.event.data["message"])
 
 
-def _passage(hit: Hit) -> Passage:
+def _passage(hit: Hit, thread: Stream, question: Question) -> Passage:
     source = speaker(hit.event) if hit.kind is HitKind.MESSAGE else hit.kind
-    return Passage(hit.stream, hit.event.seq, hit.event.time, source, chunks.speaker_of(hit.event), hit.text)
+    passage = Passage(hit.stream, hit.event.seq, hit.event.time, source, chunks.speaker_of(hit.event), hit.text)
+    if hit.kind is HitKind.MESSAGE and hit.stream.ref == thread.ref and not question.is_explicit:
+        message = hit.event.data["message"]
+        return replace(passage, is_own_work=formats.is_tool_result(message) or bool(formats.calls_in(message)))
+    return passage
