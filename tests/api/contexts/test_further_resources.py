@@ -55,11 +55,11 @@ def test_its_memory_is_shown_under_its_name_and_its_passages_only_with_recall(ag
 def test_what_others_said_in_the_team_is_not_given_as_the_users(agent, team, chat):
     agent.thread("earlier").say(user("I live in Munich."), resource="ann")
     agent.thread("standup").say(user("I live in Faro."))
-    prefix, _, tail = (message["content"] for message in chat.turn(ASKED, resources=[team.name])["messages"])
+    prefix, recalled, _ = (message["content"] for message in chat.turn(ASKED, resources=[team.name])["messages"])
     [own, theirs] = [section for section in prefix.split("\n\n") if section.startswith("## Memories of")]
     assert [("Munich" in section, "Faro" in section) for section in (own, theirs)] == [(True, False), (False, True)]
     assert theirs.startswith(f"## Memories of the shared resource {team.name},")
-    assert f"## From threads/standup, in the shared resource {team.name}." in tail
+    assert f"## From threads/standup, in the shared resource {team.name}." in recalled
 
 
 @pytest.mark.parametrize("recall", [True, False])
