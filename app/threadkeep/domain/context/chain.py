@@ -103,6 +103,8 @@ class ReceiptState:
     memory_seqs: dict[str, int] = field(default_factory=dict)
     """While a provider's turn is open, changes of memory wait. By stream id, the seq up to which they are shown."""
     cache_marks: bool = False
+    converts: bool = False
+    """False for a context of release 0.1.0, which may have misread messages of other formats."""
 
 
 @dataclass(frozen=True)

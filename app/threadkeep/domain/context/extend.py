@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, media_limits, notes, order, units
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
+from threadkeep.domain.context.chain import Context
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.context.units import Unit, is_tool_text
-from threadkeep.domain.events import Event
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED
+from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import Message, content
 
 UPDATE_TITLE = "# Memory update\nStored data that changed. Lines that start with > quote stored text."
@@ -72,6 +74,18 @@ def extend(
     notes.add_message(addition, changes, UPDATE_TITLE)
     order.arrange(addition, settings, parent.messages, events)
     return addition if addition.tokens <= left else Reset.BUDGET_FULL
+
+
+def is_sound(settings: ContextSettings, context: Context) -> bool:
+    """Whether a context shows all the messages that it took in, and would need no conversion or repair today."""
+    lost = (Reason.EMPTY, Reason.ORPHAN_RESULT)
+    if any(omission.reason in lost for added in context.lineage.values() for omission in added.omissions()):
+        return False
+    events = [
+        Event(seq, "", MESSAGE_ADDED.name, Facet.MESSAGES, {"message": message}, context.receipt.created_at)
+        for seq, message in enumerate(context.messages, 1)
+    ]
+    return units.messages_of(units.group(events, settings.format).units) == context.messages
 
 
 def _system_text(parent: Prefix) -> str | None:

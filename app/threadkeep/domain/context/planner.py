@@ -65,6 +65,7 @@ def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> 
         retired=inputs.recalled.retired_digest,
         waiting_from=addition.waiting_from,
         open_calls=addition.open_calls,
+        converts=True,
         caller=options.correlation,
     )
     return finish(inputs, earlier, addition, stored, state, settings.hash, options.run_id)
@@ -94,6 +95,8 @@ def _extend(inputs: Inputs, parent: Parent, settings: ContextSettings) -> Additi
     earlier, was, new = parent.context, parent.context.receipt.state, parent.messages
     if new is None:
         return Reset.BUDGET_FULL
+    if not was.converts and not extend.is_sound(settings, earlier):
+        return Reset.NO_PARENT
     if new and was.covered_but_raw:
         return Reset.OBSERVED
     if inputs.thread.handover.seq != was.handover_seq:
