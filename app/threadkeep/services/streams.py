@@ -11,13 +11,14 @@ from threadkeep.domain.event_types.streams import STREAM_CONFIGURED
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.policy import Policy
+from threadkeep.domain.stream_lists import StreamFilter
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import policies, preconditions, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
-from threadkeep.store import events, streams
+from threadkeep.store import events, stream_lists, streams
 
 
 async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
@@ -77,7 +78,9 @@ async def page(
     rt: Runtime, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
 ) -> list[Stream]:
     async with rt.db.connection() as connection:
-        return await streams.page(connection, tenant, agent, kind, resource=resource, after=after, limit=limit)
+        return await stream_lists.by_name(
+            connection, StreamFilter(tenant, agent, kind, resource), after=after, limit=limit
+        )
 
 
 async def agents(rt: Runtime, tenant: str, *, after: str, limit: int) -> list[str]:

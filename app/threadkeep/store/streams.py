@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -234,24 +233,6 @@ async def advance(
 ) -> None:
     """Moves the counters past events that were inserted as they are, as `append_events` does for new ones."""
     await _ADVANCE.run(connection, id=stream_id, head=head, controls=controls, turn=turn, recorded_at=recorded_at)
-
-
-@cache
-def _page(by_resource: bool) -> Query:
-    owner = [table.c.tenant == arg("tenant"), table.c.agent == arg("agent"), table.c.kind == arg("kind")]
-    if by_resource:
-        owner.append(table.c.resource == arg("resource"))
-    found = sa.select(table).where(*owner, EXISTS, table.c.name > arg("after"))
-    return Query(found.order_by(table.c.name).limit(arg("limit", sa.Integer)))
-
-
-async def page(
-    connection: Connection, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
-) -> list[Stream]:
-    rows = await _page(resource is not None).rows(
-        connection, tenant=tenant, agent=agent, kind=kind, resource=resource, after=after, limit=limit
-    )
-    return [from_row(row) for row in rows]
 
 
 async def event_count(connection: Connection, tenant: str | None, agent: str | None) -> int:

@@ -11,6 +11,7 @@ from threadkeep.domain.event_types.observations import REFLECTION_ADDED
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.ranges import Range, merged, within, without
+from threadkeep.domain.stream_lists import StreamFilter
 from threadkeep.domain.streams import Kind, Stream
 from threadkeep.domain.visibility import Visibility
 from threadkeep.services import writer
@@ -18,7 +19,7 @@ from threadkeep.services.erasure import revisions, settings
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import removal
 from threadkeep.services.views import View
-from threadkeep.store import events, jobs, mirrors, purge, receipts, record_index, streams
+from threadkeep.store import events, jobs, mirrors, purge, receipts, record_index, stream_lists, streams
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.events import Selection
 from threadkeep.store.query import Connection
@@ -65,15 +66,8 @@ async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step)
 
 async def _threads(connection: Connection, record: Erasure, listing: Step) -> list[Step]:
     """A step for each thread in the next page of a resource's, and one that lists those after them."""
-    threads = await streams.page(
-        connection,
-        record.tenant,
-        record.agent,
-        Kind.THREAD,
-        resource=listing.resource,
-        after=listing.after,
-        limit=_PAGE,
-    )
+    wanted = StreamFilter(record.tenant, record.agent, Kind.THREAD, listing.resource)
+    threads = await stream_lists.by_name(connection, wanted, after=listing.after, limit=_PAGE)
     found = [Step(Action.STREAM, thread.ref.id, resource=listing.resource) for thread in threads]
     return [*found, replace(listing, after=threads[-1].ref.name)] if len(threads) == _PAGE else found
 

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator
 from uuid import UUID
 
 from threadkeep.domain.jobs import JobKind
+from threadkeep.domain.stream_lists import StreamFilter
 from threadkeep.domain.streams import Kind, Stream
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer
-from threadkeep.store import jobs, streams
+from threadkeep.store import jobs, stream_lists, streams
 from threadkeep.store.query import Connection
 
 _PAGE = 500
@@ -46,10 +47,9 @@ async def _owners(rt: Runtime, tenant: str | None, agent: str | None) -> AsyncIt
 
 async def _members(connection: Connection, owner: Stream) -> list[Stream]:
     ref, members, after = owner.ref, [owner], ""
+    threads = StreamFilter(ref.tenant, ref.agent, Kind.THREAD, ref.name)
     while ref.kind is Kind.RESOURCE and (
-        page := await streams.page(
-            connection, ref.tenant, ref.agent, Kind.THREAD, resource=ref.name, after=after, limit=_PAGE
-        )
+        page := await stream_lists.by_name(connection, threads, after=after, limit=_PAGE)
     ):
         members += page
         after = page[-1].ref.name
