@@ -14,7 +14,7 @@ const ROUTES = [
   ["", agentsView],
   ["/search", searchView],
   ["/runs(?:/(?<run>[^/]+))?", runView],
-  [`${AGENT}(?:/(?<tab>threads|resources|approvals))?`, agentView],
+  [`${AGENT}(?:/(?<tab>threads|resources|approvals|usage))?`, agentView],
   [`${AGENT}/search`, searchView],
   [`${AGENT}/contexts/(?<id>[^/]+)`, contextView],
   [`${AGENT}/(?<kind>threads|resources)/(?<name>[^/]+)(?:/(?<tab>[a-z]+)(?:/(?<seq>[1-9]\\d{0,14}))?)?`, streamView],

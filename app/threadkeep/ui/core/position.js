@@ -33,10 +33,12 @@ export function savePosition() {
   const values = Object.fromEntries([...current.readers].map(([name, read]) => [name, read()]));
   const others = Object.entries(all()).filter(([id]) => id !== current.id);
   const position = { values, folds: openFolds(document), panes: scrollers().map(topOf) };
-  sessionStorage.setItem(
-    STORE,
-    JSON.stringify(Object.fromEntries([...others.slice(-MOST_KEPT), [current.id, position]])),
-  );
+  const positions = Object.fromEntries([...others.slice(-MOST_KEPT), [current.id, position]]);
+  try {
+    sessionStorage.setItem(STORE, JSON.stringify(positions));
+  } catch {
+    // A large draft has taken the room, and matters more.
+  }
 }
 
 /** Call it before the page is built. It returns what to call once the page has loaded, which says if it moved. */

@@ -4,7 +4,9 @@ const NUMBER = new Intl.NumberFormat("en");
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const MOMENT = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", ...CLOCK });
 const DATED = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", ...CLOCK });
+const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
+export const day = (iso) => DAY.format(new Date(iso));
 export const number = (value) => NUMBER.format(value);
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (part, whole) => `${Math.round((100 * part) / (whole || 1))}%`;

@@ -1,4 +1,4 @@
-// The agents, and an agent's threads, resources and pending approvals.
+// The agents, and an agent's threads, resources, pending approvals and usage.
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -9,6 +9,7 @@ import { feed } from "../parts/feed.js";
 import { card, heading, named, tabLink } from "../parts/layout.js";
 import { empty } from "../parts/states.js";
 import { streamList } from "../parts/streams.js";
+import { usage } from "../parts/usage.js";
 
 export function agentsView({ signal }) {
   const agents = feed({
@@ -48,7 +49,8 @@ function approvals(agent, signal) {
 }
 
 export function agentView({ agent, tab = "threads", signal }) {
-  const tabs = { threads: "Threads", resources: "Resources", approvals: "Approvals" };
+  const tabs = { threads: "Threads", resources: "Resources", approvals: "Approvals", usage: "Usage" };
+  const others = { approvals: () => approvals(agent, signal), usage: () => usage(agent, null, signal).node };
   const node = h(
     "div",
     { class: "page" },
@@ -58,7 +60,7 @@ export function agentView({ agent, tab = "threads", signal }) {
       { class: "tabs", "aria-label": "Views" },
       Object.entries(tabs).map(([key, label]) => tabLink(address({ agent }, key), key, label, key === tab)),
     ),
-    tab === "approvals" ? approvals(agent, signal) : streamList(agent, tab, {}, signal).node,
+    others[tab]?.() ?? streamList(agent, tab, {}, signal).node,
   );
   return { title: agent, node };
 }

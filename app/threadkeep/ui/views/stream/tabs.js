@@ -1,6 +1,7 @@
 // The views of a thread and of a resource. `item` is the view of one seq.
 
 import { streamList } from "../../parts/streams.js";
+import { usage } from "../../parts/usage.js";
 import { approvals } from "./approvals.js";
 import { cells } from "./cells.js";
 import { compaction, compactions } from "./compactions.js";
@@ -35,6 +36,7 @@ export const TABS = {
     threads: { label: "Threads", view: threads },
     document: SHARED.document,
     ...SHARED,
+    usage: { label: "Usage", view: ({ place, signal }) => usage(place.agent, place.name, signal) },
   },
 };
 
