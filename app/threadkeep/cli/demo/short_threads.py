@@ -1,4 +1,4 @@
-"""The demo's short threads: the other two message formats, a rollback and an erasure."""
+"""The demo's short threads: a user's memories, two more message formats, a rollback and an erasure."""
 
 from threadkeep.cli.demo.writer import DemoWriter
 from threadkeep.domain.access import Grant
@@ -11,6 +11,7 @@ from threadkeep.services.runtime import Runtime
 
 
 async def write(rt: Runtime) -> None:
+    await _preferences(DemoWriter(rt, Kind.THREAD, "how-we-work"), "run-5101")
     await _invoice(DemoWriter(rt, Kind.THREAD, "deposit-invoice"), "run-5201")
     await _late_arrival(DemoWriter(rt, Kind.THREAD, "late-arrival"), "run-6301")
 
@@ -18,6 +19,19 @@ async def write(rt: Runtime) -> None:
 async def _reply(thread: DemoWriter, run_id: str, *messages: JsonObject) -> int:
     context_id, _ = await thread.context(ContextOptions(8_000, system="You plan company events.", run_id=run_id))
     return await thread.say(run_id, *messages, context_id=context_id)
+
+
+async def _preferences(thread: DemoWriter, run_id: str) -> None:
+    """What the user says here is remembered, with nothing tagged."""
+    await thread.open("How Odile likes to work")
+    exchanges = {
+        "I run operations at Quillfeather Labs. I prefer email to phone calls.": "Understood. I will write.",
+        "From now on, always show me two options before you book.": "I will show you two each time.",
+        "I am vegetarian, by the way. Can the lodge cater for that?": "Yes, each of its menus has a vegetarian main.",
+    }
+    for said, answer in exchanges.items():
+        await thread.say(run_id, {"role": "user", "name": "Odile", "content": said})
+        await _reply(thread, run_id, {"role": "assistant", "content": answer})
 
 
 async def _invoice(thread: DemoWriter, run_id: str) -> None:
