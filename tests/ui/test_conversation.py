@@ -265,3 +265,11 @@ def test_an_open_context_goes_when_its_own_text_or_what_it_recalled_is_erased(pa
         agent.post("/erasures", thread=source.name, seqs=[thread.get("/messages")["items"][0]["seq"]])
         expect(page.get_by_role("alert")).to_contain_text("The context is gone")
         expect(page.get_by_role("main")).not_to_contain_text(words)
+
+
+def test_usage_adds_up_the_contexts_of_an_agent_or_of_one_resource(page, agent):
+    tokens = [agent.thread().turn(user(f"I am {name}."), resource=name)["tokens"] for name in ("ann", "bob")]
+    eventually(lambda: sum(day["contexts"] for day in agent.every("/usage")) == 2)
+    for place, served in ((agent, tokens), (agent.resource("ann"), tokens[:1])):
+        visit(page, address(place, "/usage"))
+        expect(page.locator("tbody tr").first.locator("td")).to_contain_text([str(len(served)), str(sum(served))])

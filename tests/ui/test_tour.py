@@ -64,6 +64,7 @@ def test_every_view_opens_at_its_own_address_and_fits_a_phone(page):
         "/ui/runs/run-5201": "deposit-invoice",
         AGENT: "late-arrival",
         f"{AGENT}/resources": "quillfeather-labs",
+        f"{AGENT}/usage": "The service called no model",
         f"{AGENT}/approvals": "place_order",
         f"{AGENT}/search?q=taxi": "Ellerby Halt at 19:58",
         f"{AGENT}/resources/quillfeather-labs": "An invented company",

@@ -27,6 +27,9 @@ export function excerpt(text, words, length) {
     new Set(found.filter(({ start, end }) => start >= from && end <= from + length).map(({ word }) => word)).size;
   const starts = [0, ...found.map(({ start }) => Math.max(start - lead, 0))];
   const from = starts.reduce((best, start) => (variety(start) > variety(best) ? start : best));
-  const piece = text.slice(from, from + length);
-  return (from ? `…${piece.replace(/^\S{0,20}\s/, "")}` : piece) + (from + length < text.length ? "…" : "");
+  let piece = text.slice(from, from + length);
+  if (from > 0) piece = `…${piece.replace(/^\S{0,20}\s/, "")}`;
+  if (from + length < text.length)
+    piece = `${/\s/.test(text[from + length]) ? piece : piece.replace(/\s\S{0,20}$/, "")}…`;
+  return piece;
 }

@@ -38,11 +38,17 @@ function fateChip({ heldIn, reason }) {
   return chip(reason === "excerpted" ? "In the context, shortened" : heldText(heldIn));
 }
 
-const leadRow = ({ place, seq, kind, text, matches, ...fate }) =>
+const leadRow = ({ place, seq, kind, text, matches, ...fate }, own) =>
   h(
     "a",
     { class: "row hit", href: address(place, ["events", seq]) },
-    h("span", { class: "line" }, fateChip(fate), h("span", { class: "seq" }, `${kind} #${seq}`)),
+    h(
+      "span",
+      { class: "line" },
+      fateChip(fate),
+      h("span", { class: "seq" }, `${kind} #${seq}`),
+      labelOf(place) !== own && h("small", null, named(place.name)),
+    ),
     h("span", null, named(marked(excerpt(text, matches, 180), matches))),
   );
 
@@ -53,7 +59,7 @@ export function leadsCard(agent, context, exchange, signal) {
     const rows = h(
       "ol",
       { class: "rows" },
-      leads.map((lead) => h("li", null, leadRow(lead))),
+      leads.map((lead) => h("li", null, leadRow(lead, labelOf(thread(agent, context.thread))))),
     );
     return [none || rows, isIndexing && padded(note("The newest events are not indexed yet."))];
   }
