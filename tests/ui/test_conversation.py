@@ -249,7 +249,7 @@ def test_a_run_leads_to_its_last_replys_context_which_shows_a_distant_question_a
     left = {seq for entry in context["omitted"] for seq in entry["seqs"]} - held
     kept = card(page, "Kept in another form")
     expect(kept).to_contain_text("In the digest")
-    expect(kept).to_contain_text("Migrate the billing tables.")
+    expect(kept).to_contain_text(re.compile("as the task.*charges twice"))
     counts = card(page, "Left out").locator(".subhead .chip").all_inner_texts()
     assert sum(int(count.split()[0]) for count in counts) == len(left)
 

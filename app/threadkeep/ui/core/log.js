@@ -48,6 +48,7 @@ const GISTS = {
   "message.retracted": (data) => `Message #${data.seq} was retracted`,
   "messages.truncated": (data) => `The messages from #${data.seq} on were edited away`,
   "messages.cleared": () => "The conversation was started anew",
+  "thread.moved": () => "The thread was moved to another resource",
   "thread.rolled_back": (data) => `Rolled back to #${data.to_seq}`,
   "events.erased": (data) => `Erased ${(data.ranges ?? []).map((pair) => range(...pair)).join(", ")}`,
   "cell.upserted": (data) => `${cell(data)}: ${data.text}`,
