@@ -14,8 +14,11 @@ export function matchesIn(text, words) {
       return UNSPACED.test(word) ? literal : `(?<!${LETTER})${literal}(?!${LETTER})`;
     });
   if (!patterns.length) return [];
-  const found = text.matchAll(new RegExp(patterns.join("|"), "gu")).take(MOST_COMPARED);
-  return Array.from(found, ({ 0: word, index }) => ({ start: index, end: index + word.length, word }));
+  const found = [];
+  for (const { 0: word, index } of text.matchAll(new RegExp(patterns.join("|"), "gu"))) {
+    if (found.push({ start: index, end: index + word.length, word }) === MOST_COMPARED) break;
+  }
+  return found;
 }
 
 /** About `length` characters of the text, from where the most of the words stand together. */
