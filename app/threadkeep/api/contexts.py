@@ -52,7 +52,7 @@ class ContextRequest(Strict):
     """Carries the resource's memories, and the passages that bear on `query` or else on the newest user message."""
     recall_tokens: Count | None = None
     """The most that memories and passages take in the context. Without it, they start with up to half of
-    `max_tokens`, at most 4,000, and each later turn may add a seventh of that."""
+    `max_tokens`, at most 4,000, and each later turn adds its best few passages."""
     resources: Annotated[list[Name], Field(max_length=limits.FURTHER_RESOURCES)] | None = None
     """Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages."""
     honcho: bool = False

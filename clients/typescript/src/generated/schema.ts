@@ -2219,7 +2219,7 @@ export interface components {
             recall?: boolean;
             /**
              * @description The most that memories and passages take in the context. Without it, they start with up to half of
-             *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+             *     `max_tokens`, at most 4,000, and each later turn adds its best few passages.
              */
             recall_tokens?: number | null;
             /** @description Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages. */
@@ -3900,7 +3900,7 @@ export interface components {
             recall?: boolean;
             /**
              * @description The most that memories and passages take in the context. Without it, they start with up to half of
-             *     `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+             *     `max_tokens`, at most 4,000, and each later turn adds its best few passages.
              */
             recall_tokens?: number | null;
             /** @description Further resources to read, such as a team's: their documents, cells and memories and, with `recall`, passages. */

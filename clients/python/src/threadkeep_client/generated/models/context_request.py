@@ -30,7 +30,7 @@ class ContextRequest:
             newest user message. Default: False.
         recall_tokens (int | None | Unset): The most that memories and passages take in the context. Without it, they
             start with up to half of
-            `max_tokens`, at most 4,000, and each later turn may add a seventh of that.
+            `max_tokens`, at most 4,000, and each later turn adds its best few passages.
         resources (list[str] | None | Unset): Further resources to read, such as a team's: their documents, cells and
             memories and, with `recall`, passages.
         honcho (bool | Unset): Adds Honcho's own context for a mirrored thread. If there is none to be had, the receipt
