@@ -36,6 +36,7 @@ def test_it_prints_its_address_and_a_second_start_with_keys_and_workers_adds_not
         assert {context["band"] for context in contexts} == {"normal", "warning", "hard", "emergency"}
         assert {context["reset"] for context in contexts} == {None, "no_parent", "budget_full", "handover"}
         assert {thread["format"] for thread in agent.every("/threads")} == {
+            None,
             "openai-chat",
             "openai-responses",
             "anthropic",
