@@ -6,6 +6,8 @@ import { ApiError, ConnectionError } from "../errors.js";
 import type { Thread, TurnRequestFields } from "../thread.js";
 import { type Call, type Content, fromPrompt, fromReply, type Model, StreamedReply } from "./messages.js";
 
+export { Threadkeep } from "../client.js";
+
 export type MiddlewareFields = Omit<TurnRequestFields, "format" | "messages_format" | "context_id" | "expected_seq"> & {
   /** When the service is down, `"continue"` calls the model without memory. The default is `"throw"`. */
   onError?: "throw" | "continue" | undefined;

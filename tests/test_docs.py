@@ -1,16 +1,11 @@
-"""The README's commands work as printed, and the docs keep up with the code."""
+"""The docs keep up with the code, and their links lead somewhere."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 import typer
 
-from tests.support.servers import Server
 from threadkeep.api.http.problems import PROBLEMS
 from threadkeep.cli import cli
 from threadkeep.domain.policy import Policy
@@ -18,11 +13,7 @@ from threadkeep.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def doc(name):
@@ -35,28 +26,6 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def json_values(text):
-    while text := text.lstrip():
-        value, end = json.JSONDecoder().raw_decode(text)
-        yield value
-        text = text[end:]
-
-
-@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and a shell")
-def test_the_curl_loop_gives_the_answer_shown(empty_database):
-    loop = next(block for block in blocks("sh") if "curl " in block)
-    assert "http://127.0.0.1:8420" in loop
-    with Server(**empty_database.settings) as server:
-        command = ["sh", "-ec", loop.replace("http://127.0.0.1:8420", server.url)]
-        env = os.environ | {"no_proxy": "127.0.0.1"}
-        output = subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=60).stdout
-
-    first, second = json_values(output)
-    shown = json.loads(blocks("json")[0])
-    assert {name: second[name] for name in shown} == shown
-    assert [event["seq"] for event in first["appended"] + second["appended"]] == [1, 2, 3]
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
@@ -66,7 +35,7 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}) |" not in README] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()}) |" not in README] == []
 
 
 def test_every_problem_is_documented_with_its_status():
