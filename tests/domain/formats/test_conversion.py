@@ -97,3 +97,8 @@ def test_a_ui_message_becomes_its_steps():
     assert call == assistant([{"type": "tool-call", "toolCallId": "c", "toolName": "look", "input": {"q": 1}}])
     assert result["content"][0]["output"] == {"type": "error-text", "value": "Gone."}
     assert (reply, losses) == (assistant("No."), ["thinking_dropped"])
+
+
+def test_tools_that_were_added_on_the_way_are_named():
+    added = {"type": "additional_tools", "role": "developer", "tools": [{"type": "function", "name": "refund"}]}
+    assert rendered(added, CHAT) == ([user("(These tools were added here: refund.)")], ["provider_only"])

@@ -64,6 +64,8 @@ class Responses(Format):
             return NeutralMessage(Role.TOOL, (_result(results[0].call_id, message),))
         if self.needs_sequel(message):
             return NeutralMessage(Role.ASSISTANT, (Reasoning("\n".join(content.readable(message))),))
+        if content.kind(message) == "additional_tools":
+            return NeutralMessage(Role.SYSTEM, (_announced(content.objects(message.get("tools"))),))
         return NeutralMessage(Role.ASSISTANT, (coding.common(message),))
 
     def encode(self, message: NeutralMessage) -> list[Message]:
@@ -212,6 +214,12 @@ def _result(call_id: str, item: Message) -> Result:
     if item["type"] == "shell_call_output":
         value = "\n".join(content.readable(value))
     return Result(call_id, coding.output(value), failed, content.string(item.get("name")))
+
+
+def _announced(tools: Sequence[Message]) -> Opaque:
+    """Other formats take tools only beside the messages, so their model is just told of them."""
+    names = ", ".join(content.string(tool.get("name")) or content.kind(tool) for tool in tools)
+    return Opaque("additional_tools", f"(These tools were added here: {names}.)", portable=True)
 
 
 def _cited(part: Message) -> Sequence[Part]:
