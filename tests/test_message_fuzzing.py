@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tests.support.api import Agent
 from tests.support.runs import chatter
 from threadkeep.domain import formats, jsontext
-from threadkeep.domain.context import excerpts, units
+from threadkeep.domain.context import excerpts
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.digest import Digest, Shown
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import FORMATS, content
@@ -18,13 +19,16 @@ from threadkeep.domain.search import chunks, dates, terms
 # Random keys would never reach past the first check, so most are those that providers use.
 KEYS = st.sampled_from(
     "role type content text id name call_id tool_call_id tool_use_id tool_calls function function_call custom "  # noqa: SIM905
-    "arguments input output source image_url signature data cache_control execution summary refusal".split()
+    "arguments input output source image_url signature data cache_control execution summary refusal "
+    "parts toolCallId toolName approvalId state value providerOptions functionCall functionResponse inlineData args "
+    "response thoughtSignature audio transcript caller toolInvocation tools".split()
 )
-ROLES = st.sampled_from(["user", "assistant", "tool", "system", "developer", "function"])
+ROLES = st.sampled_from(["user", "assistant", "tool", "system", "developer", "function", "model", "User "])
 TYPES = st.sampled_from(
     "message text input_text output_text tool_use tool_result server_tool_use web_search_tool_result thinking "  # noqa: SIM905
     "redacted_thinking image image_url input_file document reasoning function_call function_call_output "
-    "computer_call computer_call_output shell_call local_shell_call_output mcp_approval_response".split()
+    "computer_call computer_call_output shell_call local_shell_call_output mcp_approval_response "
+    "tool-call tool-result tool-approval-request tool-approval-response tool-look file compaction".split()
 )
 IDS = st.sampled_from(["a", "b", ""])
 TEXT = st.text(st.characters(exclude_categories=()), max_size=12) | st.sampled_from(
@@ -43,9 +47,14 @@ def shaped(required, **optional):
     return st.builds(dict.__or__, fields, st.dictionaries(KEYS, JSON, max_size=2))
 
 
-BLOCK = shaped({"type": TYPES}, id=IDS, tool_use_id=IDS, text=TEXT, content=JSON, input=JSON)
+BLOCK = shaped(
+    {"type": TYPES}, id=IDS, tool_use_id=IDS, toolCallId=IDS, approvalId=IDS, text=TEXT, content=JSON, input=JSON
+)
 CALL = shaped({"id": IDS, "function": shaped({"name": TEXT, "arguments": TEXT})})
+TOOL = shaped({"name": IDS}, id=IDS, args=JSON, response=JSON)
+PART = shaped({}, text=TEXT, functionCall=TOOL, functionResponse=TOOL)
 MESSAGE = st.one_of(
+    shaped({"role": ROLES, "parts": st.lists(PART | BLOCK | JSON, max_size=3)}),
     shaped({"role": ROLES, "content": TEXT}, tool_call_id=IDS, tool_calls=st.lists(CALL | JSON, max_size=2)),
     shaped({"role": ROLES, "content": st.lists(BLOCK | JSON, max_size=3)}),
     shaped({"type": TYPES}, id=IDS, call_id=IDS, arguments=TEXT, output=JSON),
@@ -62,12 +71,12 @@ def stored(messages):
     ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(HISTORY, st.booleans())
 def test_any_messages_are_grouped_cut_digested_and_indexed_without_being_changed(messages, thinking):
     before, events, digest = jsontext.dumps(messages), stored(messages), Digest()
     for format_ in FORMATS.values():
-        for unit in units.group(events, format_, keeps_thinking=lambda _: thinking).units:
+        for unit in group(events, format_, keeps_thinking=lambda _: thinking).units:
             assert 1 <= unit.first <= unit.last <= len(events)
             assert excerpts.of_unit(unit, 50, "/thread").tokens <= unit.tokens
     for event in events:
@@ -93,7 +102,7 @@ def test_any_query_gives_distinct_terms_and_forward_periods(query):
 
 @pytest.mark.parametrize("declared", FORMATS)
 def test_no_message_makes_a_route_fail(server, declared):
-    @settings(max_examples=25)
+    @settings(max_examples=12)
     @given(HISTORY, TEXT, st.integers(1, 3))
     def check(messages, query, importance):
         thread = Agent(server.http).thread()

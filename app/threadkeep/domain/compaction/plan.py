@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.compaction.validator import Evidence, Protected
-from threadkeep.domain.context import units
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.digest.request import Request
 from threadkeep.domain.events import Event, Facet
@@ -60,7 +60,7 @@ class CompactionInput:
 
 def possible_ends(events: Sequence[Event], format_: Format) -> list[int]:
     """The seqs among consecutive events at which a range may end: outside any tool unit, and before an open one."""
-    grouping = units.group([event for event in events if event.facet == Facet.MESSAGES and not event.erased], format_)
+    grouping = group([event for event in events if event.facet == Facet.MESSAGES and not event.erased], format_)
     spans: list[tuple[int, float]] = []
     for unit in grouping.units:
         spans.append((spans.pop()[0] if unit.needs_earlier and spans else unit.first, unit.last))

@@ -7,6 +7,7 @@ from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, media_limits, notes, order, units
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from threadkeep.domain.context.chain import Context
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import UNITS_IN_A_WINDOW
 from threadkeep.domain.context.settings import ContextSettings
@@ -44,7 +45,7 @@ def extend(
     apart = {e.seq: e for e in events if settings.format.system_first and formats.is_system(e.data["message"])}
     if not all(_repeats(event.data["message"], _system_text(parent)) for event in apart.values()):
         return Reset.SYSTEM_CHANGED
-    grouping = units.group(
+    grouping = group(
         [event for event in events if event.seq not in apart],
         settings.format,
         earlier=parent.messages,
@@ -85,7 +86,7 @@ def is_sound(settings: ContextSettings, context: Context) -> bool:
         Event(seq, "", MESSAGE_ADDED.name, Facet.MESSAGES, {"message": message}, context.receipt.created_at)
         for seq, message in enumerate(context.messages, 1)
     ]
-    return units.messages_of(units.group(events, settings.format).units) == context.messages
+    return units.messages_of(group(events, settings.format).units) == context.messages
 
 
 def _system_text(parent: Prefix) -> str | None:

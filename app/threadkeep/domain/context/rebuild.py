@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import excerpts, notes, order, system, units
+from threadkeep.domain.context import excerpts, notes, order, system
 from threadkeep.domain.context.addition import Addition, Inclusion, Part
 from threadkeep.domain.context.earlier import Earlier
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.memory import Memory
 from threadkeep.domain.context.notes import Note
@@ -180,7 +181,7 @@ class _Builder:
 
     def _group(self, start: int) -> Grouping:
         events = [event for event in self._events if event.seq >= start]
-        return units.group(events, self._settings.format, keeps_thinking=lambda _: self._settings.keep_thinking)
+        return group(events, self._settings.format, keeps_thinking=lambda _: self._settings.keep_thinking)
 
     def _cut(self, unit: Unit, allowance: int) -> Unit:
         return excerpts.of_unit(unit, allowance, self._settings.thread.path)

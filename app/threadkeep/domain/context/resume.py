@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from threadkeep.domain import formats, gate
-from threadkeep.domain.context import packet, planner, units
+from threadkeep.domain.context import packet, planner
 from threadkeep.domain.context.addition import Addition, Part, Reason, Reset
 from threadkeep.domain.context.chain import ReceiptState
 from threadkeep.domain.context.earlier import Earlier
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.inputs import Inputs
 from threadkeep.domain.context.memory import Memory, Texts
 from threadkeep.domain.context.planner import Plan
@@ -50,7 +51,7 @@ def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan
         raise error.refusal(options.max_tokens) from None
 
     format_ = formats.FORMATS[inputs.heads.thread.format or formats.DEFAULT]
-    grouping = units.group(messages, format_)
+    grouping = group(messages, format_)
     # A call that was given up on before the handover is history.
     unanswered = [seq for seq, why in grouping.repairs if why is Reason.UNANSWERED_CALL and seq > handover.through_seq]
     situation = gate.Situation(

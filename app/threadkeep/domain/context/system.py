@@ -3,8 +3,8 @@
 from collections.abc import Container, Sequence
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import units
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.inputs import History
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.context.units import Piece
@@ -63,7 +63,7 @@ def _giving_way(events: Sequence[Event], settings: ContextSettings) -> dict[int,
 def _add_text(context: Addition, settings: ContextSettings, events: Sequence[Event]) -> None:
     format_ = settings.format
     pieces = [Piece.made({"role": "system", "content": settings.system}, [])] if settings.system else []
-    pieces += [piece for unit in units.group(events, format_).units for piece in unit.pieces]
+    pieces += [piece for unit in group(events, format_).units for piece in unit.pieces]
     if not format_.system_first:
         return settings.add_pieces(context, Part.SYSTEM, pieces)
     text = "\n\n".join(content.prose(piece.message) for piece in pieces)

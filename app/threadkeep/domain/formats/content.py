@@ -108,15 +108,6 @@ def readable(value: Any) -> Iterator[str]:
                 yield from readable(item)
 
 
-def strings(value: Any) -> Iterator[str]:
-    """The string values anywhere inside JSON."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings(item)
-
-
 def size(message: Message) -> int:
     """The message's tokens, framing included. Media gets a bounded estimate, never the length of its base64."""
     texts: list[str] = []

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from threadkeep.domain import formats
-from threadkeep.domain.context import memory, resume, units
+from threadkeep.domain.context import memory, resume
+from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.inputs import History, Inputs
 from threadkeep.domain.context.resume import ResumeHistory
 from threadkeep.domain.context.settings import ContextSettings
@@ -87,7 +88,7 @@ def _newest_unit(newest_first: Sequence[Event], settings: ContextSettings) -> in
     for latest in (newest_first[:_FEW], newest_first):
         starts = [
             unit.first
-            for unit in units.group(latest[::-1], settings.format).units
+            for unit in group(latest[::-1], settings.format).units
             if not unit.needs_earlier and not formats.is_system(unit.pieces[0].message)
         ]
         if len(starts) > 1:
