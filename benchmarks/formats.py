@@ -29,10 +29,15 @@ class Sent(Message):
 
     @cached_property
     def texts(self) -> list[str]:
-        tools = [part.get("functionCall") or part.get("functionResponse") or {} for part in self.raw.get("parts", [])]
-        own_json = [[tool.get("args"), tool.get("response")] for tool in tools]
-        outputs = [part.get("output") for part in self.parts if part.get("type") == "tool-result"]
-        return [*Message(self.raw).texts, *strings(own_json), *strings(outputs, only=("value",))]
+        if "parts" in self.raw:
+            return [text for part in self.raw["parts"] for text in _of_gemini(part)]
+        named = [{**part, "input": None} for part in self.parts if "toolName" in part]
+        return [*Message(self.raw).texts, *strings(named, only=("toolName", "value"))]
+
+
+def _of_gemini(part: dict) -> list[str]:
+    tool = part.get("functionCall") or part.get("functionResponse") or {}
+    return strings([part.get("text"), tool.get("name"), tool.get("args"), tool.get("response")])
 
 
 @dataclass

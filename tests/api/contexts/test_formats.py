@@ -219,7 +219,7 @@ def test_a_compaction_block_comes_first_and_outlives_the_window(thread):
     summary = {"type": "compaction", "content": "Ferns so far."}
     thread.append(cell("plan", "Water it."))
     thread.turn(user("Old talk."), format=ANTHROPIC, max_tokens=900)
-    turn = accepted(thread.turn(assistant([summary, block("Go on.")]), user("New talk."), max_tokens=900))
+    turn = accepted(thread.turn(assistant([summary, block("Go on.")]), user("What now?"), max_tokens=900))
     assert (turn["reset"], turn["messages"][0]) == ("provider_turn", assistant([summary]))
     assert [text in text_of(turn) for text in ("Water it.", "Go on.", "Old talk.")] == [True, True, False]
     later = thread.turn(*(speak("word " * 100) for _ in range(20) for speak in (assistant, user)), max_tokens=900)
