@@ -117,6 +117,11 @@ def test_several_conversations_in_one_thread_are_joined_with_a_warning(agent):
         assert (load(thread, file)["events"], thread.messages()) == (0, [user("A"), user("B")])
 
 
+def test_a_joined_thread_takes_its_format_from_any_of_its_conversations(thread):
+    load(thread, lines([user("A")], [{"role": "user", "parts": [{"text": "B"}]}]))
+    assert thread.get()["format"] == "gemini"
+
+
 def test_a_fault_late_in_the_file_leaves_nothing(agent):
     problem = refused(send(agent, lines({"messages": [user("A")]}, {"messages": [{"a": 1}]})), 422, "invalid_import")
     assert (problem["line"], agent.every("/threads")) == (2, [])

@@ -47,6 +47,8 @@ class HistorySpool:
         self.sources: dict[str, None] = {}
         self.has_keys = True
         """Whether all of its conversations have."""
+        self.format: str | None = None
+        """That of the last conversation that has one."""
 
     def close(self) -> None:
         self._db.close()
@@ -85,6 +87,7 @@ class HistorySpool:
         self.conversations += 1
         self.sources[outline.source] = None
         self.has_keys &= outline.has_keys
+        self.format = outline.format or self.format
         return True
 
     def outlines(self, *, by_time: bool = False) -> Iterator[Outline]:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from threadkeep.domain import limits
@@ -84,7 +84,7 @@ class _Commit:
             if shared > len(everything):
                 raise conflict(ref, "it has more messages than the file")
             first = next(spool.outlines())
-            await self._open(thread, first)
+            await self._open(thread, replace(first, format=spool.format))
             if spool.has_keys:
                 for outline in spool.outlines():
                     await thread.update(outline)
