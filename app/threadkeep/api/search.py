@@ -10,9 +10,10 @@ from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, AnswerWithExtras, example
 from threadkeep.domain import limits, texts
 from threadkeep.domain.fields import Moment, Name, Strict, Text
-from threadkeep.domain.search import chunks, terms
+from threadkeep.domain.search import terms
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind
+from threadkeep.domain.texts import name_of
 from threadkeep.scheduling import offload
 from threadkeep.services import listings
 from threadkeep.services.memories.search import MemoryHit
@@ -88,7 +89,7 @@ def _hit(hit: searcher.Hit, with_source: bool) -> SearchHit:
         seq=hit.event.seq,
         kind=hit.kind,
         text=hit.text,
-        speaker=chunks.speaker_of(hit.event) or None,
+        speaker=name_of(hit.event) or None,
         score=hit.score,
         occurred_at=hit.event.time,
         memory_id=None,

@@ -40,6 +40,7 @@ def test_each_prompt_has_the_speakers_and_their_date_and_keeps_the_language():
         ("My surgery is tomorrow.", "Ann has surgery on 10 March."),
         ("My surgery is tomorrow.", "On March 9, 2024, Ann said that her surgery is on 2024-03-10."),
         ("A minha cirurgia é amanhã.", "A cirurgia da Ann é em 10 de março."),
+        ("I retire next year.", "Ann retires in 2025."),
         ("I fell three days ago.", "Ann fell on 6 March."),
         ("The stitches come out in 2 weeks.", "The stitches come out on 23 March."),
         ("The check-up is on Tuesday.", "The check-up is on 12 March."),

@@ -21,6 +21,7 @@ _NEAR = {days: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for days, words in
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS)}|weekend)\b")
 _COUNTED = re.compile(r"\b(?:(in) )?(\w+) (day|week)s?\b( ago| from (?:now|today))?")
 _WEEK = re.compile(r"\b(next|last) week\b")
+_YEAR = re.compile(r"\b(next|last) year\b")
 
 
 def of_events(events: Iterable[Event]) -> Iterator[date]:
@@ -31,9 +32,13 @@ def of_events(events: Iterable[Event]) -> Iterator[date]:
 
 def implied(text: str, said_on: date) -> Iterator[date]:
     """The day itself is among them."""
-    for days in {0, *_offsets(text.lower(), said_on.weekday())}:
+    text = text.lower()
+    for days in {0, *_offsets(text, said_on.weekday())}:
         with suppress(OverflowError):
             yield said_on + timedelta(days=days)
+    for which in set(_YEAR.findall(text)):
+        with suppress(ValueError):
+            yield said_on.replace(year=said_on.year + (1 if which == "next" else -1))
 
 
 def _offsets(text: str, weekday: int) -> Iterator[int]:

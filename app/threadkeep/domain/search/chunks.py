@@ -11,7 +11,7 @@ from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.formats import content
 from threadkeep.domain.own_words import own_words_of, without_our_context
 from threadkeep.domain.search import terms
-from threadkeep.domain.texts import text_of
+from threadkeep.domain.texts import name_of, text_of
 
 CHUNK_CHARACTERS = 1_200
 
@@ -38,14 +38,9 @@ def searchable(event: Event, whole_content: str | None = None) -> str:
         return search_text(event.data)
     if whole_content is not None:
         return terms.without_base64(f"{event.summary}\n{whole_content}")
-    text = "\n".join(content.readable({**event.data["message"], "name": None})) if speaker_of(event) else text_of(event)
+    text = "\n".join(content.readable({**event.data["message"], "name": None})) if name_of(event) else text_of(event)
     # What a context recalled, and its caller appended again, would be found twice.
     return terms.without_base64(without_our_context(text) if event.type == MESSAGE_ADDED.name else text)
-
-
-def speaker_of(event: Event) -> str:
-    message = event.data.get("message", {}) if event.type == MESSAGE_ADDED.name else {}
-    return content.string(message.get("name")) if message.get("role") in ("user", "assistant") else ""
 
 
 def voice_of(event: Event) -> Voice:

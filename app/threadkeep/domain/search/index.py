@@ -21,6 +21,7 @@ from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.search import chunks, terms
 from threadkeep.domain.search.chunks import HitKind
+from threadkeep.domain.texts import name_of
 
 INDEX_VERSION = 3
 """An index of another version is built anew when it is next written or searched."""
@@ -96,7 +97,7 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
     postings: dict[tuple[int, int], bytes] = {}
     for event, text in texts:
         kind = chunks.KINDS[event.type]
-        speaker = next(map(key_of, terms.of_query(chunks.speaker_of(event))), 0)
+        speaker = next(map(key_of, terms.of_query(name_of(event))), 0)
         time, offset, voice = time_of(event.time), (zones.offset_of(event.time) or 0) // 60, chunks.voice_of(event)
         for start, end in chunks.spans(text):
             found = terms.of_text(text[start:end])

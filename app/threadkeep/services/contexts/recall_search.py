@@ -16,10 +16,10 @@ from threadkeep.domain.context.recalled import Passage, Recalled
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.own_words import own_words, own_words_of
-from threadkeep.domain.search import chunks, relevance
+from threadkeep.domain.search import relevance
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.domain.texts import speaker
+from threadkeep.domain.texts import name_of, speaker
 from threadkeep.scheduling import offload
 from threadkeep.services.contexts.resending import Resent
 from threadkeep.services.memories import ledgers
@@ -219,7 +219,7 @@ def _is_system(hit: Hit) -> bool:
 
 def _passage(hit: Hit, thread: Stream, question: Question) -> Passage:
     source = speaker(hit.event) if hit.kind is HitKind.MESSAGE else hit.kind
-    passage = Passage(hit.stream, hit.event.seq, hit.event.time, source, chunks.speaker_of(hit.event), hit.text)
+    passage = Passage(hit.stream, hit.event.seq, hit.event.time, source, name_of(hit.event), hit.text)
     if hit.kind is HitKind.MESSAGE and hit.stream.ref == thread.ref and not question.is_explicit:
         message = hit.event.data["message"]
         return replace(passage, is_own_work=formats.is_tool_result(message) or bool(formats.calls_in(message)))

@@ -6,9 +6,10 @@ from uuid import UUID
 import numpy as np
 
 from threadkeep.domain.jobs import Job, JobFailure
-from threadkeep.domain.search import chunks, index
+from threadkeep.domain.search import index
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION
 from threadkeep.domain.streams import StreamRef
+from threadkeep.domain.texts import name_of
 from threadkeep.providers.embedders import Embedder, Vectors
 from threadkeep.providers.remote import RemoteError
 from threadkeep.services.metering import MeteredEmbedder
@@ -70,7 +71,7 @@ async def _next_texts(connection: Connection, cursor: Cursor) -> list[str]:
     places = [(members[slot], seq) if slot in members else None for slot, seq in records[["slot", "seq"]].tolist()]
     sources = await streams.find_all(connection, list(members.values()))
     wholes: dict[tuple[UUID, int] | None, tuple[str, str]] = {
-        (id_, seq): (chunks.speaker_of(event), await indexer.text_of(connection, sources[id_].ref, event))
+        (id_, seq): (name_of(event), await indexer.text_of(connection, sources[id_].ref, event))
         for (id_, seq), event in (await events.at_each(connection, list(set(filter(None, places))))).items()
         if id_ in sources
     }
