@@ -84,7 +84,7 @@ def copy_streams(database, rows):
         (search.postings, "stream_id", {}),
         (search_terms.table, "stream_id", {}),
     ):
-        columns = [column.name for column in table.c]
+        columns = [column.name for column in table.c if column.computed is None]
         values = ", ".join({key: "m.new", **changed}.get(column, f"t.{column}") for column in columns)
         source = f"SELECT {values} FROM {mapping} JOIN {table.name} t ON t.{key} = m.old ORDER BY m.new"
         database.sql(f"INSERT INTO {table.name} ({', '.join(columns)}) {source}", *zip(*rows, strict=True))
