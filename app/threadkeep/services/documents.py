@@ -14,9 +14,10 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
+from threadkeep.services.batches import Written
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import events
 from threadkeep.store.events import Selection
 

@@ -10,9 +10,10 @@ from threadkeep.domain.events import FACETS, Draft, Event, Facet
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.warnings import WarningCode, WriteWarning
 from threadkeep.services import writer
+from threadkeep.services.batches import Written
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import reading
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import events
 from threadkeep.store.events import Selection
 

@@ -11,10 +11,11 @@ from threadkeep.domain.observations import HERE, Entry, Observations, Observatio
 from threadkeep.domain.ranges import Range, merged
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import log, writer
+from threadkeep.services.batches import Written
 from threadkeep.services.compaction import planner
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import dependencies, streams
 from threadkeep.store.dependencies import Copy
 

@@ -6,9 +6,10 @@ from threadkeep.domain.event_types.streams import THREAD_ROLLED_BACK
 from threadkeep.domain.events import Draft
 from threadkeep.domain.streams import StreamRef
 from threadkeep.services import documents, log, preconditions, writer
+from threadkeep.services.batches import Written
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import events
 
 

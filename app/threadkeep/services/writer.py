@@ -1,28 +1,22 @@
 """The one way into the log. A write is all or nothing, and a repeat of it writes nothing."""
 
-import random
-import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
-from uuid import NAMESPACE_OID, uuid5
 
-from threadkeep.domain import texts
-from threadkeep.domain.artifacts import Artifact, set_aside
 from threadkeep.domain.errors import Code, Refusal
-from threadkeep.domain.events import Draft, Event, Facet
+from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.policy import Policy
 from threadkeep.domain.redaction import Redactor, report
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.domain.warnings import Warnings, WriteWarning
+from threadkeep.domain.warnings import Warnings
 from threadkeep.scheduling import offload
 from threadkeep.services import preconditions
+from threadkeep.services.batches import PreparedAppend, Written, batch_of
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
 from threadkeep.store import artifacts, events, jobs, streams, writes
-from threadkeep.store.events import Append, Conditions, NewEvent
+from threadkeep.store.events import Conditions, NewEvent
 from threadkeep.store.query import Connection
 from threadkeep.telemetry import metrics
 
@@ -42,96 +36,6 @@ class Attempt:
     replayed: bool = False
     """Set when the answer is that of an earlier attempt."""
     warnings: Warnings = field(default_factory=Warnings)
-
-
-@dataclass(frozen=True)
-class Written:
-    seq: int
-    events: list[tuple[int, str]]
-    """The seq and id of each."""
-
-
-@dataclass(frozen=True)
-class _Batch:
-    rows: list[NewEvent]
-    drafts: list[Draft]
-    """What the rows hold: redacted, and without what became an artifact."""
-    artifacts: list[Artifact]
-    redacted: dict[int, list[WriteWarning]]
-    """What was replaced in each row that redaction changed, by its index."""
-
-
-@dataclass(frozen=True)
-class PreparedAppend:
-    """Events as they will be stored, with what must hold of their stream. Preparing them needs no database."""
-
-    ref: StreamRef
-    as_sent: Sequence[Draft]
-    conditions: Conditions
-    batch: _Batch
-    size: int = 0
-    notices: Sequence[WriteWarning] = ()
-    """Warnings that concern none of its events."""
-
-    @property
-    def for_store(self) -> Append:
-        return Append(self.ref.id, self.conditions, self.batch.rows)
-
-    @property
-    def changes_visibility(self) -> bool:
-        return any(draft.facet == Facet.CONTROL for draft in self.as_sent)
-
-    @property
-    def stands_alone(self) -> bool:
-        """Whether `append_events` can check and store all of it."""
-        return not (self.batch.artifacts or preconditions.refer_to_others(self.as_sent))
-
-    def is_ordinary(self, stream: Stream, policy: Policy) -> bool:
-        """Whether `admit` would find nothing to refuse or to change, on a stream that stands like this."""
-        asked = self.conditions
-        return (
-            self.stands_alone
-            and not self.changes_visibility
-            and stream.exists
-            and (policy.redact or not self.batch.redacted)
-            and (asked.expected_seq is None or stream.caller_seq <= asked.expected_seq <= stream.head)
-            and (asked.format is None or stream.format in (None, asked.format))
-            and asked.resource in (None, stream.resource)
-        )
-
-    def written_after(self, head: int) -> Written:
-        return Written(
-            head + len(self.batch.rows), [(seq, row.id) for seq, row in enumerate(self.batch.rows, head + 1)]
-        )
-
-    def warnings(self, written: Written) -> Iterator[WriteWarning]:
-        yield from self.notices
-        for index, found in self.batch.redacted.items():
-            yield from (replace(warning, seq=written.events[index][0]) for warning in found)
-
-    def events_after(self, head: int) -> list[Event]:
-        """The events as they will be read, but for their turn and the database's own time."""
-        now = datetime.now(UTC)
-        return [
-            Event(
-                seq,
-                row.id,
-                row.type,
-                row.facet,
-                draft.data,
-                now,
-                row.occurred_at,
-                row.importance,
-                row.tokens,
-                run_id=row.run_id,
-                actor=row.actor,
-                summary=draft.summary,
-                metadata=draft.metadata,
-                source=draft.source,
-                size=len(row.body),
-            )
-            for seq, (row, draft) in enumerate(zip(self.batch.rows, self.batch.drafts, strict=True), head + 1)
-        ]
 
 
 Decision = Callable[[View], Awaitable[Sequence[Draft]]]
@@ -174,7 +78,7 @@ async def prepare(
 
     def work() -> PreparedAppend:
         conditions = _conditions(rt, attempt, format=format, resource=resource, work=_work(rt, drafts))
-        batch = _batch(rt, ref, drafts, redactor)
+        batch = batch_of(rt, ref, drafts, redactor)
         return PreparedAppend(ref, drafts, conditions, batch, attempt.size)
 
     return await offload.by_size(max(attempt.size, offload.MUCH) if attempt.size > _SCANNED_ON_LOOP else 0, work)
@@ -183,7 +87,7 @@ async def prepare(
 def with_drafts(rt: Runtime, prepared: PreparedAppend, drafts: Sequence[Draft]) -> PreparedAppend:
     """The same append with other events, for a write that learns from its stream what is new."""
     conditions = replace(prepared.conditions, work=_work(rt, drafts))
-    batch = _batch(rt, prepared.ref, drafts, rt.redactor(prepared.ref.tenant))
+    batch = batch_of(rt, prepared.ref, drafts, rt.redactor(prepared.ref.tenant))
     return replace(prepared, as_sent=drafts, conditions=conditions, batch=batch)
 
 
@@ -208,7 +112,7 @@ async def admit(rt: Runtime, connection: Connection, stream: Stream, prepared: P
     await preconditions.check_references(view, drafts)
     stream.format = format_ or stream.format
     if batch.redacted and not rt.policy(stream).redact:
-        batch = await offload.by_size(prepared.size, _batch, rt, stream.ref, drafts, None)
+        batch = await offload.by_size(prepared.size, batch_of, rt, stream.ref, drafts, None)
     return replace(prepared, conditions=replace(conditions, format=format_), batch=batch)
 
 
@@ -246,7 +150,7 @@ async def decide(
             return earlier
         view = await _admit(connection, replace(stream, erased_at=None) if reopen else stream, conditions)
         drafts = await decision(view)
-        batch = await offload.by_size(attempt.size, lambda: _batch(rt, ref, drafts, redactor_of(rt, view.stream)))
+        batch = await offload.by_size(attempt.size, lambda: batch_of(rt, ref, drafts, redactor_of(rt, view.stream)))
         prepared = PreparedAppend(ref, drafts, replace(conditions, work=_work(rt, drafts)), batch)
         written = await insert(connection, view.stream, prepared)
     attempt.warnings.add(prepared.warnings(written))
@@ -285,7 +189,7 @@ async def append_within(
 ) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
     rt.contexts.forget(view.ref)
-    batch = _batch(rt, view.ref, drafts, redactor_of(rt, view.stream))
+    batch = batch_of(rt, view.ref, drafts, redactor_of(rt, view.stream))
     conditions = Conditions(by_caller=by_caller, work=_work(rt, drafts))
     prepared = PreparedAppend(view.ref, drafts, conditions, batch)
     written = await insert(view.connection, view.stream, prepared)
@@ -307,30 +211,6 @@ def _conditions(rt: Runtime, attempt: Attempt, **others: Any) -> Conditions:
 
 def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:
     return rt.work_caused_by(frozenset(draft.facet for draft in drafts))
-
-
-def _batch(rt: Runtime, ref: StreamRef, drafts: Sequence[Draft], redactor: Redactor | None) -> _Batch:
-    kept = [redactor.draft(draft) for draft in drafts] if redactor else drafts
-    batch = _Batch([], [], [], {})
-    anchor = next((draft.id for draft in drafts if draft.id), None)
-    for index, draft in enumerate(drafts):
-        if kept[index] is not draft:
-            batch.redacted[index] = report.between(report.body_of(draft), report.body_of(kept[index]))
-        # Beside an event with the caller's id, the others get ids that a repeat of the batch would get again.
-        id_ = draft.id or (str(uuid5(NAMESPACE_OID, f"{index} {anchor}")) if anchor else _new_id())
-        sent = rt.fingerprint(draft.as_sent) if anchor else draft.fingerprint
-        draft, artifact = set_aside(kept[index], ref)
-        batch.rows.append(NewEvent.of(draft, id=id_, hash=sent, tokens=texts.tokens_of(draft)))
-        batch.drafts.append(draft)
-        if artifact:
-            batch.artifacts.append(artifact)
-    return batch
-
-
-def _new_id() -> str:
-    """A version 7 UUID. They rise with time, so the index on ids grows at one end."""
-    now, rest = f"{time.time_ns() // 1_000_000:012x}", f"{random.getrandbits(80):020x}"
-    return f"{now[:8]}-{now[8:]}-7{rest[:3]}-{'89ab'[int(rest[3], 16) % 4]}{rest[4:7]}-{rest[7:19]}"
 
 
 async def _by_key(connection: Connection, ref: StreamRef, conditions: Conditions) -> Written | None:

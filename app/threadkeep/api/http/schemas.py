@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from threadkeep.domain import jsontext, limits
 from threadkeep.domain.fields import Count, Strict
-from threadkeep.services.writer import Written
+from threadkeep.services.batches import Written
 
 T = TypeVar("T")
 Cursor = TypeVar("Cursor")

@@ -18,11 +18,12 @@ from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.visibility import HiddenReason
 from threadkeep.scheduling import offload
 from threadkeep.services import log, memory, streams, writer
+from threadkeep.services.batches import Written
 from threadkeep.services.compaction import planner
 from threadkeep.services.log import EventPage, Window
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 
 CALLER = "caller"
 

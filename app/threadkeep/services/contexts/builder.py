@@ -28,12 +28,13 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.warnings import WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
+from threadkeep.services.batches import PreparedAppend, Written
 from threadkeep.services.contexts import history, honcho_insight, loader, recall_search, receipts, resending, saver
 from threadkeep.services.contexts.honcho_insight import HonchoAnswer
 from threadkeep.services.contexts.recall_search import NotThorough, Question, Search
 from threadkeep.services.contexts.resending import Resent
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.writer import Attempt, PreparedAppend, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import receipts as receipt_rows
 from threadkeep.store import streams, turns
 from threadkeep.store.query import Connection

@@ -16,9 +16,9 @@ from threadkeep.domain.visibility import HiddenReason, Visibility
 from threadkeep.domain.warnings import WarningCode, WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
+from threadkeep.services.batches import PreparedAppend, Written
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.services.writer import PreparedAppend, Written
 from threadkeep.store import events
 from threadkeep.store.query import Connection
 

@@ -2,7 +2,7 @@
 
 from threadkeep.domain.context.planner import Plan
 from threadkeep.services import writer
-from threadkeep.services.writer import PreparedAppend
+from threadkeep.services.batches import PreparedAppend
 from threadkeep.store import database, dependencies, receipts, streams, turns
 from threadkeep.store.dependencies import Copy
 from threadkeep.store.query import Connection

@@ -11,10 +11,11 @@ from threadkeep.domain.memories.ledger import Ledger, Memory
 from threadkeep.domain.memories.quotes import MemoryKind
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import log, writer
+from threadkeep.services.batches import Written
 from threadkeep.services.memories import ledgers, listing
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.services.writer import Attempt, Written
+from threadkeep.services.writer import Attempt
 from threadkeep.store import streams
 
 

@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 
-from threadkeep_client import streams
+from threadkeep_client import stream_calls
 from threadkeep_client.connection import AsyncConnection, Connection, settings
 from threadkeep_client.encoding import segment
 from threadkeep_client.flows import Awaiting, Blocking, Flow, Operation
 from threadkeep_client.generated import Client, models
 from threadkeep_client.routes import Routes
-from threadkeep_client.streams import AsyncResource, AsyncThread, Resource, SearchOptions, Thread
+from threadkeep_client.stream_calls import SearchOptions
+from threadkeep_client.streams import AsyncResource, AsyncThread, Resource, Thread
 
 Http = TypeVar("Http", Connection, AsyncConnection)
 
@@ -53,7 +54,7 @@ class _Agent(Generic[Http]):
     @Operation
     def search(self, query: str, **options: Unpack[SearchOptions]) -> Flow[list[models.SearchHit]]:
         """Searches all of the agent's threads and resources. The best hits come first."""
-        return streams.search(self._routes, query, **options)
+        return stream_calls.search(self._routes, query, **options)
 
     @Operation
     def threads(

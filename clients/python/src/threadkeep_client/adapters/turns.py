@@ -16,6 +16,7 @@ class ContextOptions(TypedDict, total=False):
 
     recall: bool
     recall_tokens: int
+    resources: Sequence[str]
     token_scale: float
     alternate: bool
     keep_thinking: bool
