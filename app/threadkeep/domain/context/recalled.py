@@ -118,8 +118,7 @@ class Recalled:
 
     def matching(self, allowance: int, held: Events, known: Container[str]) -> list[Item]:
         """The memories that share the most with the query, other than those with a `known` key."""
-        wanted = relevance.telling(self.query)
-        scores = {m: score for ledger in self.ledgers.values() for m, score in ledger.matches(wanted).items()}
+        scores = {m: score for ledger in self.ledgers.values() for m, score in ledger.matches(self._telling).items()}
         close = [memory for memory, score in scores.items() if score >= _LEAST_MATCH and _is_needed(held, memory)]
         chosen: list[Item] = []
         for memory in sorted(close, key=lambda memory: (scores[memory], memory.statement.said_at), reverse=True):
@@ -132,7 +131,7 @@ class Recalled:
     def passages(self, held: Events, memories: Sequence[Item]) -> Iterator[Item]:
         """Best first, without those that only repeat the query or the memories."""
         asked = wording(self.query) if self.query.rstrip().endswith(("?", "？")) else None
-        wanted = set(relevance.telling(self.query))
+        wanted = set(self._telling)
         for passage in self.found:
             ref, seq = passage.stream.ref, passage.seq
             if (ref.label, seq) in held or not (text := retired.without(self.retired, ref, seq, passage.text)):
@@ -148,6 +147,10 @@ class Recalled:
             label, further = f"{passage.time:%Y-%m-%d}, {who} (event {seq})", self._further(passage.stream)
             note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], label, further=further)
             yield Item(note, _key(further, passage.speaker, words), passage.time, (0, ref.label, seq, 0))
+
+    @cached_property
+    def _telling(self) -> list[int]:
+        return relevance.telling(self.query)
 
     def _item(self, memory: Memory) -> Item:
         said, name = memory.statement, _name(memory.statement.speaker or "")

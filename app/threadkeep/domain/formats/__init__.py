@@ -76,6 +76,8 @@ def is_system(message: Message) -> bool:
 
 def is_tool_result(message: Message) -> bool:
     """Whether it answers the calls of an earlier message."""
+    if _is_bare(message):
+        return False
     decoded = decode({"message": message})
     return decoded.role is not Role.ASSISTANT and bool(decoded.results)
 
@@ -89,7 +91,7 @@ def role_of(message: Message) -> Role:
 
 
 def calls_in(message: Message) -> list[Call]:
-    return decode({"message": message}).calls
+    return [] if _is_bare(message) else decode({"message": message}).calls
 
 
 def required(data: JsonObject) -> str | None:
