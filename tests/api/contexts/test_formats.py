@@ -244,6 +244,8 @@ def test_the_caller_chooses_whether_long_ids_and_reasoning_go_out(thread):
     call, answer = exchange(CHAT, f"call_1__thought__{SEALED}", "ok")
     history = [user("Go."), {**call, "reasoning_content": "Hm."}, answer]
     assert thread.turn(*history, keep_call_ids=True)["messages"] == history
+    alternating = [thread.turn(alternate=True, keep_thinking=keep) for keep in (False, True)]
+    assert ["Hm." in text_of(context) for context in alternating] == [False, True]
     strict = accepted(thread.turn(drop_reasoning=True))
     assert "Hm." not in text_of(strict)
     assert omitted(thread, strict) == {"thinking_dropped": [2], "call_id_replaced": [2]}

@@ -12,7 +12,7 @@ from threadkeep.domain.context import media_limits
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
 from threadkeep.domain.context.units import Grouping, Piece, Unit, messages_of
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import Format, Message, content
+from threadkeep.domain.formats import Format, FormatName, Message, content
 from threadkeep.domain.formats.neutral import Role
 from threadkeep.domain.streams import StreamRef
 
@@ -87,6 +87,8 @@ class ContextSettings:
     def of(cls, thread: StreamRef, thread_format: str | None, options: ContextOptions) -> "ContextSettings":
         format_ = formats.FORMATS[options.format or thread_format or formats.DEFAULT]
         switches = [name for name in _FORMAT_OPTIONS if getattr(options, name)]
+        if options.alternate and format_.name is FormatName.CHAT and not options.keep_thinking:
+            switches.append("drop_reasoning")  # Most of the templates that insist on alternation refuse it.
         format_ = replace(format_, **dict.fromkeys(switches, True)) if switches else format_
         system = options.system if options.system and options.system.strip() else None
         budget = unscaled(options.max_tokens, options.token_scale)

@@ -72,7 +72,8 @@ class Chat(Format):
         return [encoded]
 
     def carries(self, item: Media, role: Role) -> bool:
-        inline = bool(item.data) and item.media_type in (PDF, *_SOUNDS)
+        # A `file` part is OpenAI's own, and unknown to the templates that want alternation.
+        inline = bool(item.data) and (item.media_type in _SOUNDS or (item.media_type == PDF and not self.alternate))
         return role is not Role.ASSISTANT and (inline or item.media_type in base.COMMON_IMAGES)
 
     def join(self, first: Message, second: Message) -> Message | None:
