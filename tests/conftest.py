@@ -69,7 +69,7 @@ def server(database):
     """Keyless, and shared by all tests, each of which works under an agent of its own."""
     with Server(**database.settings) as running:
         yield running
-        assert "ERROR" not in running.log, running.log
+        assert [line for line in running.log.splitlines() if "ERROR" in line] == []
 
 
 @pytest.fixture

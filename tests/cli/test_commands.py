@@ -43,7 +43,7 @@ def test_messages_are_added_however_they_were_saved(shell, thread, tmp_path, sav
     [
         (LINES[:-9].encode(), "Line 3: this is not valid JSON"),
         (LINES.encode("cp1252"), "Line 1: this is not Unicode"),
-        (b"hello", "Line 1: this is not valid JSON"),
+        (b"hello", "Line 1: this seems to be plain text"),
         (b'["hello"]', "messages are JSON objects"),
         (json.dumps({"system": "Be brief.", "messages": TALK}).encode(), "`system` would be lost"),
         (b"\n", "holds no messages"),

@@ -90,7 +90,7 @@ def test_a_pinned_cell_and_a_document_with_a_new_note_are_still_found(agent, thr
 
 
 def test_the_newest_handover_is_found_and_so_are_the_messages_it_covers(agent, thread):
-    said = thread.say(user("My heron is called Hubert"))
+    said = thread.say(user("Always call my heron Hubert"))
     for _ in range(2):
         before = thread.say(*chatter(20))
         thread.post("/compactions", compactor="rules", keep_tokens=0)

@@ -6,7 +6,7 @@ only its best few passages, which keeps most of each context in the provider's c
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from threadkeep.domain import formats, tokens
 from threadkeep.domain.context import notes
@@ -109,7 +109,7 @@ def is_outdated(parent: Context, recalled: Recalled) -> bool:
 
 
 def extend(
-    settings: ContextSettings, recalled: Recalled, parent: Context, addition: Addition, question: int | None
+    settings: ContextSettings, recalled: Recalled, parent: Context, addition: Addition, question: Sequence[int]
 ) -> bool:
     """Adds the standing memories that are new, and what bears on the turn. False if that takes a reset."""
     if recalled.is_empty or addition.open_at:
@@ -126,14 +126,14 @@ def extend(
         chosen = _within([*needed, *(item for item in found if item not in needed)], most(settings) - held.tokens)
         if len(chosen) < len(needed) <= len(_within(needed, most(settings) // 2)):
             return False
-    _add(addition, chosen, before=question if settings.recall else None)
+    _add(addition, chosen, before=question if settings.recall else ())
     if not settings.recall:
         addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in left_out]
     return state.size + addition.tokens <= settings.budget
 
 
 def reset(
-    settings: ContextSettings, recalled: Recalled, why: Reset, build: Build, *, floor: int, question: int | None
+    settings: ContextSettings, recalled: Recalled, why: Reset, build: Build, *, floor: int, question: Sequence[int]
 ) -> Addition:
     """It takes the room that the thread leaves. Only where that is next to none does the window give way.
 
@@ -150,7 +150,7 @@ def reset(
     left = 0 if addition.open_at else min(most(settings) - held.tokens, settings.budget - addition.tokens)
     found, left_out = _select(settings, recalled, held, standing, min(wanted, left))
     late = [item for item in standing if item.key not in held.keys]
-    _add(addition, chosen := _within([*late, *found], left), before=question if settings.recall else None)
+    _add(addition, chosen := _within([*late, *found], left), before=question if settings.recall else ())
     if not complete or len(chosen) < len(late):
         addition.omitted.append(Omission(Part.MEMORIES, settings.thread.label, [], Reason.OVER_BUDGET))
     addition.omitted += [item.note.omitted(Reason.OVER_BUDGET) for item in [*left_out, *found] if item not in chosen]
@@ -260,22 +260,28 @@ def _size(items: Sequence[Item]) -> int:
     return trial.tokens
 
 
-def _add(addition: Addition, items: Sequence[Item], *, before: int | None = None) -> None:
-    """At the end or, if the addition ends on the user's message with the seq `before`, just ahead of that."""
+def _add(addition: Addition, items: Sequence[Item], *, before: Sequence[int] = ()) -> None:
+    """At the end or, if the addition ends on the user's messages with the seqs `before`, just ahead of those."""
     block = Addition()
     notes.add_message(block, [item.note for item in _in_order(items)], TITLE)
     shown = [(at, entry) for at, entry in enumerate(addition.included) if entry.part is not Part.FRAMING]
-    ends_on_it = bool(shown) and (shown[-1][1].part, shown[-1][1].seqs) == (Part.MESSAGES, [before])
-    at, message = (shown[-1][0], -1) if ends_on_it else (len(addition.included), len(addition.messages))
+    at, message = len(addition.included), len(addition.messages)
+    for (place, entry), seq in zip(reversed(shown), reversed(before), strict=False):
+        if (entry.part, entry.seqs) != (Part.MESSAGES, [seq]):
+            break
+        at, message = place, message - 1
     addition.included[at:at], addition.messages[message:message] = block.included, block.messages
     addition.recalled += [item.key for item in items]
 
 
-def question_in(messages: Sequence[Event]) -> int | None:
-    """The seq of the last of these, if it is a user's and holds no tool result."""
-    last = messages[-1].data["message"] if messages else None
-    is_question = last and formats.role_of(last) is Role.USER and not formats.is_tool_result(last)
-    return messages[-1].seq if is_question else None
+def question_in(messages: Sequence[Event]) -> list[int]:
+    """The seqs of the user's messages that these end with. A tool's result is not one."""
+
+    def is_users(event: Event) -> bool:
+        message = event.data["message"]
+        return formats.role_of(message) is Role.USER and not formats.is_tool_result(message)
+
+    return [event.seq for event in takewhile(is_users, reversed(messages))][::-1]
 
 
 def _in_order(items: Sequence[Item]) -> list[Item]:

@@ -38,6 +38,7 @@ class Shortlist:
         best = self._owners["high"][:count]
 
         def outside(runs: Records) -> int:
-            return len(runs) - int(np.isin(runs["high"], best).sum())
+            # NumPy's other method, which it takes for a single id, refuses big-endian numbers.
+            return len(runs) - int(np.isin(runs["high"], best, kind="sort").sum())
 
         return Elsewhere(outside(self._distinct), {term: outside(runs) for term, runs in self._runs.items()})
