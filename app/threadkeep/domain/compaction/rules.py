@@ -8,10 +8,12 @@ from threadkeep.domain.compaction.handover import RULES
 from threadkeep.domain.compaction.plan import CompactionInput
 from threadkeep.domain.compaction.verdict import verdict
 from threadkeep.domain.digest import Shown
+from threadkeep.domain.digest.wording import Weight
 from threadkeep.domain.events import Draft
 
 _TOO_SLIGHT = {"no_shrink", "empty", "degenerate"}
 _LONGEST = 2_000
+_WITH_A_RULE = 200
 _SHORTEST_EXTRACT = 240
 
 
@@ -41,6 +43,9 @@ def _faults(draft: Draft) -> set[str]:
 
 def _propose(brief: CompactionInput, window_tokens: int) -> Candidate:
     allowance, request, written = summary_tokens(brief, window_tokens), brief.request, brief.previous.written
+    if any(saying.weight is Weight.RULE for saying in brief.digest.words.sayings):
+        # A quarter of a short range leaves no room for a rule beside the request.
+        allowance = max(allowance, min(_WITH_A_RULE, brief.evidence.allowance // 2))
     sections = []
     if request:
         sections.append(request.in_handover(allowance * 11 // 20))

@@ -267,7 +267,9 @@ def _add(addition: Addition, items: Sequence[Item], *, before: Sequence[int] = (
     shown = [(at, entry) for at, entry in enumerate(addition.included) if entry.part is not Part.FRAMING]
     at, message = len(addition.included), len(addition.messages)
     for (place, entry), seq in zip(reversed(shown), reversed(before), strict=False):
-        if (entry.part, entry.seqs) != (Part.MESSAGES, [seq]):
+        # Messages may have been joined by now, so one before the last is passed only if it still stands by its seq.
+        is_there = seq == before[-1] or addition.messages[message - 1 : message] == [seq]
+        if (entry.part, entry.seqs) != (Part.MESSAGES, [seq]) or not is_there:
             break
         at, message = place, message - 1
     addition.included[at:at], addition.messages[message:message] = block.included, block.messages
