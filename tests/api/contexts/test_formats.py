@@ -97,7 +97,7 @@ def test_a_message_that_no_context_can_use_is_reported_and_blocks_nothing(thread
 
 def test_only_what_the_provider_takes_as_input_is_sent(agent):
     whole = {"id": "msg_1", "type": "message", "model": "claude", "diagnostics": None, **assistant([block("Hi.")])}
-    assert agent.thread().turn(user("Hi."), whole, format=ANTHROPIC)["messages"][1] == assistant([block("Hi.")])
+    assert agent.thread().turn(user("Hi."), whole, format=ANTHROPIC)["messages"][1] == assistant("Hi.")
     call, output = exchange(RESPONSES, "c1", "ok")
     dumped = agent.thread().turn({**call, "status": None, "id": None}, {**output, "created_by": "x"})
     assert dumped["messages"] == [call, output]

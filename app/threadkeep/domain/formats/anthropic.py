@@ -27,6 +27,8 @@ _OWN_BLOCKS = frozenset(
     | {"tool_addition", "tool_removal", "mcp_tool_listing"}
 )
 _INPUT_KEYS = frozenset({"role", "content"})
+_REPLY_KEYS = frozenset({"id", "type", "model", "stop_reason", "usage"})
+"""A whole reply that holds one text goes out as a string, as it did in release 0.1.0."""
 _SYSTEM_KEYS = _INPUT_KEYS | {"clear_at", "output_config"}
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 _UNMARKABLE = (*content.THINKING, "fallback", "mcp_tool_listing")
@@ -98,6 +100,8 @@ class Anthropic(Format):
         return {**payload, "tool_use_id": call.id}
 
     def tidy(self, message: Message, earlier: Seen) -> Message | None:
+        if not _REPLY_KEYS.isdisjoint(message) and (text := _lone_text(message)):
+            message = {**message, "content": text}
         message = only(message, _SYSTEM_KEYS if message.get("role") == "system" else _INPUT_KEYS)
         message = _with_sound_blocks(message)
         blocks = message.get("content")
@@ -204,6 +208,12 @@ def _as_input(block: Message) -> Message:
     if _is(block, "text"):
         return without(block, "parsed_output")
     return without(block, "caller") if block.get("caller", ...) is None else block
+
+
+def _lone_text(message: Message) -> str:
+    blocks = [without_nulls(block) for block in content.parts(message)]
+    is_lone = len(blocks) == 1 and blocks[0].keys() == {"type", "text"} and _is(blocks[0], "text")
+    return content.string(blocks[0]["text"]) if is_lone and len(message["content"]) == 1 else ""
 
 
 def _with_sound_blocks(node: Message) -> Message:
