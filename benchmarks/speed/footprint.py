@@ -18,6 +18,7 @@ def soak(rig, minutes=10):
     connections = []
     for _ in range(32):
         threads = [rig.thread(200) for _ in range(16)]
+        settle(*threads)
         turns = [load.post(thread, "/turns", messages=conversation(2), max_tokens=8000) for thread in threads * 3]
         search = load.post(rig.agent, "/search", query="invoice delivery", thread=threads[0].name)
         connections.append([*turns, search])
