@@ -14,7 +14,6 @@ from threadkeep_client import AsyncThreadkeep, Threadkeep
 
 from benchmarks.timing import medians, service
 
-TARGET = 1.2
 WARM_UP_ROUNDS = 5
 HISTORY = [
     {"role": role, "content": f"Parcel {number} has left the depot in Leeds. " * 5}
@@ -70,7 +69,7 @@ def main(rounds=300):
     with service() as server:
         print("| Call | httpx, ms | Client, ms | Ratio |\n|---|---:|---:|---:|")
         highest = max(blocking(server.url, rounds), awaiting(server.url, rounds))
-    print(f"\nThe highest ratio is {highest:.2f}, and the target is at most {TARGET}.")
+    print(f"\nThe highest ratio is {highest:.2f}.")
 
 
 if __name__ == "__main__":

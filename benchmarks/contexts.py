@@ -2,8 +2,16 @@
 
     uv run --group peers python -m benchmarks.contexts
 
-Each run is replayed, and each method gives a context wherever the agent called its model. docs/contexts.md defines
-the measures. No model is called and nothing is timed. It exits with 1 if one of Threadkeep's contexts is faulty.
+Each run is replayed, and each method gives a context wherever the agent called its model. Threadkeep takes turns with
+the default settings, so with recall and without compaction. All methods are judged by the tokens of their text. No
+model is called and nothing is timed. It exits with 1 if one of Threadkeep's contexts is invalid, over budget or stale.
+
+docs/performance.md defines the measures of the replay. Those of the long runs, which have rules planted in them, are:
+
+- Rules: those that the run's last context holds word for word.
+- Request whole: contexts that hold all of the recorded person's newest message, where that is under 1,000 tokens.
+- Changed files: of the files that an editing tool, `sed -i` or `cat >` wrote to, those whose name is there.
+- Budget used: the new window's share of its budget, for the runs that are longer than that.
 """
 
 import argparse
@@ -14,7 +22,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 import httpx
 
@@ -209,7 +217,7 @@ def measure(name: str, method: Method, recorded: list[Run], budget: int) -> Scor
     return score
 
 
-def carrying_on(method: Method, recorded: list[PlantedRun], budget: int) -> tuple[Share, Share]:
+def rules_and_requests_held(method: Method, recorded: list[PlantedRun], budget: int) -> tuple[Share, Share]:
     """The rules in each run's last context, and the contexts that hold the current request whole."""
     rules, requests = Share(), Share()
     for run in recorded:
@@ -231,7 +239,7 @@ def resume(http: httpx.Client, run: Run, budget: int) -> Iterator[Context]:
     yield [Message({"role": "user", "content": packet["content"]})]
 
 
-def resuming(method: Method, recorded: list[PlantedRun]) -> tuple[Share, Share, Share]:
+def held_in_a_new_window(method: Method, recorded: list[PlantedRun]) -> tuple[Share, Share, Share]:
     """The rules and changed files in what a new window starts with, and the budget used where history exceeds it."""
     rules, files, used = Share(), Share(), Share()
     for run in recorded:
@@ -251,12 +259,13 @@ def long_runs(http: httpx.Client, seeds: int) -> None:
     print_row("Method", *(f"{what} at {n:,}" for n in LONG_RUN_BUDGETS for what in ("Rules", "Request whole")))
     print_row("---", *["---:"] * 4)
     for name, method in {"Threadkeep": partial(threadkeep, http), **peers}.items():
-        print_row(name, *(share for budget in LONG_RUN_BUDGETS for share in carrying_on(method, recorded, budget)))
+        held = (rules_and_requests_held(method, recorded, budget) for budget in LONG_RUN_BUDGETS)
+        print_row(name, *chain.from_iterable(held))
     print(f"\nA new window of {RESUME_BUDGET:,} tokens at the end of those runs\n")
     print_row("Method", "Rules", "Changed files", "Budget used")
     print_row("---", *["---:"] * 3)
     for name, method in {"Threadkeep's resume": partial(resume, http), **peers}.items():
-        print_row(name, *resuming(method, recorded))
+        print_row(name, *held_in_a_new_window(method, recorded))
 
 
 def main() -> int:

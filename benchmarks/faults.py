@@ -1,4 +1,23 @@
-"""The long fault test: `python -m benchmarks.faults`. It prints counts, and exits with 1 on any anomaly."""
+"""The long fault test: `python -m benchmarks.faults`. It prints counts, and exits with 1 on any anomaly.
+
+Twelve writers and four followers work on two threads, through a proxy in front of two services. Writers send batches
+with event ids, an `Idempotency-Key` or `expected_seq`, or take turns, and retry until they have an answer. Some turns
+are sent again later. On each thread another client erases recent messages, and then repeats the write that made them.
+One more makes resources of three threads and erases them whole. A worker compacts the same threads.
+
+Meanwhile the services, the worker and all of Postgres's processes are killed in turn with SIGKILL, and the proxy drops
+15% of the replies to committed writes. Then what the clients were told is compared with the log. The anomalies are:
+
+- lost: an acknowledged or already read event is gone though nobody erased it, a seq is missing, or a follower missed
+  an event.
+- doubled: a write or an erasure is stored, or read, twice.
+- reordered: an event is not where it was acknowledged, or stands before a write that ended before it began.
+- torn: a batch is stored in part, or has other events inside it.
+- phantom: a refused write is stored, or one went in despite its `expected_seq`.
+- wrong context: a turn's context does not end with its messages, a repeat gets another, or it is gone though no
+  erasure reached it.
+- unerased: an erased text is still in the log, or in the context of a later turn.
+"""
 
 import tempfile
 from collections import Counter

@@ -3,7 +3,8 @@
     uv run python -m benchmarks.formats
     .ci/formats -m benchmarks.formats --vendors    also asks the vendors' own packages about converted contexts
 
-The measures are those of `benchmarks.contexts`. It exits with 1 if a context is faulty.
+The measures are those of `benchmarks.contexts`. A context in its run's own format gets only the checks of order and
+pairing, because its messages are the provider's own. It exits with 1 if a context is faulty.
 """
 
 import sys

@@ -2,7 +2,8 @@
 
 uv run python -m benchmarks.quotes BEAM_CLONE PREFEVAL_CLONE [--seed N]
 
-It prints 100 quotes, drawn as evenly from the sets as their numbers allow. docs/memories.md says what counts as junk.
+It prints 100 quotes, drawn as evenly from the sets as their numbers allow. A quote is junk if it says nothing lasting,
+or cannot be understood alone.
 """
 
 import argparse

@@ -4,7 +4,9 @@ uv run python -m benchmarks.remembering beam CLONE        a clone of github.com/
 uv run python -m benchmarks.remembering prefeval CLONE    a clone of github.com/amazon-science/PrefEval
 uv run python -m benchmarks.remembering cache CLONE       BEAM again
 
-docs/memories.md defines the measures.
+`beam` and `prefeval` ask each question in a new thread. Evidence is held if the context has the 25 words of it that
+bear most on the question. `cache` replays each conversation's last chat turn by turn. Once that has outgrown the
+budget, it counts the tokens that repeat the start of the context before.
 """
 
 import argparse
@@ -22,15 +24,15 @@ from benchmarks.timing import service
 from tests.support.api import Agent, user
 
 BUDGET, RECALLED, CACHE_BUDGET = 8_000, 4_000, 16_000
-_EXCERPT, _RUN = 25, 4
+_EXCERPT, _PHRASE = 25, 4
 
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
-def runs(said: list[str]) -> set[tuple[str, ...]]:
-    return {tuple(said[start : start + _RUN]) for start in range(len(said) - _RUN + 1)}
+def phrases(said: list[str]) -> set[tuple[str, ...]]:
+    return {tuple(said[start : start + _PHRASE]) for start in range(len(said) - _PHRASE + 1)}
 
 
 def excerpt(message: str, question: Question) -> list[str]:
@@ -42,9 +44,10 @@ def excerpt(message: str, question: Question) -> list[str]:
 
 
 def held(history: History, question: Question, text: str) -> list[bool]:
-    """For each evidence message, oldest first, whether the text has four fifths of its excerpt's runs of words."""
-    shown = runs(words(text))
-    wanted = (runs(excerpt(said.text, question)) for id_, said in history.messages.items() if id_ in question.evidence)
+    """For each evidence message, oldest first, whether the text has four fifths of its excerpt's four-word phrases."""
+    shown = phrases(words(text))
+    evidence = (said for id_, said in history.messages.items() if id_ in question.evidence)
+    wanted = (phrases(excerpt(said.text, question)) for said in evidence)
     return [len(each & shown) >= 0.8 * len(each) for each in wanted]
 
 

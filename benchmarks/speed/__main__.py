@@ -1,4 +1,9 @@
-"""uv run --group peers python -m benchmarks.speed [PART ...]"""
+"""Speed, memory and storage: `uv run --group peers python -m benchmarks.speed [PART ...]`.
+
+Each part starts a new embedded Postgres and one service process, with fsync, an API key, redaction, indexing and the
+request log on. The peers run in this process, on the same Postgres, and take turns with Threadkeep. With no part named,
+all run but `million` and `soak`, which take about 20 minutes together.
+"""
 
 import argparse
 import os

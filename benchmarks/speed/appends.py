@@ -52,7 +52,7 @@ def one(rig):
         took = medians(1_000, **works)
     peer = took.pop("peer")
     for name, ours in took.items():
-        compare(f"{name}, and SQLAlchemySession", ours, peer, "ms", peer / ours, "at least 2 for Threadkeep")
+        compare(f"{name}, and SQLAlchemySession", ours, peer, "ms", peer / ours)
 
 
 def concurrent(rig):
@@ -65,7 +65,6 @@ def concurrent(rig):
             ]
             _compare(
                 f"On {count} streams, and the bare route",
-                "at least 0.7",
                 threads,
                 lambda connections=connections: load.rate(rig.server.url, connections, SECONDS),
                 lambda connections=connections: load.rate(bare_url, connections, SECONDS),
@@ -95,10 +94,10 @@ def batches(rig):
 
     request = load.post(thread, "/messages", messages=messages)
     ours = partial(load.rate, rig.server.url, [[request]], SECONDS)
-    _compare("Batches of 100 on one connection, and pgbench", "at least 0.2", [thread], ours, pgbench)
+    _compare("Batches of 100 on one connection, and pgbench", [thread], ours, pgbench)
 
 
-def _compare(what, target, threads, ours, theirs):
+def _compare(what, threads, ours, theirs):
     """Indexing waits for a burst to end, so a second figure counts the time until all is indexed."""
     samples = []
     for _ in range(ROUNDS):
@@ -106,5 +105,5 @@ def _compare(what, target, threads, ours, theirs):
         indexing = milliseconds(partial(settle, *threads)) / 1000
         samples.append((rate, rate * SECONDS / (SECONDS + indexing), theirs()))
     burst, indexed, other = map(statistics.median, zip(*samples, strict=True))
-    compare(what, burst, other, "a second", burst / other, target)
-    compare("  until all is indexed", indexed, other, "a second", indexed / other, target)
+    compare(what, burst, other, "a second", burst / other)
+    compare("  until all is indexed", indexed, other, "a second", indexed / other)

@@ -17,7 +17,7 @@ _WORDS = [word for topic in topics.values() for word in topic.split() if len(wor
 
 
 def conversation(count):
-    """Messages of about 300 bytes: passages of the language reference that comes with Python."""
+    """Messages of about 350 bytes: passages of the language reference that comes with Python."""
     starts = [_random.randrange(len(_WORDS) - 80) for _ in range(count)]
     return [
         {"role": "assistant" if n % 2 else "user", "content": " ".join(_WORDS[at : at + _random.randint(20, 80)])}
@@ -25,8 +25,8 @@ def conversation(count):
     ]
 
 
-def compare(what, ours, theirs, unit, ratio, target):
-    print(f"{what}: {ours:,.2f} against {theirs:,.2f} {unit}, ratio {ratio:.2f} (target: {target})", flush=True)
+def compare(what, ours, theirs, unit, ratio, note=""):
+    print(f"{what}: {ours:,.2f} against {theirs:,.2f} {unit}, ratio {ratio:.2f}{note}", flush=True)
 
 
 class Rig:

@@ -33,13 +33,13 @@ def _state_change(thread):
     return lambda: thread.patch("/state", next_step=f"Take step {next(numbers)}.")
 
 
-def _report(what, ours, theirs, target, *, faster=False):
+def _report(what, ours, theirs, *, faster=False):
     """The ratio of the medians, and that of the means, in which the occasional reset counts too."""
     ratio, by_means = (f(theirs) / f(ours) if faster else f(ours) / f(theirs) for f in (median, mean))
-    compare(what, median(ours), median(theirs), "ms", ratio, f"{target}; by the means: {by_means:.2f}")
+    compare(what, median(ours), median(theirs), "ms", ratio, f", by the means {by_means:.2f}")
 
 
-def _beside_langgraph(rig, ours, targets):
+def _beside_langgraph(rig, ours):
     """Times our work in turns with each mode of the graph."""
     from benchmarks.speed import peers
 
@@ -56,10 +56,10 @@ def _beside_langgraph(rig, ours, targets):
         took = timings(100, order, **ours, **theirs)
     first = next(iter(ours))
     for name in steps:
-        _report(f"{first}, and LangGraph ({name})", took[first], took[name], targets[first], faster=True)
+        _report(f"{first}, and LangGraph ({name})", took[first], took[name], faster=True)
     best = min((took[name] for name in steps), key=median)
-    for name, target in targets.items():
-        _report(f"{name}, and LangGraph's best mode", took[name], best, target, faster=True)
+    for name in ours:
+        _report(f"{name}, and LangGraph's best mode", took[name], best, faster=True)
 
 
 def beside_langgraph(rig):
@@ -71,8 +71,7 @@ def beside_langgraph(rig):
         "A turn after a state change": (_state_change(state), _turn(state)),
         "An append alone": (_nothing, partial(log.say, *conversation(2))),
     }
-    targets = dict(zip(ours, ("at least 5", "at least 4", "at least 4", "none"), strict=True))
-    _beside_langgraph(rig, ours, targets)
+    _beside_langgraph(rig, ours)
 
 
 def with_recall(rig):
@@ -88,7 +87,7 @@ def with_recall(rig):
         "A turn with recall": (_nothing, _turn(alone, recall=True)),
         "A turn with recall from a resource": (_nothing, _turn(shared, recall=True)),
     }
-    _beside_langgraph(rig, ours, dict.fromkeys(ours, "at least 2"))
+    _beside_langgraph(rig, ours)
 
 
 def with_a_resent_history(rig):
@@ -103,7 +102,7 @@ def with_a_resent_history(rig):
     resend()
     settle(resent)
     took = timings(100, plain=(_nothing, _turn(plain)), resent=(_nothing, resend))
-    _report("A turn that resends 1,000 messages, and a plain one", took["resent"], took["plain"], "at most 3")
+    _report("A turn that resends 1,000 messages, and a plain one", took["resent"], took["plain"])
 
 
 def converted(rig, turns=300):
@@ -123,7 +122,7 @@ def converted(rig, turns=300):
     for stored in (CHAT, ANTHROPIC):
         took = timings(turns, **{wanted: working(stored, wanted) for wanted in ALL_FORMATS})
         for wanted in (name for name in ALL_FORMATS if name != stored):
-            _report(f"A turn from {stored} into {wanted}, and a native one", took[wanted], took[stored], "at most 1.3")
+            _report(f"A turn from {stored} into {wanted}, and a native one", took[wanted], took[stored])
 
 
 def with_memory(rig):
@@ -143,7 +142,7 @@ def with_memory(rig):
         changes = {"": lambda _: _nothing, " after a cell change": _cell_change, " after a state change": _state_change}
         for after, change in changes.items():
             took = timings(150, few=(change(few), _turn(few)), many=(change(many), _turn(many)))
-            _report(f"A turn{after}, with 1,000 {what} and with 100", took["many"], took["few"], "at most 1.5")
+            _report(f"A turn{after}, with 1,000 {what} and with 100", took["many"], took["few"])
 
 
 def _load(thread, events):
@@ -178,14 +177,14 @@ def after_going_back(rig):
             undo(thread, thread.context(BUDGET)["seq"])
             took[events].append(milliseconds(partial(thread.context, BUDGET)))
             settle(thread)
-        _report(f"The first context after {what}, at 20,000 events and 2,000", took[20_000], took[2_000], "at most 1.5")
+        _report(f"The first context after {what}, at 20,000 events and 2,000", took[20_000], took[2_000])
 
 
 def after_a_bulk_load(rig, events=100_000):
     """The load is timed until its last answer. The context follows at once, while indexing is under way."""
     load = _load(thread := rig.agent.thread(), events)
     first = milliseconds(partial(thread.context, BUDGET))
-    compare(f"The first context on {events:,} events, and their load", first, load, "ms", first / load, "at most 1")
+    compare(f"The first context on {events:,} events, and their load", first, load, "ms", first / load)
 
 
 def _calls(thread):
@@ -202,7 +201,7 @@ def with_history(rig, events=100_000):
     for (name, small), large in zip(_calls(short).items(), _calls(long).values(), strict=True):
         took = medians(200, small=small, large=large)
         ratio = took["large"] / took["small"]
-        compare(f"{name} at {events:,} events, and at 1,000", took["large"], took["small"], "ms", ratio, "at most 1.3")
+        compare(f"{name} at {events:,} events, and at 1,000", took["large"], took["small"], "ms", ratio)
     settle(short, long)
     rig.server.stop()
     rig.start()
