@@ -44,6 +44,24 @@ def memory_of(agent, text):
     return next(f"/memories/{m['id']}" for m in agent.resource("ann").every("/memories") if m["text"] == text)
 
 
+@pytest.mark.parametrize("reply", ["Noted.", "Got it, thanks!", "ok 👍", "I’ll keep that in mind."])
+def test_a_bare_acknowledgement_is_not_recalled(thread, tell, reply):
+    tell(CODE, assistant(reply))
+
+    recalled = text_of(ask(thread, "What is the gate code?"))
+
+    assert CODE in recalled
+    assert reply not in recalled
+
+
+@pytest.mark.parametrize("reply", ["Yes.", "Lisbon.", "OK, thanks"])
+@pytest.mark.parametrize("question", ["Shall the offsite be in Lisbon?", "should we hold the offsite in spring"])
+def test_a_short_answer_is_recalled_with_its_question(thread, tell, question, reply):
+    tell(assistant(question), reply)
+
+    assert f"(event 2): {reply}" in text_of(ask(thread, "What did we settle for the offsite?"))
+
+
 @pytest.mark.parametrize("question", ["Where should we have dinner?", "What do you know about me?"])
 def test_a_new_thread_has_every_fact_dated_and_oldest_first(agent, thread, tell, question):
     facts = [MUNICH, "I'm vegetarian.", "My daughter has a peanut allergy.", BERLIN, "I eat meat again."]

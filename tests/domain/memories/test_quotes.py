@@ -20,6 +20,18 @@ Horror movies aren't my thing.
 Our team uses pnpm, not npm.
 I go to the gym on Mondays.
 Remember that I need step-free access.
+i need step-free access
+i always need an aisle seat
+i have to be home by 3 every day for school pickup
+i keep kosher
+been vegan for 6 years
+can't do stairs, bad knee
+also i live in leeds not london
+we only have one car
+my kid's got coeliac
+my wife and i are both retired
+fridays are my day off
+our prod db is postgres 14
 """
 RULES = """
 Always answer in German.
@@ -28,6 +40,8 @@ Please use metric units.
 Never book red-eye flights.
 When I ask for code, give me Python.
 I'd like you to keep answers brief.
+when you write code for me use tabs
+metric units please, always
 """
 NEITHER = """
 I have a problem with my code.
@@ -35,6 +49,12 @@ I love that idea!
 I can't find the file.
 I click the button and nothing happens.
 I went home.
+i need a recipe for tonight
+i need to leave in 5 mins
+i only need the last line
+i can only see half of your answer
+our server is down
+can't open the link
 I want to book a flight.
 Never mind.
 Never saw this coming.

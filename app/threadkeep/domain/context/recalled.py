@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from threadkeep.domain import quoting
 from threadkeep.domain.context.addition import Part
 from threadkeep.domain.context.notes import Note
-from threadkeep.domain.memories import retired, standing
+from threadkeep.domain.memories import quotes, retired, standing
 from threadkeep.domain.memories.entries import MemoryOrigin
 from threadkeep.domain.memories.ledger import Ledger, Memory, wording
 from threadkeep.domain.search import relevance, terms
@@ -23,6 +23,7 @@ _LEAST_MATCH = 0.2
 _FEW_WORDS = 3
 _CHARACTERS_A_MEMORY = 30
 _SPEAKER_CHARACTERS = 60
+_SPOKEN = ("user message", "assistant message")
 
 
 @dataclass(frozen=True)
@@ -129,12 +130,14 @@ class Recalled:
         return chosen
 
     def passages(self, held: Events, memories: Sequence[Item]) -> Iterator[Item]:
-        """Best first, without those that only repeat the query or the memories."""
+        """Best first, without bare acknowledgements and those that only repeat the query or the memories."""
         asked = wording(self.query) if self.query.rstrip().endswith(("?", "？")) else None
         wanted = set(self._telling)
         for passage in self.found:
             ref, seq = passage.stream.ref, passage.seq
             if (ref.label, seq) in held or not (text := retired.without(self.retired, ref, seq, passage.text)):
+                continue
+            if self._only_acknowledges(passage):
                 continue
             if passage.is_own_work and 2 * len(wanted.intersection(terms.of_text(text))) < len(wanted):
                 continue
@@ -147,6 +150,14 @@ class Recalled:
             label, further = f"{passage.time:%Y-%m-%d}, {who} (event {seq})", self._further(passage.stream)
             note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], label, further=further)
             yield Item(note, _key(further, passage.speaker, words), passage.time, (0, ref.label, seq, 0))
+
+    def _only_acknowledges(self, passage: Passage) -> bool:
+        """A bare "Noted." is found for the message beside it. After a question, though, even "OK" is an answer."""
+        if passage.source not in _SPOKEN or not quotes.only_acknowledges(passage.text):
+            return False
+        earlier = (p for p in self.found if p.stream.ref == passage.stream.ref and p.seq < passage.seq)
+        before = max((p for p in earlier if p.source in _SPOKEN), key=lambda p: p.seq, default=None)
+        return before is None or not quotes.asks(before.text)
 
     @cached_property
     def _telling(self) -> list[int]:

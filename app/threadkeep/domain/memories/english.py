@@ -65,7 +65,7 @@ _HABITS = _any(
     live work_(?:at|as|for|in|from|with|remotely|nights|part|full|best) study teach own drive ride speak eat drink
     smoke cook wear use play practi[sc]e commute volunteer collect follow observe adhere suffer struggle_with rely_on
     manage run_(?:a|an|my|our|every) rent earn weigh learn go_by belong_to believe_in stick_(?:to|with) travel tend_to
-    oppose boycott insist_on require steer_clear stay_away keep_(?:kosher|halal) take_\w+_(?:for_my|daily|every)
+    oppose boycott insist_on require steer_clear stay_away celebrate take_\w+_(?:for_my|daily|every)
     (?:code|program)_in wake_up_at
     (?:get|feel)_(?:\w+_){0,2}\w*(?:sick|sickness|migraines|headaches|anxious|dizzy|nauseous|overwhelmed|bored)
     """
@@ -120,7 +120,7 @@ _KIN = _any(
     r"""
     wife husband partner spouse boyfriend girlfriend fianc[eé]e? sons? daughters? kids? child children baby toddler
     twins mum mom mother dad father parents sisters? brothers? grand\w+ niece nephew aunt uncle roommate boss manager
-    doctor dogs? cats? puppy kitten pets?
+    landlord doctor dogs? cats? puppy kitten pets?
     """
 )
 _PARTICULARS = _any(
@@ -128,7 +128,7 @@ _PARTICULARS = _any(
     name nickname birthday anniversary age address email number pronouns time_?zone hometown home city job role title
     employer company salary budget rent diet allerg(?:y|ies) medication surgery wedding language size height weight
     flight appointment exam interview blood_type car laptop phone hobby hobbies major stack deadline skin hair
-    preference (?:favou?rite|preferred)(?:_\w+){1,3}
+    preference (?:favou?rite|preferred)(?:_\w+){1,3} days?_off hours shifts? commute native_tongue
     """
 )
 _CONDITIONS = _any(
@@ -136,24 +136,61 @@ _CONDITIONS = _any(
     allerg(?:y|ies) intolerance aversion preference \w*phobia fear dislike distaste disdain objection bias stance
     policy commitment interest_in passion sensitivit(?:y|ies) disease disorder disability impairment condition syndrome
     injury diabetes asthma adhd arthritis epilepsy dyslexia anxiety migraines blood_pressure cholesterol sickness skin
-    hair knees? mobility budget degree phd family
+    hair knees? mobility budget degree phd family c[o]?eliac dementia autism
     """
 )
 _VICES = _any("drink smoke drive cook swim gamble")
-_CLAUSE = r"(?:^\W*|[,;:(–—-] ?|\b(?:and|but|so|since|because|as|though|although|now|actually|btw|fyi|know|that) )"
+_AIDS = _any(
+    r"""
+    (?:step|barrier|gluten|dairy|nut|lactose|sugar|smoke|scent|pet|alcohol|meat)[-_]free wheelchair\w* ramps?
+    accessible_(?:rooms?|toilets?|bathrooms?|parking|seat\w*|entrances?) (?:level|disabled|lift)_(?:access|parking)
+    ground[-_]floor (?:aisle|window)_seats? leg_?room large[-_](?:print|text|fonts?) high[-_]contrast
+    screen[-_]reader braille hearing_(?:aids?|loop) sign_language interpreter (?:reading_)?glasses inhaler epi-?pen
+    insulin cpap (?:kosher|halal|vegan|vegetarian)_(?:food|meals?|options?)
+    """
+)
+"""To need one of these is to need it every time. Most other needs are requests: "I need a recipe"."""
+_REGULARLY = _any(
+    r"""
+    (?:every|each)_(?:single_|other_)?(?:day|morning|afternoon|evening|night|week|weekend|month|\w+day)
+    (?:on_)?(?:\w+(?<!holi)(?<!birth)(?<!nowa)days|weekends)
+    (?:once|twice|times|hours|hours_of_\w+)_a_(?:day|night|week|month)
+    wherever_(?:i|we) whenever_(?:i|we)_(?:travel|fly|go|eat|stay) when_(?:i|we)_(?:travel|fly) at_all_times
+    """
+)
+_BELONGINGS = _any("cars? bikes? garden garage oven microwave freezer dishwasher tv licen[cs]e passport mortgage")
+_TOOLS = _any(
+    "db database backend frontend stack ci codebase repo servers? cloud office currency (?:fiscal|financial)_year"
+)
+_FILLERS = _any("also oh ok okay well plus anyway yeah yes no hey hi um just fwiw tbh ps")
+_CLAUSE = (
+    rf"(?:^\W*(?:{_FILLERS} ){{0,3}}|[,;:(–—-] ?"
+    r"|\b(?:and|but|so|since|because|cos|cuz|bc|as|though|although|now|actually|btw|fyi|know|that) )"
+)
 _STATEMENTS = (
     rf"{_I}{_NOT}?{_ADVERBS}(?:{_LIKES}|{_HABITS}) {_SOMETHING}",
     rf"i {_ADVERBS}{_NOT}{_ADVERBS}(?!{_OF_THE_MOMENT}\b)\w+ {_SOMETHING}",
     rf"i {_ADVERBS}{_NOT}(?:ever )?"
     r"(?:have (?:an?|any) (?!idea|clue|\w*time)|care (?:for|about)|want (?:any|to ever)) ?\w",
-    rf"i (?:can )?(?:always|never|usually|only|rarely|exclusively|strictly) (?!\w+ed|had|thought|knew)\w+ {_SOMETHING}",
+    rf"i (?:can )?(?:always|never|usually|only|rarely|exclusively|strictly) "
+    rf"(?!\w+(?<!e)ed\b|had|thought|knew|see|need (?:an? \w+$|one|the|to))\w+ {_SOMETHING}",
     rf"i(?:'d| would| will|'ll) (?:\w+ )?(?:rather|never|only) \w+ {_SOMETHING}",
     rf"i find (?:{_SOMETHING}.* (?:too|\w+(?:ing|ive|ful|able|ous))\b|it (?:\w+ )?(?:hard|difficult|easier) to)",
     rf"{_I_AM}(?:{_TRAITS}(?!\w)(?! (?:it|that|this|you)\b)|an? (?!{_PASSING}\b)\w)",
-    rf"(?:i'?ve got |{_I}have )(?:[\w-]+,? ){{0,4}}(?:{_CONDITIONS}|{_KIN})\b",
+    rf"(?:(?:i'?ve|we've) got |{_I}have )(?:[\w-]+,? ){{0,4}}(?:{_CONDITIONS}|{_KIN})\b",
+    rf"(?:(?:i'?ve|we've) got |{_I}{_NOT}?have )(?:an?|no|one|two) (?:[\w-]+ )?{_BELONGINGS}"
+    r"(?: (?:and|but|so)\b|\W*$|,)",
+    rf"{_I}(?:need|have to have|must have) (?:[\w-]+ ){{0,4}}{_AIDS}\b",
+    rf"{_I}(?:need|have to|must) (?:[\w:'-]+ ){{1,7}}{_REGULARLY}\b",
+    rf"{_I}keep (?:kosher|halal|shabbat)\b",
+    rf"(?:my|our) {_KIN} and i {_ADVERBS}(?:are {_ADVERBS}{_TRAITS}(?!\w)|{_NOT}?(?:{_LIKES}|{_HABITS}) {_SOMETHING})",
     rf"{_I_HAVE}{_CHANGES}\b(?! (?:it|that|this|them)\b)",
     rf"(?:my|our) (?:[\w-]+ )?{_KIN}(?:'s \w+|,? \w+,?)? {_ADVERBS}"
-    r"(?:is|are|has|can'?t|cannot|doesn'?t|lives?|works?|loves?|hates?|likes?|needs|goes|turns)\b",
+    r"(?:is|are|has|can'?t|cannot|doesn'?t|lives?|works?|loves?|hates?|likes?|needs|goes|turns|uses|eats)\b",
+    rf"(?:my|our) {_KIN}'?s (?:got |an? |{_TRAITS}(?!\w))",
+    rf"our (?:[\w-]+ )?{_TOOLS} (?:is|are|runs on|uses|starts in) "
+    r"(?!\w+(?:ing|ed)\b|down|broken|slow|red|not|so|too|very|really|out|back|up|full|still|a mess)\w",
+    r"[\w-]+ (?:is|are)(?:n'?t| not)? (?:my|our) (?:\w+ )?(?:language|native tongue|days? off|time ?zone|birthday)\b",
     rf"(?:my|our) (?:[\w-]+ ){{0,2}}{_PARTICULARS}(?:'s| is| are) ",
     r"(?:(?:please|you can|just) )?call me \w",
     rf"i {_ADVERBS}(?:{_NOT}|never ){_VICES}(?: any ?more)?\W*$",
@@ -161,22 +198,31 @@ _STATEMENTS = (
     r"i (?:\w+ly )(?:don'?t|do not) want (?:an?|to \w+) \w",
     r"i(?:'d| would) (?:\w+ )?prefer (?!it|that|this|the|an? |to |if|not)\w",
     r"i (?:get \w+sick|take (?:medication|\w{4,}(?:ine?|ol|pril|pam|zole)))\b",
-    r"i \w+ (?:[\w-]+ ){1,4}(?:every (?:day|morning|evening|night|week|\w+day)|on (?:\w+days|weekends))\b",
+    rf"i(?:'?m (?:in|at|on|off|away|free|busy)| \w+) (?!(?:it|that|this|them)\b)(?:[\w-]+ ){{0,4}}{_REGULARLY}\b",
     rf"(?:my|our) {_KIN} (?:\w+ )?(?:died|passed away|was born|moved|turned)\b",
     r"our (?:team|company|project) (?:only |always )?(?:uses|prefers|deploys|runs)\b",
     r"(?:as an?|being(?: an?)?) (?:vegetarian|vegan|diabetic|c[o]?eliac|muslim|\w+[ -]intolerant|allergic)\b",
 )
+_DIETS = r"(?:vegetarian|vegan|pescatarian|diabetic|c[o]?eliac|teetotal|sober|\w+\Wintolerant)"
+_WITHOUT_SUBJECT = _any(
+    rf"""
+    moved_to (?:\w+ly_)?allergic_to not_a_(?:big_|huge_)?fan_of (?:based|living)_in_(?!an?\b|the\b|my\b)\w+
+    can'?t_(?:eat|stand|drink|drive|swim|(?:do|have|manage)_(?:stairs|heights|crowds|dairy|gluten|nuts|spicy))
+    been_(?:an?_)?(?:{_DIETS}|married|retired|diagnosed) (?:{_DIETS}|\w+_(?:user|speaker)|(?:mum|mom|dad)_of_\w+)_here
+    """
+)
+"""People leave out the "I" at the start of a message."""
 FACT = re.compile(
     rf"{_CLAUSE}(?:{'|'.join(_STATEMENTS)})"
     r"|^(?!it\b|th(?:is|at|ey|ose|ese)\b)(?:[\w-]+ ){1,4}(?:makes? me (?:sick|ill)|(?:doesn'?t|don'?t) agree with me"
     r"|(?:isn'?t|aren'?t|(?:is|are) not) my thing|(?:is|are) my (?:favou?rite|main \w+))\b"
     rf"|^i {_ADVERBS}(?!(?:{_OF_THE_MOMENT}|{_NO_HABIT})\b)\w+ {_SOMETHING}"
     r"|^(?:please )?(?:remember|keep in mind)(?::| that (?:i|my|we|our|the)\b| i | my )"
-    r"|^(?:(?:just|btw|fyi|also),? )?(?:moved to|allergic to|not a fan of|can'?t (?:eat|stand)|vegetarian here)\b"
+    rf"|^(?:(?:{_FILLERS}|btw|fyi),? )?(?:{_WITHOUT_SUBJECT}|need (?:an? )?{_AIDS})\b"
 )
 
 ESSENTIAL = re.compile(
-    rf"\b(?:{_KIN}|{_CONDITIONS}|"
+    rf"\b(?:{_KIN}|{_CONDITIONS}|{_AIDS}|"
     + _any(
         r"""
         my_name call_me live living moved moving relocated based allergic \w*intolerant diabetic c[o]?eliac pregnant
@@ -202,6 +248,9 @@ _ORDERS = (
     + r"\b)\w+ \w",
     r"(?:whenever|every time|any ?time|when) (?:i ask|you (?!need|want|have|get|feel|are|can|meet|go)\w+)\b[^,]*, "
     r"(?!i\b|it\b|you\b|the\b)\w",
+    r"(?:whenever|every time|any ?time|when) (?:i ask|you (?:write|give|show|answer|suggest|recommend|send|book))\b"
+    r".* (?<!\bi )(?<!\bto )(?<!you )(?:use|include|add|put|give|keep|skip|always|never) \w",
+    r"(?!i\b|it\b|th|not\b)(?:[\w-]+ ){1,5}(?:please|pls|only),? always\W*$",
     rf"(?:keep|make) (?:your |the |all |all your )?{_ANSWERS} \w",
     r"(?:only )?(?:answer|reply|respond|talk|speak|write) (?:to me |only )+in \w",
     r"(?:stop (?:using|calling|saying|adding|suggesting|recommending|apologi\w+)|don'?t call me)\b",
@@ -220,5 +269,18 @@ INTRODUCES = re.compile(r"(?:\w+[,!] )?(?:I['’]?m|I am) (?!Sorry|Sure|Done|Fin
 
 SUPPOSES = re.compile(r"\b" + _any("if unless whether suppose assume assuming imagine wish say") + r"\b[^,;]*$")
 """A clause that ends here is not claimed to be true."""
+ACKNOWLEDGES = re.compile(
+    r"[\s.,!()]*(?:"
+    + _any(
+        r"""
+        (?:duly_)?noted understood acknowledged got_it gotcha i_see i_understand makes_sense good_to_know will_do
+        ok(?:ay)? k alright all_right great cool nice perfect awesome (?:you'?re_)?welcome no_(?:problem|worries)
+        (?:many_)?(?:thanks|thank_you|thx|cheers)(?:_(?:so_much|very_much|a_lot|for_(?:letting_me_know|telling_me|sharing)))?
+        i(?:'ll|_will)_(?:remember|note|keep|bear)_(?:that|this|it)(?:_in_mind)? 👍
+        """
+    )
+    + r"(?!\w)[\s.,!()—–-]*){1,4}"
+)
+"""The whole of a message that only says that another was heard."""
 POINTS_BACK = re.compile(r"(?:it|that|they|those|these)\b")
 """A sentence that starts so means little without the one before it."""

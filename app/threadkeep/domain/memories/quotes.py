@@ -41,6 +41,16 @@ def is_essential(quote: str) -> bool:
     return bool(english.ESSENTIAL.search(_plain(quote)))
 
 
+def only_acknowledges(said: str) -> bool:
+    """Whether a whole message is no more than "Noted." or "OK, thanks"."""
+    return len(said) <= _LONGEST_SENTENCE and bool(english.ACKNOWLEDGES.fullmatch(_plain(said)))
+
+
+def asks(said: str) -> bool:
+    """Whether a message holds a question, with or without its mark."""
+    return "?" in said or "？" in said or any(english.ASKS.search(part) for part in sentences(_plain(said)))
+
+
 def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
 
@@ -71,7 +81,7 @@ def _statements(said: str) -> Iterator[str]:
             plain = _plain(sentence)
             if english.HANDS_OVER.search(plain):
                 return
-            if asks := english.ASKS.search(plain):
-                sentence = sentence[: asks.start()].rstrip()
+            if question := english.ASKS.search(plain):
+                sentence = sentence[: question.start()].rstrip()
             if 0 < len(sentence) <= _LONGEST_SENTENCE and "?" not in sentence[-3:]:
                 yield sentence
