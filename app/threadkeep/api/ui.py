@@ -1,4 +1,8 @@
-"""Serves the inspector. Its files hold no data, so they need no key."""
+"""Serves the inspector. Its files hold no data, so they need no key.
+
+They are plain ES modules and CSS in `ui/`: `core/` reads the API, `parts/` holds shared pieces, and `views/` has one
+file for each view. They are read once, so restart the service after a change.
+"""
 
 import functools
 import hashlib

@@ -1,4 +1,14 @@
-"""The tokens of what is not text. A part's shape tells whose rates apply, and docs/formats.md gives their sources."""
+"""The tokens of what is not text. A part's shape tells whose rates apply.
+
+An AI SDK part may go to any provider, so it is counted like Claude's, and its recordings like Gemini's. The sources:
+
+- Claude's images: https://platform.claude.com/docs/en/build-with-claude/vision. An image by URL or id counts as the
+  most that older Claude models take.
+- Gemini 3's images and pages: https://ai.google.dev/gemini-api/docs/media-resolution.
+- Other pages: https://docs.claude.com/en/docs/build-with-claude/pdf-support, which gives 7,000 tokens for three.
+- OpenAI's images and sound: its guides to images and vision, and to realtime costs.
+- Other sound, and video: Google's guides to tokens and to video.
+"""
 
 import math
 from typing import Any
