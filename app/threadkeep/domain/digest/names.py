@@ -9,7 +9,8 @@ from itertools import islice
 from threadkeep.domain import quoting, tokens
 
 _WORD = re.compile(r"(?<![\w./@~-])[A-Za-z0-9_./~#][A-Za-z0-9_./@~-]{3,200}+(?![A-Za-z0-9_./@~-])", re.ASCII)
-_NAME_LIKE = re.compile(r"[\d_/]|\w\w\.\w|[a-z][A-Z]")
+_NAME_LIKE = re.compile(r"[\d_/.A-Z](?:(?<=[\d_/])|(?<=\w\w\.)\w|(?<=[a-z][A-Z]))[^ ]*")
+"""A word from its digit, underscore, slash, inner dot or hump on. Opening with one class makes the search fast."""
 _ID_OR_PATH = re.compile(
     r"""\d.*\d | /.*[/.] | ^[~/].*/ | @
       | \.(?:py|[jt]sx?|rs|go|rb|[ch]|cpp|java|php|sh|sql|md|txt|json|ya?ml|toml|ini|cfg|html|css|csv|pdf|\w{3}x)$""",
@@ -91,12 +92,9 @@ def _is_id_or_path(name: str) -> bool:
 
 def _names_in(text: str) -> Iterable[str]:
     """Words that look like ids, paths or names from code. Plain numbers need four digits."""
-    # Most words are plain or short, and passing over them here is several times faster than in the pattern.
-    unusual = [
-        word
-        for word in (_LINE_NUMBER.sub(" ", text) if "\n" in text else text).split()
-        if len(word) > 3 and not (word.isalpha() and word[1:].islower())
-    ]
+    text = " ".join((_LINE_NUMBER.sub(" ", text) if "\n" in text else text).split())
+    # Most words are plain, and passing over them here is several times faster than in the other patterns.
+    unusual = [text[text.rfind(" ", 0, found.start()) + 1 : found.end()] for found in _NAME_LIKE.finditer(text)]
     for word in _WORD.findall(_NO_NAME.sub(" ", " ".join(unusual))) if unusual else ():
         word = word.rstrip("./@~-")
         if len(word) >= 4 and _NAME_LIKE.search(word):

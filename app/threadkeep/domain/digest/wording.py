@@ -27,16 +27,18 @@ _RULING = word_set(
     "remember rule policy mandatory required allergic nie niemals immer jamais toujours nunca siempre sempre mai "
     "никогда всегда нельзя"
 )
-_RULING_PHRASES = re.compile(
+_RULING_PHRASES = (
     "do not|from now on|from here on|going forward|in future|in the future|make sure|under no |every time|each time"
     "|off limits|hands off|not allowed|stay away|stay out|at all times|for the rest of|no matter"
     "|不要|不能|禁止|必须|总是|永远|以后|必ず|ないで|絶対|항상|절대"
-)
+).split("|")
 _PREFERRING = word_set(
     "should only prefer rather instead keep leave stick use no not nothing none without unless until before after "
     "every all any anything ever stop stay stays remain ask first want need needs hate like can't cannot won't"
 )
-_PUNCTUATION = str.maketrans({"’": "'"} | dict.fromkeys(set(string.punctuation) - {"'", "-"}, " "))
+_MARKS = string.punctuation.encode().translate(None, b"'-")
+_MARKS_TO_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+"""For UTF-8, since translating a string that is not ASCII takes ten times as long."""
 
 _OUTPUT_LINE = re.compile(
     r"""\s*+(?:at\ \S.*:\d | File\ " | Traceback\ | (?:[$➜❯]|>>>)\ | [\w.]*(?:Error|Exception|Warning)\b
@@ -56,10 +58,10 @@ _GAP = " … "
 
 def weight(text: str) -> Weight:
     lowered = text.lower()
-    words = lowered.translate(_PUNCTUATION).split()
+    words = lowered.replace("’", "'").encode(errors="replace").translate(_MARKS_TO_SPACES).decode().split()
     if len(words) <= 5 and _ACKNOWLEDGING.issuperset(words):
         return Weight.ACKNOWLEDGEMENT
-    if not _RULING.isdisjoint(words) or _RULING_PHRASES.search(lowered):
+    if not _RULING.isdisjoint(words) or any(map(lowered.__contains__, _RULING_PHRASES)):
         return Weight.RULE
     return Weight.REMARK if _PREFERRING.isdisjoint(words) else Weight.PREFERENCE
 

@@ -82,7 +82,7 @@ class Words:
 
 def _opens_as_rule(words: str) -> bool:
     """A rule further in may be a condition of a new request."""
-    return wording.weight(" ".join(words.split()[:4])) is Weight.RULE
+    return wording.weight(" ".join(words.split(maxsplit=4)[:4])) is Weight.RULE
 
 
 def _question_in(reply: str) -> str:
