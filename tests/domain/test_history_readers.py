@@ -167,3 +167,18 @@ def test_each_line_with_a_list_of_messages_is_a_conversation():
 def test_real_files_are_recognised(shared_data, name, source, sizes):
     found, _ = read((shared_data / "histories" / name).read_bytes())
     assert [(one.source, len(one.entries)) for one in found] == [(source, size) for size in sizes]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"from": "Human", "value": "Weather?"}, {"from": "GPT", "value": "Wet."}],
+        [
+            {"type": "chat", "data": {"role": "Human", "content": "Weather?"}},
+            {"type": "chat", "data": {"role": "Assistant", "content": "Wet."}},
+        ],
+    ],
+)
+def test_a_role_is_known_in_any_case(messages):
+    [found], _ = read(messages)
+    assert gist(found.entries) == ["user: Weather?", "assistant: Wet."]

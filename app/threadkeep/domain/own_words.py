@@ -25,6 +25,7 @@ _OURS = re.compile(
 """Our sections hold no blank line, since stored text is quoted. So they end at one that no section follows."""
 
 _TAG = re.compile(r"<([A-Za-z][\w -]{0,40}?)(?: [\w-]++=[^<>\n]{0,200})?>")
+_CLOSING_TAG = re.compile(r"</([A-Za-z][\w -]{0,40})>")
 _INJECTED = re.compile(
     r"reminder|notification|^env(?:ironment)?(?:$|[_-])|^(?:system|ide|local|session|turn|additional)[_-]|[_-]hook"
     r"|^command-(?:name|message)|^bash-|^(?:user|permissions|project)[_ ](?:instructions|info|shell_command|layout)"
@@ -102,11 +103,11 @@ def _in_text(text: str) -> str:
 def _without_injected(text: str) -> str:
     """Drops each element whose name says that a harness added it. Other tags, such as <task>, wrap a person's words."""
     kept, position = [], 0
+    # A tag that never closes is a person's placeholder. Searching for the end of each would take quadratic time.
+    last_closed = {closing[1]: closing.start() for closing in _CLOSING_TAG.finditer(text)}
     for tag in _TAG.finditer(text):
-        if tag.start() >= position and _INJECTED.search(tag[1]):
+        if position <= tag.start() and tag.end() <= last_closed.get(tag[1], 0) and _INJECTED.search(tag[1]):
             closing = f"</{tag[1]}>"
-            if (end := text.find(closing, tag.end())) < 0:
-                break
             kept.append(text[position : tag.start()])
-            position = end + len(closing)
+            position = text.index(closing, tag.end()) + len(closing)
     return "".join(kept) + text[position:]

@@ -25,6 +25,15 @@ def forget(stream, text):
     assert (answer.status_code, answer.json()["status"]) == (200, "forgotten")
 
 
+def test_a_quote_that_is_the_start_of_another_is_a_memory_of_its_own(thread, ann):
+    thread.say(user("i live in york with my sister\ni live in york"), resource="ann")
+    assert sorted(texts(ann)) == ["i live in york", "i live in york with my sister"]
+
+    forget(ann, "i live in york")
+
+    assert texts(ann) == ["i live in york with my sister"]
+
+
 def test_a_quote_has_its_speaker_time_and_source(thread, ann):
     said = {**user(f"Hi! {MUNICH} Always answer in German. What is the time?"), "name": "Ann"}
     thread.say(assistant("I love helping people."), said, resource="ann", occurred_at="2025-03-09T19:30:00-08:00")

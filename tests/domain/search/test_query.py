@@ -16,6 +16,11 @@ def test_a_named_date_covers_its_day_and_not_the_summer(query):
     assert start < date(2024, 3, 5) < end < date(2024, 5, 1)
 
 
+def test_a_timestamp_names_its_day_and_not_its_month():
+    years = range(2024, 2025)
+    assert list(dates.absolute("at 2024-03-05T10:00:00Z", years)) == list(dates.absolute("2024-03-05", years))
+
+
 @pytest.mark.parametrize("query", ["May I march with Jan?", "2024-13-45", "0000-01-01", "31 December 9999"])
 def test_what_is_no_usable_date_names_no_period(query):
     assert list(dates.absolute(query, range(2024, 2025))) == []

@@ -111,19 +111,26 @@ def marked(ids: Sequence[str], status: MemoryStatus) -> Draft:
 
 def _quotes(event: Event) -> list[Statement]:
     message = formats.decode(event.data)
+    found, speaker = quotes.find(own_words(message)), message.speaker or None
+    offsets = _offsets(message.text, [text for text, _ in found])
     return [
-        Statement(
-            id_of(event, message.text.find(text)),
-            kind,
-            MemoryOrigin.QUOTE,
-            text,
-            message.speaker or None,
-            event.time,
-            event.seq,
-            tokens.count(text),
-        )
-        for text, kind in quotes.find(own_words(message))
+        Statement(id_of(event, at), kind, MemoryOrigin.QUOTE, text, speaker, event.time, event.seq, tokens.count(text))
+        for at, (text, kind) in zip(offsets, found, strict=True)
     ]
+
+
+def _offsets(message: str, texts: Sequence[str]) -> list[int]:
+    """Where each quote starts. No two are equal, even if one quote is the start of another.
+
+    A quote that had injected text inside it is not found as it stands, and gets a number below zero.
+    """
+    offsets: list[int] = []
+    for text in texts:
+        offset = message.find(text)
+        while offset >= 0 and offset in offsets:
+            offset = message.find(text, offset + 1)
+        offsets.append(offset if offset >= 0 else -1 - len(offsets))
+    return offsets
 
 
 def _written(event: Event) -> Statement:

@@ -13,7 +13,7 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = "|".join(f"{name}|{name[:3]}" for name in _MONTHS)
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _WRITTEN = re.compile(rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?(?:,? ?(\d{{4}})\b)?", re.IGNORECASE)
-_ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
+_ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?(?:\b|(?=T\d))")
 
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NAMES = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905

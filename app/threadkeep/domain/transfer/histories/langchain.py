@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
 from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import role as role_in
 from threadkeep.domain.transfer.histories import chat
 from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, fields_of, first_text, moment
 
@@ -35,8 +36,8 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
             output = "\n".join(piece for piece in pieces if isinstance(piece, str)) or data.get("content")
             message = chat.result(string(data.get("tool_call_id")) or last_call, output)
         else:
-            if kind == "chat" and data.get("role") in ("assistant", "ai", "system"):
-                role = _ROLES.get(data["role"], "assistant")
+            if kind == "chat" and (given := role_in(data)) in ("assistant", "system"):
+                role = given
             calls = list(_calls(data, index))
             last_call = calls[-1]["id"] if calls else last_call
             message = chat.said(role, pieces, calls)

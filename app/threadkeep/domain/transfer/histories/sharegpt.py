@@ -23,7 +23,7 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
     """Calls have no ids, so results answer them in order."""
     unanswered = deque[str]()
     for index, (line, value) in enumerate(messages):
-        speaker = first_text(value, "from", "role")
+        speaker = first_text(value, "from", "role").lower()
         role = _ROLES.get(speaker, "assistant")
         kind = "tool_call" if speaker == "function_call" else "text"
         texts, calls = [], list[JsonObject]()
