@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0010_unwritten_threads"
-down_revision = "0009_erasure_cost"
+down_revision = "0009_erasure"
 
 _MARK = sa.text("UPDATE receipts SET unowned = true WHERE stream_id = :stream_id AND number = :number")
 

@@ -10,7 +10,7 @@ from tests.support.api import Agent, refused, user
 from tests.support.locks import id_of, locked
 from tests.support.servers import Server, eventually
 
-MIGRATION = Path(__file__).parents[2] / "migrations" / "versions" / "0009_erasure_cost.py"
+MIGRATION = Path(__file__).parents[2] / "migrations" / "versions" / "0009_erasure.py"
 
 
 def copies_in(database, thread):

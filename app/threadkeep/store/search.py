@@ -34,7 +34,6 @@ members = sa.Table(
     sa.Column("seq", sa.BigInteger, nullable=False),
     sa.Column("epoch", sa.BigInteger, nullable=False),
     sa.Column("directory", sa.LargeBinary, nullable=False, server_default=""),
-    sa.Column("directory_seq", sa.BigInteger, nullable=False, server_default="0"),
     sa.Index("search_members_by_slot", "stream_id", "slot"),
 )
 blocks = sa.Table(
@@ -87,8 +86,7 @@ class Member:
     seq: int = 0
     epoch: int = 0
     directory: bytes = b""
-    directory_seq: int = 0
-    """How far the directory goes. It is short of `seq` where a release that kept none did the indexing."""
+    """Which blocks hold its chunks: see `domain.search.directory`."""
 
 
 def _own(table: sa.Table) -> sa.ColumnElement[bool]:

@@ -60,8 +60,7 @@ def scores(agent):
     ]
 
 
-@pytest.mark.parametrize("directories", [True, False], ids=["as written now", "as written by 0.1.0"])
-def test_what_is_left_has_the_terms_and_the_scores_of_a_rebuilt_index(agent, database, directories):
+def test_what_is_left_has_the_terms_and_the_scores_of_a_rebuilt_index(agent, database):
     chance = random.Random(13)
     threads = {name: agent.thread(name) for name in "abcd"}
 
@@ -75,8 +74,6 @@ def test_what_is_left_has_the_terms_and_the_scores_of_a_rebuilt_index(agent, dat
         # So that a message and the next of its thread lie blocks apart.
         threads["a"].append(*(activity("note", "gull") for _ in range(BLOCK + 9)))
         drain(agent)
-    if not directories:
-        database.sql(f"UPDATE search_members SET directory = '', directory_seq = 0 WHERE {OF_AGENT}", agent.name)
 
     for name in "abc":
         agent.post("/erasures", thread=name, seqs=[1, 39, 40, heads[name] - 1, heads[name]])
@@ -180,3 +177,15 @@ def test_recall_is_incomplete_in_the_turn_that_brings_a_past_into_a_resource(age
     turns = [thread.turn(user("Which bird?"), query="heron", resource="ann") for _ in range(2)]
 
     assert [unavailable(agent, turn) for turn in turns] == [["recall"], []]
+
+
+def test_a_word_leaves_an_index_that_an_earlier_release_built(agent, thread, database):
+    thread.say(user("kingfisher"), user("heron"), resource="ann")
+    drain(agent)
+    database.sql(f"UPDATE search_members SET directory = '' WHERE {OF_AGENT}", agent.name)
+    database.sql(f"UPDATE search_indexes SET version = 2 WHERE {OF_AGENT}", agent.name)
+
+    agent.post("/erasures", thread=thread.name, seqs=[1])
+
+    assert not is_stored(database, agent, "kingfisher")
+    assert places(agent, "heron") == [(thread.name, 2)]

@@ -64,7 +64,7 @@ async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False
             return False
         if held.version != INDEX_VERSION:
             await _empty(connection, held)
-        member = await member_of(connection, held, ref) or await _join(view, held)
+        member = await search.member(connection, owner.id, ref.id) or await _join(view, held)
         page, more = await events.page(connection, ref.id, Selection(), after=member.seq, through=view.seq, limit=_PAGE)
         had, epoch_moved = held.chunks, view.stream.epoch != member.epoch
         if epoch_moved:
@@ -99,15 +99,6 @@ async def _empty(connection: Connection, held: Index) -> None:
         await jobs.request(connection, member_id, JobKind.INDEX, seq)
 
 
-async def member_of(connection: Connection, held: Index, ref: StreamRef) -> Member | None:
-    """The stream's part of a locked index, with a directory that is complete."""
-    member = await search.member(connection, held.stream_id, ref.id)
-    if member and member.directory_seq != member.seq:
-        records = index.unpack((await search.chunks_of(connection, [held.stream_id])).get(held.stream_id, ()))
-        member.directory, member.directory_seq = directory.extended(b"", records, first=0, slot=member.slot), member.seq
-    return member
-
-
 async def _join(view: View, held: Index) -> Member:
     if held.stream_id != view.ref.id and await search.get(view.connection, view.ref.id):
         # The thread had an index of its own until it joined the resource.
@@ -139,7 +130,7 @@ async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -
     held.chunks += len(growth.chunks)
     member.last_message, member.epoch = growth.last_message, view.stream.epoch
     member.directory = directory.extended(member.directory, growth.chunks, first=growth.first, slot=member.slot)
-    member.seq = member.directory_seq = page[-1].seq if page else member.seq
+    member.seq = page[-1].seq if page else member.seq
     await search.add(view.connection, held, member, growth)
     for first, postings in growth.runs().items():
         await search_terms.add(view.connection, owner_of(view.stream), first, postings)

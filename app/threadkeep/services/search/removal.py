@@ -43,7 +43,7 @@ async def _locked_member(connection: Connection, stream: Stream) -> Member | Non
         await search.drop(connection, stream.ref)
     if held.version != INDEX_VERSION:
         await indexer.discard(connection, indexer.owner_of(stream))
-    return await indexer.member_of(connection, held, stream.ref)
+    return await search.member(connection, held.stream_id, stream.ref.id)
 
 
 async def _remove(connection: Connection, owner: StreamRef, member: Member, ranges: Sequence[Range]) -> None:

@@ -1,12 +1,38 @@
-"""Erasing a message that came in a `history` leaves its fingerprint, so that resending it does not store it again."""
+"""An erasure finds its target without reading the rest of a history, and leaves the fingerprints of messages."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0011_fingerprints"
-down_revision = "0010_unwritten_threads"
+revision = "0009_erasure"
+down_revision = "0008_event_versions"
 
 STATEMENTS = (
+    "ALTER TABLE streams ADD COLUMN closing boolean NOT NULL DEFAULT false",
+    """
+    CREATE TABLE erasure_steps (
+        stream_id  uuid NOT NULL,
+        erasure_id text COLLATE "C" NOT NULL,
+        depth      bigint NOT NULL,
+        steps      text NOT NULL,
+        PRIMARY KEY (stream_id, erasure_id, depth)
+    )
+    """,
+    # These rows point to receipts that are gone. Citus can join two streams' rows only by way of a materialized set.
+    """
+    WITH kept AS MATERIALIZED (SELECT stream_id, number FROM receipts)
+    DELETE FROM dependencies WHERE kind = 'receipt' AND NOT EXISTS (
+        SELECT FROM kept WHERE kept.stream_id = dependent_id AND kept.number = position
+    )
+    """,
+    "CREATE INDEX dependencies_by_receipt ON dependencies (dependent_id, position) WHERE kind = 'receipt'",
+    "CREATE INDEX dependencies_by_seq ON dependencies (stream_id, through_seq)",
+    "CREATE INDEX receipts_by_seq ON receipts (stream_id, seq)",
+    "CREATE INDEX writes_by_seq ON writes (stream_id, through_seq) WHERE hash IS NOT NULL",
+    "CREATE INDEX events_with_source ON events (stream_id, seq) WHERE source_from IS NOT NULL",
+    """
+    CREATE INDEX events_with_artifact ON events (stream_id, seq)
+    WHERE facet IN ('state', 'artifacts') AND strpos(body, '"sha256"') > 0
+    """,
     "DROP FUNCTION erase_events",
     # It runs with the owner's rights, and only on events that a later `events.erased` owns up to.
     # With no bodies, the stream is being erased whole: its events keep nothing and leave their facets.
@@ -30,6 +56,8 @@ STATEMENTS = (
                 actor = NULL, run_id = NULL, occurred_at = NULL, source_from = NULL, source_through = NULL
             WHERE stream_id = p_stream AND seq BETWEEN p_first AND p_last AND facet <> 'erased';
         ELSE
+            -- A hash of 4 bytes is the fingerprint of a message from a `history`. It stays, so that resending the
+            -- history does not store the message again.
             -- A join, because a subscript of `p_bodies` here crashes Citus 13.
             UPDATE events SET
                 erased = true, body = blank.body, hash = CASE WHEN length(hash) = 4 THEN hash END, tokens = 0,

@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0015_usage"
-down_revision = "0014_key_lists"
+revision = "0014_usage"
+down_revision = "0013_key_lists"
 
 STATEMENTS = (
     # A turn changes no indexed column here, and the free space lets it update the row in place.

@@ -7,8 +7,8 @@ from uuid import UUID
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0013_stream_lists"
-down_revision = "0012_memories"
+revision = "0012_stream_lists"
+down_revision = "0011_search"
 
 STATEMENTS = (
     # An index on `updated_at` would make every append write to all the indexes of the table. This column changes at

@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0014_key_lists"
-down_revision = "0013_stream_lists"
+revision = "0013_key_lists"
+down_revision = "0012_stream_lists"
 
 
 def upgrade() -> None:
