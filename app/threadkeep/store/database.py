@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from uuid import UUID
 
 import asyncpg
 
@@ -71,6 +72,12 @@ class Database:
             detail = "The database is unavailable. Send the request again, with the same Idempotency-Key."
             raise Refusal(Code.DATABASE_UNAVAILABLE, detail) from error
         self._reachable, self.answered_at = True, time.monotonic()
+
+    async def after_long_folds(self, stream_id: UUID) -> None:
+        """Waits for the long folds of a stream that this process has begun. Hold no connection meanwhile."""
+        if folding := self._pool.folding.get(stream_id):
+            async with folding:
+                pass
 
     async def reconnect(self) -> None:
         """Replaces each connection at its next use. A session that began read-only would stay so for good."""

@@ -43,6 +43,8 @@ async def run(rt: Runtime, ref: StreamRef, _: Job) -> None:
 async def catch_up(rt: Runtime, ref: StreamRef) -> None:
     done = False
     while not done:
+        # A caller waits for such a fold, and it would take twice as long beside this.
+        await rt.db.after_long_folds(ref.id)
         async with rt.db.connection() as connection:
             member = await search.member(connection, owner_of(await streams.get(connection, ref)).id, ref.id)
             size = await events.page_size(connection, ref.id, after=member.seq if member else 0, limit=_PAGE)
