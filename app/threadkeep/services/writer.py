@@ -134,16 +134,18 @@ async def decide(
     by_caller: bool = True,
     resource: str | None = None,
     reopen: bool = False,
+    others: Sequence[StreamRef] = (),
 ) -> Written:
     """Appends what `decision` makes of the stream, with no other write in between.
 
     The decision runs inside the transaction. It may write more through the view's connection, and may change the
     view's `stream`. It does not run for a repeat, so callers fold their answer from what was written.
+    `others` are streams that it may append to as well. They are locked along with this one.
     """
     rt.contexts.forget(ref)
     conditions = _conditions(rt, attempt, by_caller=by_caller, resource=resource)
     async with rt.db.transaction() as connection:
-        stream = await streams.lock(connection, ref)
+        stream = (await streams.lock_all(connection, [ref, *others]))[ref]
         if earlier := await _by_key(connection, ref, conditions):
             attempt.replayed = True
             await _warn_again(rt, connection, ref, attempt, earlier)

@@ -1,6 +1,6 @@
 """One row a stream: its head, and the lock that orders its writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -169,6 +169,12 @@ async def heads(connection: Connection, ids: Sequence[UUID]) -> dict[UUID, int]:
 async def lock(connection: Connection, ref: StreamRef) -> Stream:
     """Makes this transaction the stream's only writer."""
     return await _locked(connection, ref, _LOCK)
+
+
+async def lock_all(connection: Connection, refs: Iterable[StreamRef]) -> dict[StreamRef, Stream]:
+    """Threads first and then resources, each by id. All writers keep this order, so that they cannot deadlock."""
+    ordered = sorted(set(refs), key=lambda ref: (ref.kind is Kind.RESOURCE, ref.id))
+    return {ref: await lock(connection, ref) for ref in ordered}
 
 
 async def hold(connection: Connection, ref: StreamRef) -> Stream:

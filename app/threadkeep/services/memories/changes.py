@@ -9,14 +9,14 @@ from threadkeep.domain.memories import entries
 from threadkeep.domain.memories.entries import MemoryStatus
 from threadkeep.domain.memories.ledger import Ledger, Memory
 from threadkeep.domain.memories.quotes import MemoryKind
-from threadkeep.domain.streams import Kind, StreamRef
+from threadkeep.domain.streams import StreamRef
 from threadkeep.services import log, writer
 from threadkeep.services.batches import Written
 from threadkeep.services.memories import ledgers, listing
 from threadkeep.services.runtime import Runtime
+from threadkeep.services.search.indexer import owner_of
 from threadkeep.services.views import View
 from threadkeep.services.writer import Attempt
-from threadkeep.store import streams
 
 
 async def add(
@@ -32,18 +32,17 @@ async def add(
 ) -> Memory:
     """It may supersede any memory of the same resource."""
     ledger = await ledgers.whole(rt, ref) if supersedes else Ledger()
+    named = [ledger.find(id_) for id_ in supersedes]
+    replaced = [repeat for memory in named if memory for repeat in ledger.repeats(memory)]
 
     async def addition(view: View) -> list[Draft]:
-        replaced = []
-        for index, id_ in enumerate(supersedes):
-            if (memory := ledger.find(id_)) is None:
-                detail = "There is no such memory here. List the memories for their ids."
-                raise Refusal(Code.INVALID_REQUEST, detail, field=f"supersedes[{index}]")
-            replaced += ledger.repeats(memory)
+        if None in named:
+            detail = "There is no such memory here. List the memories for their ids."
+            raise Refusal(Code.INVALID_REQUEST, detail, field=f"supersedes[{named.index(None)}]")
         ids = await _supersede(rt, view, replaced)
         return [entries.added(text, kind, speaker=speaker, said_at=said_at, supersedes=ids)]
 
-    return await _added(rt, ref, await writer.decide(rt, ref, attempt, addition))
+    return await _added(rt, ref, await writer.decide(rt, ref, attempt, addition, others=_streams_of(replaced)))
 
 
 async def change(
@@ -51,20 +50,21 @@ async def change(
 ) -> Memory:
     """Corrects the text, or else sets the status. Returns the memory that then stands."""
     ledger = await ledgers.whole(rt, ref)
+    named = ledger.find(id_, listing.narrowed(ref))
+    repeats, successors = (ledger.repeats(named), _successors(ledger, named)) if named else ([], [])
 
     async def decision(view: View) -> list[Draft]:
-        memory = _found(ledger, ref, id_)
-        repeats, old = ledger.repeats(memory), memory.statement
+        old = _found(ledger, ref, id_).statement
         if text is not None and text != old.text:
-            ids = await _supersede(rt, view, [*repeats, *_successors(ledger, memory)])
+            ids = await _supersede(rt, view, [*repeats, *successors])
             return [entries.added(text, old.kind, speaker=old.speaker, supersedes=ids)]
         wanted = status or MemoryStatus.CURRENT
         if all(repeat.status is wanted for repeat in repeats):
             return []
-        await _mark_threads(rt, view, repeats, wanted)
+        await _mark_elsewhere(rt, view, repeats, wanted)
         return [entries.marked(_ids(repeats), wanted)]
 
-    written = await writer.decide(rt, ref, attempt, decision)
+    written = await writer.decide(rt, ref, attempt, decision, others=_streams_of([*repeats, *successors]))
     if text is not None and written.events and "text" in (await log.get_event(rt, ref, written.seq)).data:
         return await _added(rt, ref, written)
     return _found(await ledgers.whole(rt, ref), ref, id_)
@@ -81,19 +81,24 @@ def _successors(ledger: Ledger, memory: Memory) -> list[Memory]:
 async def _supersede(rt: Runtime, view: View, memories: Sequence[Memory]) -> list[str]:
     """Returns the ids for the new memory to name. What is forgotten stays so."""
     memories = [memory for memory in memories if memory.status is MemoryStatus.CURRENT]
-    await _mark_threads(rt, view, memories, MemoryStatus.SUPERSEDED)
+    await _mark_elsewhere(rt, view, memories, MemoryStatus.SUPERSEDED)
     return _ids(memories)
 
 
-async def _mark_threads(rt: Runtime, view: View, memories: Sequence[Memory], status: MemoryStatus) -> None:
-    """What is decided on a resource is noted in the threads concerned too, so that it goes wherever they go."""
-    if view.ref.kind is not Kind.RESOURCE:
-        return
-    for ref in sorted({memory.stream for memory in memories} - {view.ref}, key=lambda ref: ref.id):
-        thread = await streams.lock(view.connection, ref)
-        if thread.exists and thread.resource == view.ref.name:
+async def _mark_elsewhere(rt: Runtime, view: View, memories: Sequence[Memory], status: MemoryStatus) -> None:
+    """Notes the status in the other streams that hold these memories, so that it outlasts a move or erasure of any.
+
+    Those streams are locked already.
+    """
+    for ref in set(_streams_of(memories)) - {view.ref}:
+        other = await View.open(view.connection, ref)
+        if other.stream.exists and owner_of(other.stream) == owner_of(view.stream):
             mark = entries.marked(_ids(memory for memory in memories if memory.stream == ref), status)
-            await writer.append_within(rt, await View.of(view.connection, thread), [mark], by_caller=False)
+            await writer.append_within(rt, other, [mark], by_caller=False)
+
+
+def _streams_of(memories: Iterable[Memory]) -> list[StreamRef]:
+    return [memory.stream for memory in memories]
 
 
 def _ids(memories: Iterable[Memory]) -> list[str]:
