@@ -100,7 +100,7 @@ async def export_agent(call: Call) -> Response:
     return _download(call, await exporter.of_agent(call.rt, call.tenant, call.agent))
 
 
-@routes.stream("POST", "/import", id="import_{kind}", spreads_from=Kind.RESOURCE, answer=ImportResult, **_IMPORT)
+@routes.stream("POST", "/import", id="import_{kind}", answer=ImportResult, **_IMPORT)
 async def import_stream(call: Call, resource_name: _IntoResource = None) -> Response:
     """Import an export, or another product's history.
 

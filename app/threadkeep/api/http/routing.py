@@ -49,8 +49,6 @@ class Operation:
     """The scopes that a key must have. A write states them, with `read` if its answer may hold stored text."""
     confines: bool = False
     """Whether a route with no stream in its path keeps to what the key reaches. If not, confined keys are refused."""
-    spreads_from: Kind | None = None
-    """On a stream of this kind it reaches other streams too, so a key that is confined to a resource is refused."""
     must_exist: bool = False
     """Whether a write works only on what is there already, so that a confined key's thread is not created for it."""
     creates_late: bool = False
@@ -186,8 +184,7 @@ async def _authorize(operation: Operation, call: Call) -> None:
         grant.check_agent(call.agent)
     if call.names_stream:
         await confinement.check(call.rt, grant, call.ref, or_erased=operation.writes)
-    spreads = not call.names_stream or call.ref.kind is operation.spreads_from
-    if spreads and not (operation.confines or (has_agent and grant.resource is None)):
+    elif not (operation.confines or (has_agent and grant.resource is None)):
         raise Refusal(Code.FORBIDDEN, "This route reaches beyond what the key is confined to.")
 
 
