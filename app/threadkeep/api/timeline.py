@@ -88,7 +88,7 @@ async def fork_thread(call: Call, body: ForkRequest) -> Fork:
 
     Events keep their seqs. The fork has the same resource, metadata and policy, and no checkpoints or tasks.
     """
-    fork = await forks.fork(call.rt, call.ref, call.attempt(body), body.thread, body.at_seq)
+    fork = await forks.fork(call.rt, call.grant, call.ref, call.attempt(body), body.thread, body.at_seq)
     made = await describe(call, fork.stream)
     return Fork(**dict(made), thread=body.thread, forked_from=call.ref.name, at_seq=fork.at_seq)
 

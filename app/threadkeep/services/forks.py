@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from threadkeep.domain.access import Grant
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Facet
 from threadkeep.domain.forks import inherited, later_settings
@@ -30,7 +31,7 @@ class _SourceChanged(Exception):
     """The source's epoch moved during the copy, which may therefore hold erased text."""
 
 
-async def fork(rt: Runtime, source: StreamRef, attempt: Attempt, name: str, at_seq: int | None) -> Fork:
+async def fork(rt: Runtime, grant: Grant, source: StreamRef, attempt: Attempt, name: str, at_seq: int | None) -> Fork:
     target = source.sibling(source.kind, name)
     write = None
     with suppress(_SourceChanged):
@@ -39,6 +40,8 @@ async def fork(rt: Runtime, source: StreamRef, attempt: Attempt, name: str, at_s
     write = write or await _copy(rt, source, target, attempt, at_seq, hold_source=True)
     async with reading(rt, target, write.through_seq) as view:
         writer.refuse_missing(view.stream)
+        # The key of an erased write passes for a repeat of any request, so `target` may be anyone's thread.
+        grant.check_stream(view.stream)
         made = replace(await as_seen(view), format=await _format(view), updated_at=view.stream.created_at)
     return Fork(made, write.after_seq)
 

@@ -237,3 +237,12 @@ def test_a_confined_key_neither_names_a_further_resource_nor_sees_a_context_that
         assert refused(answer, 403, "forbidden")["field"] == "resources[1]"
     refused(ann.send("GET", f"/contexts/{shared['id']}"), 404, "not_found")
     assert [context["id"] for context in ann.every("/contexts")] == [own["id"]]
+
+
+def test_the_idempotency_key_of_an_erased_write_shows_no_thread_of_another_resource(owner, ann):
+    owner.thread("of bob").say(user("Plan my trip to Oslo"), resource="bob")
+    own = ann.thread("own")
+    own.send("POST", "/messages", HELLO, key="k").raise_for_status()
+    ann.post("/erasures", thread="own", seqs=[1])
+
+    refused(own.send("POST", "/forks", {"thread": "of bob"}, key="k"), 403, "forbidden")
