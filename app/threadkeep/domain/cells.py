@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from operator import attrgetter
 from typing import Self
 
+from threadkeep.domain.event_types.cells import CELL_PINNED, CELL_REMOVED, CELL_UNPINNED, CELL_UPSERTED, SCOPE_CLEARED
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.folds import Fold
@@ -63,7 +64,7 @@ class Cells(Fold):
     def apply(self, event: Event) -> None:
         data = event.data
         cells = self.scopes.setdefault(data["scope"], {})
-        if event.type == "scope.cleared":
+        if event.type == SCOPE_CLEARED.name:
             cells.clear()
         else:
             for replaced in data.get("replaces", ()):
@@ -89,14 +90,14 @@ class Cells(Fold):
 
 
 def _after(event: Event, before: Cell | None) -> Cell | None:
-    if event.type in ("cell.pinned", "cell.unpinned"):
-        return before and replace(before, pinned=event.type == "cell.pinned")
-    if event.type == "cell.removed" or event.erased:
+    if event.type in (CELL_PINNED.name, CELL_UNPINNED.name):
+        return before and replace(before, pinned=event.type == CELL_PINNED.name)
+    if event.type == CELL_REMOVED.name or event.erased:
         return None
     data = event.data
     pinned = data.get("pinned")
     if pinned is None:
-        pinned = event.type == "cell.upserted" and before is not None and before.pinned
+        pinned = event.type == CELL_UPSERTED.name and before is not None and before.pinned
     return Cell(data["cell"], data["text"], pinned, approx_tokens(data["text"]), data.get("refs"), event.seq, event.id)
 
 

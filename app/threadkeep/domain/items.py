@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from threadkeep.domain import quoting, tokens
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, GOAL_SET, ITEM_RESOLVED, NEXT_STEP_SET, STATUS_SET
 from threadkeep.domain.events import CRITICAL, NORMAL, PROTECTED, Event, Facet
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.texts import speaker, text_of
@@ -15,7 +16,7 @@ _IMPORTANCE = {
     "completed": PROTECTED,
     "file_change": PROTECTED,
 }
-_SINGLE = {"goal.set": "goal", "status.set": "status", "next_step.set": "next_step"}
+_SINGLE = {GOAL_SET.name: "goal", STATUS_SET.name: "status", NEXT_STEP_SET.name: "next_step"}
 """Events that replace the one before them."""
 _STANDING = frozenset({"instruction", "constraint", "goal", "next_step"})
 
@@ -26,7 +27,7 @@ def default_importance(kind: str) -> int:
 
 def item_text(event: Event) -> str:
     """An activity is what its summary says. So is any other event that has one, unless it is critical."""
-    if event.summary and (event.type == "activity.logged" or event.importance < CRITICAL):
+    if event.summary and (event.type == ACTIVITY_LOGGED.name or event.importance < CRITICAL):
         return event.summary
     return text_of(event)
 
@@ -71,14 +72,14 @@ class Items(Fold):
     """The seqs that last set the goal, the status and the next step."""
 
     def apply(self, event: Event) -> None:
-        if event.type == "item.resolved":
+        if event.type == ITEM_RESOLVED.name:
             for seq in event.data["seqs"]:
                 self.open.pop(seq, None)
             return
         if kind := _SINGLE.get(event.type):
             self.open.pop(self.current.get(kind, 0), None)
             self.current[kind] = event.seq
-        elif event.type == "activity.logged":
+        elif event.type == ACTIVITY_LOGGED.name:
             kind = event.data.get("kind", "")
         listed = event.type in _SINGLE or kind in _IMPORTANCE
         if not event.erased and (listed or event.importance >= PROTECTED) and (text := item_text(event)):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
+from threadkeep.domain.event_types.observations import OBSERVATION_MOVED, OBSERVATION_SKIPPED, REFLECTION_ADDED
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.folds import Fold
-from threadkeep.domain.ranges import Range, merged
+from threadkeep.domain.ranges import Range, hull, merged
 
 HERE = ""
 """Stands for the stream's own name in `covers`, so that a fork's copy covers the fork's messages."""
@@ -15,10 +16,6 @@ HERE = ""
 class ObservationStatus(StrEnum):
     BUFFERED = auto()
     ACTIVE = auto()
-
-
-def hull(ranges: Sequence[Range]) -> Range | None:
-    return (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else None
 
 
 @dataclass(frozen=True)
@@ -52,13 +49,13 @@ class Observations(Fold):
 
     def apply(self, event: Event) -> None:
         data = event.data
-        if event.type == "observation.moved":
+        if event.type == OBSERVATION_MOVED.name:
             for entry in filter(None, map(self.entries.get, data.get("seqs", ()))):
                 status = ObservationStatus(data.get("status", entry.status))
                 self.entries[entry.seq] = replace(entry, status=status, waiting=False)
-        elif event.type == "observation.skipped":
+        elif event.type == OBSERVATION_SKIPPED.name:
             self.observed = merged([*self.observed, *filter(None, [event.source])])
-        elif event.type == "reflection.added":
+        elif event.type == REFLECTION_ADDED.name:
             self._reflect(event)
         elif "text" in data:
             covers = {thread: merged(ranges) for thread, ranges in data["covers"].items()}
@@ -98,8 +95,8 @@ def reflection(text: str, replaced: Sequence[Entry], **more: str) -> Draft:
     """It derives from what it replaces and from their sources. When it is hidden, the others of them come back."""
     origins = [span for entry in replaced for span in ((entry.seq, entry.seq), entry.source) if span]
     data = {"text": text, "replaces": [entry.seq for entry in replaced], **more}
-    return Draft("reflection.added", data, source=hull(origins))
+    return Draft(REFLECTION_ADDED.name, data, source=hull(origins))
 
 
 def move(seqs: Sequence[int], status: ObservationStatus) -> Draft:
-    return Draft("observation.moved", {"seqs": list(seqs), "status": status})
+    return Draft(OBSERVATION_MOVED.name, {"seqs": list(seqs), "status": status})

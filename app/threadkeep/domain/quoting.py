@@ -52,12 +52,13 @@ def _without_last_word(text: str) -> str:
 
 def _boundary(text: str, index: int) -> int:
     for _ in range(32):
-        if not 0 < index < len(text) or not _continues(text[index - 1], text[index]):
+        if not 0 < index < len(text) or not shown_as_one(text[index - 1], text[index]):
             break
         index += 1
     return index
 
 
-def _continues(before: str, character: str) -> bool:
+def shown_as_one(before: str, character: str) -> bool:
+    """Whether a reader sees the two as one: a letter with its mark, or emoji with a joiner or a skin tone."""
     is_skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
     return _JOINER in (before, character) or is_skin_tone or unicodedata.category(character).startswith("M")

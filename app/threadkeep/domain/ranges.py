@@ -46,3 +46,8 @@ class SeqSet:
 
     def includes(self, other: "SeqSet") -> bool:
         return merged([*self.ranges, *other.ranges]) == self.ranges
+
+
+def hull(ranges: Sequence[Range]) -> Range | None:
+    """The shortest range that holds them all."""
+    return (min(first for first, _ in ranges), max(last for _, last in ranges)) if ranges else None

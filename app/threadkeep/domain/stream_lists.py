@@ -4,16 +4,15 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from enum import StrEnum, auto
 from uuid import UUID
 
-from threadkeep.domain import jsontext
+from threadkeep.domain import instants, jsontext
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CURSOR = re.compile(r"([0-9]{1,17})\.([0-9a-f]{32})")
 
 
@@ -51,13 +50,13 @@ class ListedStream:
         """Where the next page starts, in the order that found this one."""
         if self.active_at is None:
             return self.stream.ref.name
-        return f"{(self.active_at - _UNIX_EPOCH) // timedelta(microseconds=1)}.{self.stream.ref.id.hex}"
+        return f"{instants.number_of(self.active_at)}.{self.stream.ref.id.hex}"
 
 
 def parse_recent_cursor(text: str) -> tuple[datetime, UUID]:
     if not (match := _CURSOR.fullmatch(text)):
         raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page in the same order.", field="after")
-    return _UNIX_EPOCH + timedelta(microseconds=int(match[1])), UUID(match[2])
+    return instants.moment_of(int(match[1])), UUID(match[2])
 
 
 def pair_hashes(ref: StreamRef, metadata: JsonObject) -> set[UUID]:

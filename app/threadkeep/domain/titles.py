@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from threadkeep.domain import quoting
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.streams import Kind, Stream
 
@@ -52,7 +53,7 @@ def shortened(request: str) -> str | None:
     end = line.rfind(" ", LONGEST // 2, LONGEST)
     if end < 0:
         end = LONGEST - 1
-        while end > 1 and _continues(line[end - 1], line[end]):
+        while end > 1 and quoting.shown_as_one(line[end - 1], line[end]):
             end -= 1
     return line[:end].rstrip(",;:.") + "…"
 
@@ -65,9 +66,3 @@ def folded(text: str) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(_UNPRINTABLE.sub(" ", text).split())
-
-
-def _continues(before: str, character: str) -> bool:
-    """Whether the two are shown as one: a letter with its mark, or emoji with a joiner or a skin tone."""
-    is_mark = unicodedata.category(character).startswith("M")
-    return is_mark or "\u200d" in (before, character) or "\U0001f3fb" <= character <= "\U0001f3ff"

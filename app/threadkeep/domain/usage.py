@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from threadkeep.domain.event_types.compactions import COMPACTION_ACCEPTED
+from threadkeep.domain.event_types.messages import MESSAGES_CLEARED
+from threadkeep.domain.event_types.state import USAGE_REPORTED
+from threadkeep.domain.event_types.streams import THREAD_ROLLED_BACK
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
 
@@ -39,13 +43,13 @@ class Usage(Fold):
     total_when_reported: int = 0
 
     def apply(self, event: Event) -> None:
-        if event.type == "usage.reported":
+        if event.type == USAGE_REPORTED.name:
             self.reported, self.total_when_reported = event.data["context_tokens"], self.total
-        elif event.type == "compaction.accepted" and not event.erased:
+        elif event.type == COMPACTION_ACCEPTED.name and not event.erased:
             self.covered += event.data["range_tokens"]
             self.handover = event.data["tokens_after"]
             self.reported = None
-        elif event.type in ("messages.cleared", "thread.rolled_back"):
+        elif event.type in (MESSAGES_CLEARED.name, THREAD_ROLLED_BACK.name):
             self.reported = None
         elif event.facet in HISTORY:
             self.total += event.tokens

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from threadkeep.domain.event_types.messages import MESSAGE_RETRACTED, MESSAGES_CLEARED, MESSAGES_TRUNCATED
 from threadkeep.domain.event_types.observations import REFLECTION_ADDED
+from threadkeep.domain.event_types.streams import EVENTS_ERASED, THREAD_ROLLED_BACK
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.ranges import SeqSet
@@ -101,17 +103,17 @@ def _in_force(controls: Sequence[Control]) -> list[Change]:
     changes: list[Change] = []
     kept_through = controls[-1].seq if controls else 0
     for event in reversed(controls):
-        if event.type == "events.erased":
+        if event.type == EVENTS_ERASED.name:
             changes += [Change(event.seq, HiddenReason.ERASED, first, last) for first, last in event.data["ranges"]]
         elif event.seq > kept_through:
             continue
-        elif event.type == "message.retracted":
+        elif event.type == MESSAGE_RETRACTED.name:
             changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
-        elif event.type == "messages.truncated":
+        elif event.type == MESSAGES_TRUNCATED.name:
             changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.seq))
-        elif event.type == "messages.cleared":
+        elif event.type == MESSAGES_CLEARED.name:
             changes.append(Change(event.seq, HiddenReason.CLEARED, 1, event.seq))
-        elif event.type == "thread.rolled_back":
+        elif event.type == THREAD_ROLLED_BACK.name:
             kept_through = event.data["to_seq"]
             changes.append(Change(event.seq, HiddenReason.ROLLED_BACK, kept_through + 1, event.seq))
     return changes

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
-from threadkeep.domain import observations
+from threadkeep.domain import observations, ranges
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.observations import OBSERVATION_ADDED
 from threadkeep.domain.events import Draft, Event
@@ -44,7 +44,7 @@ async def add(
             if ref.kind is Kind.RESOURCE:
                 covers[name] = await planner.whole_units(cited, spans)
         data = {"text": text, "status": status, "sources": [asdict(source) for source in sources], "covers": covers}
-        return [Draft(OBSERVATION_ADDED.name, data, source=observations.hull(own))]
+        return [Draft(OBSERVATION_ADDED.name, data, source=ranges.hull(own))]
 
     written = await writer.decide(rt, ref, attempt, observation)
     return await log.get_event(rt, ref, written.seq), written

@@ -1,7 +1,7 @@
 """A model's memories: what it is asked, how its reply is read, and which of its proposals are kept."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -11,10 +11,9 @@ from threadkeep.domain import borrowing, quoting
 from threadkeep.domain.compaction import candidate, transcript
 from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply
 from threadkeep.domain.compaction.prompt import Prompt, fitted
+from threadkeep.domain.compaction.subject import Subject
 from threadkeep.domain.compaction.transcript import Spoken
 from threadkeep.domain.compaction.validator import Evidence, Finding, validate
-from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
-from threadkeep.domain.event_types.documents import MODEL
 from threadkeep.domain.event_types.memories import MEMORIES_CONSIDERED
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.fields import JsonObject
@@ -128,11 +127,11 @@ class Extraction:
 
     @property
     def about(self) -> JsonObject:
-        return {**self._range, "protected": [], "schema": _SCHEMA}
+        return self._subject.about(_SCHEMA)
 
     @property
-    def _range(self) -> JsonObject:
-        return {"purpose": PURPOSE, "from_seq": self.unread[0].event.seq, "through_seq": self.through_seq}
+    def _subject(self) -> Subject:
+        return Subject(PURPOSE, self.unread[0].event.seq, self.through_seq)
 
     @cached_property
     def messages(self) -> dict[int, Spoken]:
@@ -177,7 +176,7 @@ class Extraction:
     def judge(self, reply: Proposals | Finding, *, in_part: bool = False) -> list[Draft]:
         """One faulty proposal refuses the reply. With `in_part`, the others are kept and the messages count as read."""
         if isinstance(reply, Finding):
-            return [self._rejection([reply])]
+            return [self._subject.rejection([reply])]
         findings: list[Finding] = []
         added: dict[tuple[str | None, str], Draft] = {}
         current = {memory.key for memory in self.ledger.current if not self._is_quoted_from_unread(memory)}
@@ -189,8 +188,12 @@ class Extraction:
             if (key := (draft.data.get("speaker"), wording(proposal.text))) not in current or proposal.supersedes:
                 added.setdefault(key, draft)
         if findings and not in_part:
-            return [self._rejection(findings)]
-        return [*added.values(), considered(self.through_seq), *([self._rejection(findings)] if findings else [])]
+            return [self._subject.rejection(findings)]
+        return [
+            *added.values(),
+            considered(self.through_seq),
+            *([self._subject.rejection(findings)] if findings else []),
+        ]
 
     def _is_quoted_from_unread(self, memory: Memory) -> bool:
         """Shown as known, such a quote would keep the model from saying what it supersedes."""
@@ -245,10 +248,6 @@ class Extraction:
             supersedes=list(dict.fromkeys(m.statement.id for m in replaced if m.status is MemoryStatus.CURRENT)),
             sources=[event.seq for event in cited],
         )
-
-    def _rejection(self, findings: Sequence[Finding]) -> Draft:
-        data = {"compactor": MODEL, **self._range, "findings": list(map(asdict, findings)), "missing_items": []}
-        return Draft(COMPACTION_REJECTED.name, data, source=(self.unread[0].event.seq, self.through_seq))
 
 
 def _listed(number: int, memory: Memory) -> str:

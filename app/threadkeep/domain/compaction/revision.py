@@ -11,10 +11,10 @@ from threadkeep.domain import quoting
 from threadkeep.domain.compaction import transcript
 from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
 from threadkeep.domain.compaction.prompt import Prompt, fitted
+from threadkeep.domain.compaction.subject import Subject
 from threadkeep.domain.compaction.transcript import Spoken
 from threadkeep.domain.compaction.validator import Evidence, Finding, Protected, validate
 from threadkeep.domain.document import Document, Origin, beyond, is_heading, with_learned
-from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
 from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED, MODEL
 from threadkeep.domain.event_types.streams import DOCUMENT_CONSIDERED
 from threadkeep.domain.events import CRITICAL, Draft, Event, Facet
@@ -103,11 +103,11 @@ class RevisionInput:
 
     @property
     def about(self) -> JsonObject:
-        return {**self._range, "protected": [], "schema": _SCHEMA}
+        return self._subject.about(_SCHEMA)
 
     @property
-    def _range(self) -> JsonObject:
-        return {"purpose": PURPOSE, "from_seq": self.messages[0].event.seq, "through_seq": self.through_seq}
+    def _subject(self) -> Subject:
+        return Subject(PURPOSE, self.messages[0].event.seq, self.through_seq)
 
     @property
     def _allowance(self) -> int:
@@ -160,9 +160,7 @@ class RevisionInput:
 
     def rejection(self, findings: Sequence[Finding]) -> Draft:
         # A finding's seq would be one of the document's stream, which need not be the thread.
-        listed = [{"rule": finding.rule, "seq": None, "detail": finding.detail} for finding in findings]
-        data = {"compactor": MODEL, **self._range, "findings": listed, "missing_items": []}
-        return Draft(COMPACTION_REJECTED.name, data, source=(1, self.through_seq))
+        return self._subject.rejection([Finding(each.rule, each.detail) for each in findings], source_from=1)
 
     def considered(self) -> Draft:
         return Draft(DOCUMENT_CONSIDERED.name, {_CURSOR: self.through_seq}, source=(1, self.through_seq))

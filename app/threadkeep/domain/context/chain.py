@@ -4,11 +4,11 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from threadkeep.domain import jsontext
+from threadkeep.domain import instants, jsontext
 from threadkeep.domain.context.addition import (
     Addition,
     Inclusion,
@@ -23,7 +23,6 @@ from threadkeep.domain.formats import Message
 from threadkeep.domain.streams import StreamRef
 
 _ID = re.compile(r"ctx_([0-9a-f]{32})([0-9a-f]{14})[0-9a-f]{6}")
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _IN_PLACE_OF_MESSAGES = (Part.HANDOVER, Part.TASK, Part.DIGEST)
 
 
@@ -132,7 +131,7 @@ class Receipt:
 
     @property
     def created_at(self) -> datetime:
-        return _UNIX_EPOCH + timedelta(microseconds=self.number)
+        return instants.moment_of(self.number)
 
 
 @dataclass(frozen=True)
@@ -168,10 +167,6 @@ class Context:
 
 def id_of(thread: StreamRef, number: int) -> str:
     return context_id(thread.tenant, thread.agent, thread.id, number)
-
-
-def number_at(moment: datetime) -> int:
-    return (moment - _UNIX_EPOCH) // timedelta(microseconds=1)
 
 
 def context_id(tenant: str, agent: str, stream_id: UUID, number: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from threadkeep.domain import jsontext, quoting
 from threadkeep.domain.context.units import Piece, Unit
-from threadkeep.domain.formats import Message, content, is_system
+from threadkeep.domain.formats import Message, content, is_system, media
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class _Cutter:
         is_signed = content.string(node.get("toolCallId")) in self.signed_calls
         if content.kind(node) in _WHOLE or node.get("thought") or is_signed:
             return node
-        if content.is_media(node):
+        if media.is_media(node):
             return node if self.keep_media else placeholder(node, self.where)
         return mended({key: self._field(node, key) for key in node})
 

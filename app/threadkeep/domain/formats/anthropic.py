@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from threadkeep.domain.formats import base, coding, content, measures
+from threadkeep.domain.formats import base, coding, content, measures, media
 from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
 from threadkeep.domain.formats.neutral import (
@@ -165,7 +165,7 @@ def _decoded(block: Message) -> Sequence[Part]:
         return [Reasoning(content.string(block.get("thinking")))]
     if content.is_text(block) and block.get("citations"):
         return [Text(block["text"]), Opaque("citations")]
-    if kind in ("compaction", "search_result", "document", "tool_reference") and not content.is_media(block):
+    if kind in ("compaction", "search_result", "document", "tool_reference") and not media.is_media(block):
         told = without(block, "citations", "tool_changes")
         if source := content.mapping(told.get("source")):
             told = {**told, "source": without(source, "media_type")}

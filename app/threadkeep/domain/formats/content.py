@@ -64,10 +64,6 @@ def is_text(part: Any) -> bool:
     return kind(part) in TEXT_PARTS if "type" in part else not part.get("thought")
 
 
-def is_media(node: Message) -> bool:
-    return media.is_media(node)
-
-
 def is_sealed(node: Message, key: str) -> bool:
     """Signatures and encrypted fields, which only the provider can read and nobody may change."""
     if key == "data":
@@ -100,7 +96,7 @@ def readable(value: Any) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from readable(item)
-    elif isinstance(value, dict) and not is_media(value):
+    elif isinstance(value, dict) and not media.is_media(value):
         for key, item in value.items():
             if holds_json(value, key):
                 yield jsontext.dumps(item)
@@ -123,7 +119,7 @@ def _gather(value: Any, texts: list[str]) -> int:
         return sum(_gather(item, texts) for item in value)
     if not isinstance(value, dict):
         return 0 if value is None else 1
-    if is_media(value):
+    if media.is_media(value):
         texts.extend(string(value.get(key)) for key in ("text", "content", "name", "title", "context"))
         return estimates.of_media(value)
     # Gemini's text part, and the block that a string becomes to hold a cache mark, count as that string does.

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.formats import coding, content
+from threadkeep.domain.formats import coding, content, media
 from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
 from threadkeep.domain.formats.neutral import (
@@ -122,7 +122,7 @@ def _decoded(part: Message) -> Sequence[Part]:
         return [Result(_id(node), parts, bool(fields.get("error")), content.string(node.get("name")))]
     if part.get("thought"):
         return [Reasoning(content.string(part.get("text")))]
-    if content.is_text(part) or content.is_media(part):
+    if content.is_text(part) or media.is_media(part):
         return []
     kind = next((key for key, value in part.items() if isinstance(value, dict)), "")
     return [Opaque(kind, "\n".join(content.readable(part))) if kind else Reasoning("")]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from threadkeep.domain import jsontext
-from threadkeep.domain.formats import base, coding, content
+from threadkeep.domain.formats import base, coding, content, media
 from threadkeep.domain.formats.base import UNKNOWN_OUTCOME, Format, FormatName, Seen, ToolResult
 from threadkeep.domain.formats.content import Message
 from threadkeep.domain.formats.neutral import (
@@ -205,7 +205,7 @@ def _call(item: Message) -> Call | None:
 
 def _result(call_id: str, item: Message) -> Result:
     value = item.get("output", item.get("tools"))
-    if content.is_media(content.mapping(value)):
+    if media.is_media(content.mapping(value)):
         value = [value]
     elif "tools" in item:
         value = jsontext.dumps(value)

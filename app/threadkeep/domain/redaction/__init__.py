@@ -13,7 +13,7 @@ from threadkeep.domain.event_types.messages import MESSAGE_ADDED
 from threadkeep.domain.event_types.records import STRUCTURAL_KEYS
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import content
+from threadkeep.domain.formats import content, media
 from threadkeep.domain.redaction import assignments, headers, messages, names, report, scanner, shapes, values
 from threadkeep.domain.redaction.custom import Pattern
 from threadkeep.domain.redaction.messages import unless_same
@@ -145,6 +145,6 @@ class Redactor:
 
 
 def _is_opaque(node: JsonObject, key: str, keep_sealed: bool) -> bool:
-    if key in ("data", "result") and content.is_media(node):
+    if key in ("data", "result") and media.is_media(node):
         return True
     return keep_sealed and content.is_sealed(node, key)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats import content
+from threadkeep.domain.formats import content, media
 from threadkeep.domain.redaction import names
 from threadkeep.domain.redaction.names import words_of
 
@@ -73,7 +73,7 @@ def _is_sealed(node: JsonObject, key: str) -> bool:
         return kind == "compaction"
     if key == "data":
         return not _holds_json(node, key)
-    return key in _PAYLOADS and (content.is_media(node) or kind.startswith(_MEDIA))
+    return key in _PAYLOADS and (media.is_media(node) or kind.startswith(_MEDIA))
 
 
 def _holds_json(node: JsonObject, key: str) -> bool:

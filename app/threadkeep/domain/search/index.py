@@ -9,14 +9,13 @@ An erased chunk keeps its number. Its record becomes a tombstone, which is in no
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.domain import zones
+from threadkeep.domain import instants, zones
 from threadkeep.domain.events import Event
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.search import chunks, terms
@@ -51,11 +50,6 @@ Records: TypeAlias = NDArray[np.void]
 _TOMBSTONE = (0, 0, NONE, NONE, 0, 0, 0, 0, 0, 0, 0, False)
 _TERM_BITS = 8 * terms.TERM_BYTES
 KIND_CODES = {kind: code for code, kind in enumerate(HitKind)}
-
-
-def time_of(moment: datetime) -> int:
-    """In microseconds since 1970."""
-    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
 
 
 def bucket_of(term: int) -> int:
@@ -98,7 +92,8 @@ def grow(texts: Iterable[tuple[Event, str]], *, slot: int, first: int, last_mess
     for event, text in texts:
         kind = chunks.KINDS[event.type]
         speaker = next(map(key_of, terms.of_query(name_of(event))), 0)
-        time, offset, voice = time_of(event.time), (zones.offset_of(event.time) or 0) // 60, chunks.voice_of(event)
+        time, offset = instants.number_of(event.time), (zones.offset_of(event.time) or 0) // 60
+        voice = chunks.voice_of(event)
         for start, end in chunks.spans(text):
             found = terms.of_text(text[start:end])
             previous = last_message if kind is HitKind.MESSAGE else NONE

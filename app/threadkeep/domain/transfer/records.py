@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from threadkeep.domain import jsontext, limits, texts, zones
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
+from threadkeep.domain.erasure import WIPED
 from threadkeep.domain.errors import MALFORMED
 from threadkeep.domain.event_types.declaration import FIRST_VERSION
 from threadkeep.domain.event_types.payload import Sha256
@@ -23,8 +24,6 @@ from threadkeep.domain.transfer import event_check
 from threadkeep.domain.transfer.json_reader import damaged, lines, parse
 
 FORMAT, FORMAT_VERSION = "threadkeep-export", 1
-WHOLLY_ERASED = "erased"
-"""The facet of an event that was erased with its stream."""
 Scope = Literal["agent", "resource", "thread"]
 
 
@@ -119,7 +118,7 @@ class EventRecord(Strict):
 
     def _checked(self, kind: Kind) -> RawEvent:
         """Tokens are counted again, because budgets rest on them."""
-        if self.facet == WHOLLY_ERASED:
+        if self.facet == WIPED:
             if not self.erased or self.data or self.summary or self.metadata or self.importance or self.source:
                 raise ValueError("a wholly erased event holds content")
         elif self.facet != FACETS[self.type]:

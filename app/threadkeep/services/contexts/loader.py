@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from threadkeep.domain import instants
 from threadkeep.domain.context import chain, planner
 from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.inputs import Heads, Inputs, Parent
@@ -121,7 +122,7 @@ async def texts(views: Sequence[View], memory: Sequence[StreamMemory], allowance
 
 
 def _now() -> int:
-    return chain.number_at(datetime.now(UTC))
+    return instants.number_of(datetime.now(UTC))
 
 
 def _seq_of(stream: Stream, receipt: Receipt) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from threadkeep.domain import jsontext
+from threadkeep.domain import instants, jsontext
 from threadkeep.domain.context import chain, memory
 from threadkeep.domain.context.addition import (
     Inclusion,
@@ -146,7 +146,7 @@ async def page(rt: Runtime, tenant: str, agent: str, listing: ReceiptFilter) -> 
 
 def oldest_kept(rt: Runtime) -> int:
     """Receipts with a lower number are past their lifetime."""
-    return chain.number_at(datetime.now(UTC) - rt.receipt_lifetime) if rt.receipt_lifetime else 0
+    return instants.number_of(datetime.now(UTC) - rt.receipt_lifetime) if rt.receipt_lifetime else 0
 
 
 async def expire(rt: Runtime) -> None:

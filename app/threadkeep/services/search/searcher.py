@@ -11,9 +11,10 @@ from uuid import UUID
 
 import numpy as np
 
+from threadkeep.domain import instants
 from threadkeep.domain.events import Event
 from threadkeep.domain.jobs import JobKind
-from threadkeep.domain.search import chunks, index, ranking, relevance
+from threadkeep.domain.search import chunks, ranking, relevance
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.search.index import INDEX_VERSION, KIND_CODES
 from threadkeep.domain.search.query import CHARACTERS, ParsedQuery
@@ -209,9 +210,9 @@ def _filter(scope: SearchScope, question: SearchQuery) -> Mask:
     if question.kinds:
         wanted &= np.isin(scope.chunks["kind"], [KIND_CODES[kind] for kind in question.kinds])
     if question.since:
-        wanted &= scope.chunks["time"] >= index.time_of(question.since)
+        wanted &= scope.chunks["time"] >= instants.number_of(question.since)
     if question.until:
-        wanted &= scope.chunks["time"] <= index.time_of(question.until)
+        wanted &= scope.chunks["time"] <= instants.number_of(question.until)
     return wanted
 
 

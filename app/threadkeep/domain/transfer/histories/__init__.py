@@ -9,7 +9,7 @@ from threadkeep.domain import formats, jsontext, limits
 from threadkeep.domain.errors import Refusal
 from threadkeep.domain.events import FACETS
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import (
     chatgpt,
     claude,
@@ -21,14 +21,7 @@ from threadkeep.domain.transfer.histories import (
     sharegpt,
     transcript,
 )
-from threadkeep.domain.transfer.histories.conversation import (
-    Conversation,
-    Entry,
-    Omissions,
-    Values,
-    fields_of,
-    first_text,
-)
+from threadkeep.domain.transfer.histories.conversation import Conversation, Entry, Omissions, Values, first_text
 from threadkeep.domain.transfer.json_reader import Value, damaged
 
 
@@ -51,7 +44,7 @@ _KNOWN = "Import reads Threadkeep, ChatGPT, Claude and Mem0 exports, coding agen
 def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
     """Read each conversation's entries before asking for the next. Refuses what no reader knows."""
     for index, (_, value, _) in enumerate(islice(values(), _LOG_OPENING)):
-        fields = fields_of(value)
+        fields = mapping(value)
         if _stands_alone(value) or (not index and "role" in fields):
             break
         if claude_code.recognises(fields):
@@ -84,7 +77,7 @@ def _listed(value: JsonObject) -> list[Any] | None:
 
 
 def _unwrapped(line: int, value: Any, omitted: Omissions) -> Iterator[Conversation]:
-    fields = fields_of(value)
+    fields = mapping(value)
     for export in (chatgpt, claude):
         if export.recognises(fields):
             yield export.read(line, fields, omitted)
@@ -105,7 +98,7 @@ def _system_text(request: JsonObject) -> object:
     if isinstance(system := request.get("system"), str | list):
         return system
     instruction = request.get("systemInstruction") or request.get("system_instruction")
-    parts = objects(fields_of(instruction).get("parts"))
+    parts = objects(mapping(instruction).get("parts"))
     return string(instruction) or "\n".join(string(part.get("text")) for part in parts)
 
 
@@ -113,12 +106,12 @@ def _of_messages(messages: Iterator[tuple[int, Any]], omitted: Omissions) -> Con
     """The first message decides the reader."""
     if (first := next(messages, None)) is None:
         return Conversation(transcript.NAME, ())
-    reader = next((reader for reader in _MESSAGE_READERS if reader.recognises(fields_of(first[1]))), transcript)
+    reader = next((reader for reader in _MESSAGE_READERS if reader.recognises(mapping(first[1]))), transcript)
 
     def checked() -> Iterator[tuple[int, JsonObject]]:
         understood = reader is not transcript
         for line, value in chain([first], messages):
-            if not reader.recognises(fields_of(value)):
+            if not reader.recognises(mapping(value)):
                 raise _unknown(line, value)
             if jsontext.deeper_than(limits.JSON_DEPTH, value):
                 raise damaged(line, f"JSON may be nested {limits.JSON_DEPTH} deep.")

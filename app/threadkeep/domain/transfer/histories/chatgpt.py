@@ -7,7 +7,7 @@ from typing import Any
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
@@ -15,7 +15,6 @@ from threadkeep.domain.transfer.histories.conversation import (
     Omission,
     Omissions,
     ancestry,
-    fields_of,
     first_text,
     moment,
 )
@@ -34,13 +33,13 @@ _OMITTED_TYPES = {
 
 
 def recognises(value: JsonObject) -> bool:
-    nodes = fields_of(value.get("mapping"))
-    return "current_node" in value or any("message" in fields_of(node) for node in nodes.values())
+    nodes = mapping(value.get("mapping"))
+    return "current_node" in value or any("message" in mapping(node) for node in nodes.values())
 
 
 def read(line: int, value: JsonObject, omitted: Omissions) -> Conversation:
-    nodes = {key: fields_of(node) for key, node in fields_of(value.get("mapping")).items()}
-    messages = {key: message for key, node in nodes.items() if (message := fields_of(node.get("message")))}
+    nodes = {key: mapping(node) for key, node in mapping(value.get("mapping")).items()}
+    messages = {key: message for key, node in nodes.items() if (message := mapping(node.get("message")))}
     parents = {key: string(node.get("parent")) for key, node in nodes.items()}
     if (leaf := string(value.get("current_node"))) not in nodes:
         leaves = reversed([key for key in messages if not nodes[key].get("children")])
@@ -62,7 +61,7 @@ def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omis
     time, call_id = moment(started), ""
     result: Entry | None = None
     for key, message in live.items():
-        role, text = fields_of(message.get("author")).get("role"), _text(message, omitted)
+        role, text = mapping(message.get("author")).get("role"), _text(message, omitted)
         time = moment(message.get("create_time")) or time
         if why := _why_omitted(message, text, call_id):
             omitted[why] += 1
@@ -85,27 +84,27 @@ def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omis
 
 
 def _why_omitted(message: JsonObject, text: str, open_call: str) -> Omission | None:
-    role = fields_of(message.get("author")).get("role")
-    if why := _OMITTED_TYPES.get(string(fields_of(message.get("content")).get("content_type"))):
+    role = mapping(message.get("author")).get("role")
+    if why := _OMITTED_TYPES.get(string(mapping(message.get("content")).get("content_type"))):
         return why
     if role == "tool" and open_call:
         return None
     if not text.strip():
         return Omission.EMPTY
-    hidden = fields_of(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    hidden = mapping(message.get("metadata")).get("is_visually_hidden_from_conversation")
     return Omission.INJECTED_TEXT if hidden or role not in ("user", "assistant") else None
 
 
 def _text(message: JsonObject, omitted: Omissions) -> str:
-    content = fields_of(message.get("content"))
+    content = mapping(message.get("content"))
     parts = content["parts"] if isinstance(content.get("parts"), list) else [first_text(content, "text", "result")]
-    texts = [part if isinstance(part, str) else string(fields_of(part).get("text")) for part in parts]
+    texts = [part if isinstance(part, str) else string(mapping(part).get("text")) for part in parts]
     # An export points to its pictures and files, and a conversation does not hold them.
-    files = [string(file.get("name")) for file in objects(fields_of(message.get("metadata")).get("attachments"))]
+    files = [string(file.get("name")) for file in objects(mapping(message.get("metadata")).get("attachments"))]
     files = files or ["image" for part in objects(parts) if part.get("content_type") == "image_asset_pointer"]
     omitted[Omission.ATTACHMENT] += len(files)
     text = "\n".join(filter(None, [*texts, *(f"[Not imported: {name}]" for name in files)]))
-    return text if fields_of(message.get("author")).get("role") == "user" else _WIDGET.sub(_entity_name, text)
+    return text if mapping(message.get("author")).get("role") == "user" else _WIDGET.sub(_entity_name, text)
 
 
 def _entity_name(widget: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import injected
 from threadkeep.domain.transfer.histories.claude_code_tree import Node, live_sessions
 from threadkeep.domain.transfer.histories.conversation import (
@@ -15,7 +15,6 @@ from threadkeep.domain.transfer.histories.conversation import (
     Omission,
     Omissions,
     Values,
-    fields_of,
     first_text,
     moment,
 )
@@ -36,7 +35,7 @@ _BLOCK_KEYS = {
 
 
 def recognises(value: JsonObject) -> bool:
-    if value.get("type") in ("user", "assistant") and "role" in fields_of(value.get("message")):
+    if value.get("type") in ("user", "assistant") and "role" in mapping(value.get("message")):
         return "role" not in value
     return "type" in value and "role" not in value and bool({"parentUuid", "leafUuid", "snapshot"} & value.keys())
 
@@ -55,12 +54,12 @@ class _Line:
 
     @property
     def blocks(self) -> list[JsonObject]:
-        content = self._queued_prompt or fields_of(self.fields.get("message")).get("content")
+        content = self._queued_prompt or mapping(self.fields.get("message")).get("content")
         return [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
 
     @property
     def reply(self) -> str:
-        return (string(fields_of(self.fields.get("message")).get("id")) or self.id) if self.role == "assistant" else ""
+        return (string(mapping(self.fields.get("message")).get("id")) or self.id) if self.role == "assistant" else ""
 
     @property
     def has_results(self) -> bool:
@@ -68,14 +67,14 @@ class _Line:
 
     @property
     def is_injected(self) -> bool:
-        made_up = fields_of(self.fields.get("message")).get("model") == "<synthetic>"
+        made_up = mapping(self.fields.get("message")).get("model") == "<synthetic>"
         marked = any(self.fields.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
         return (made_up or marked) and not self.has_results
 
     @property
     def _queued_prompt(self) -> object:
         """What the person typed while the agent was working."""
-        queued = fields_of(self.fields.get("attachment"))
+        queued = mapping(self.fields.get("attachment"))
         return queued.get("commandMode") == "prompt" and not queued.get("isMeta") and queued.get("prompt")
 
 
@@ -108,7 +107,7 @@ def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
 
 def _lines(values: Values) -> Iterator[_Line]:
     for index, (number, value, _) in enumerate(values()):
-        yield _Line(number, string(fields_of(value).get("uuid")) or f"line {index}", fields_of(value))
+        yield _Line(number, string(mapping(value).get("uuid")) or f"line {index}", mapping(value))
 
 
 def _outline(values: Values) -> tuple[dict[str, Node], dict[tuple[str, str], str], str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat, injected
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
@@ -12,7 +12,6 @@ from threadkeep.domain.transfer.histories.conversation import (
     Omission,
     Omissions,
     Values,
-    fields_of,
     first_text,
     moment,
 )
@@ -33,8 +32,8 @@ def recognises(value: JsonObject) -> bool:
 def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
     id_, title, started, prompts, undone = "", "", None, list[int](), set[int]()
     for index, (_, value, _) in enumerate(values()):
-        fields = fields_of(value)
-        payload = fields_of(fields.get("payload", fields))
+        fields = mapping(value)
+        payload = mapping(fields.get("payload", fields))
         if not id_ and fields.get("type") in ("session_meta", None):
             id_, started = string(payload.get("id")), moment(payload.get("timestamp"))
         elif payload.get("type") == "thread_name_updated":
@@ -48,7 +47,7 @@ def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
 
     def entries() -> Iterator[Entry]:
         for index, (line, value, _) in enumerate(values()):
-            if isinstance(item := _item(fields_of(value)), Omission):
+            if isinstance(item := _item(mapping(value)), Omission):
                 omitted[item] += 1
             elif index in undone:
                 omitted[Omission.ABANDONED_BRANCH] += 1
@@ -62,7 +61,7 @@ def _item(line: JsonObject) -> Message | Omission:
     """Items lose their own ids, since the API takes those only beside reasoning that one account can read."""
     if "payload" in line and line.get("type") != "response_item":
         return Omission.BOOKKEEPING
-    item = fields_of(line.get("payload", line))
+    item = mapping(line.get("payload", line))
     kind, call_id = item.get("type"), string(item.get("call_id"))
     match kind:
         case "message":
@@ -79,7 +78,7 @@ def _item(line: JsonObject) -> Message | Omission:
                 "input": string(item.get("input")),
             }
         case "function_call_output" | "custom_tool_call_output":
-            output = first_text(fields_of(item.get("output")), "content", "text") or item.get("output")
+            output = first_text(mapping(item.get("output")), "content", "text") or item.get("output")
             return {"type": kind, "call_id": call_id, "output": output if objects(output) else chat.as_text(output)}
         case "reasoning":
             return Omission.REASONING

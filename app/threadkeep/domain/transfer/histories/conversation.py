@@ -73,10 +73,6 @@ def moment(value: Any) -> datetime | None:
     return None
 
 
-def fields_of(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def first_text(node: Mapping[str, Any], *names: str) -> str:
     """The first of these fields that holds a text or a whole number."""
     return next((str(node[name]) for name in names if type(node.get(name)) in (str, int) and node[name] != ""), "")

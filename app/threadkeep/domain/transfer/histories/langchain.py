@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.formats.content import role as role_in
 from threadkeep.domain.transfer.histories import chat
-from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, fields_of, first_text, moment
+from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, first_text, moment
 
 NAME = "langchain"
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": "user"}
@@ -20,7 +20,7 @@ def recognises(value: JsonObject) -> bool:
 
 
 def _unwrapped(value: JsonObject) -> tuple[str, JsonObject]:
-    kind, data = string(value.get("type")), fields_of(value.get("data") or value.get("kwargs") or value)
+    kind, data = string(value.get("type")), mapping(value.get("data") or value.get("kwargs") or value)
     if kind == "constructor" and isinstance(path := value.get("id"), list) and path:
         kind = string(path[-1])
     return kind.removesuffix("Chunk").removesuffix("Message").lower(), data
@@ -44,7 +44,7 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
             if message and (name := string(data.get("name"))):
                 message["name"] = name
         if message:
-            stamps = {**fields_of(data.get("additional_kwargs")), **value}
+            stamps = {**mapping(data.get("additional_kwargs")), **value}
             yield Entry(message, moment(stamps.get("timestamp") or stamps.get("created_at")), line)
         else:
             omitted[Omission.EMPTY] += 1
@@ -52,10 +52,10 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
 
 def _calls(data: JsonObject, index: int) -> Iterator[JsonObject]:
     """The same calls may stand in three places. The first that has any counts."""
-    extra = fields_of(data.get("additional_kwargs"))
+    extra = mapping(data.get("additional_kwargs"))
     calls = (
         [*objects(data.get("tool_calls")), *objects(data.get("invalid_tool_calls"))]
-        or [{**call, **fields_of(call.get("function"))} for call in objects(extra.get("tool_calls"))]
+        or [{**call, **mapping(call.get("function"))} for call in objects(extra.get("tool_calls"))]
         or [block for block in objects(data.get("content")) if block.get("type") in _CALL_BLOCKS]
         or objects([extra.get("function_call")])
     )
@@ -68,12 +68,12 @@ def _calls(data: JsonObject, index: int) -> Iterator[JsonObject]:
 
 def _pieces(content: object, omitted: Omissions) -> Iterator[str | JsonObject]:
     for block in content if isinstance(content, list) else [string(content)]:
-        fields = fields_of(block)
-        kind, source = fields.get("type"), {**fields, **fields_of(fields.get("source"))}
+        fields = mapping(block)
+        kind, source = fields.get("type"), {**fields, **mapping(fields.get("source"))}
         if isinstance(block, str) or "text" in fields:
             yield string(block) or string(fields.get("text"))
         elif kind in ("image_url", "image"):
-            url = first_text({**source, **fields_of(fields.get("image_url"))}, "url", "image_url")
+            url = first_text({**source, **mapping(fields.get("image_url"))}, "url", "image_url")
             media_type, data = first_text(source, "mime_type", "media_type"), first_text(source, "base64", "data")
             yield chat.image(url or f"data:{media_type};base64,{data}")
         elif kind not in _CALL_BLOCKS:

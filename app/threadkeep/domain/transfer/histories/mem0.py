@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
     Entry,
     Omission,
     Omissions,
-    fields_of,
     first_text,
     moment,
 )
@@ -32,8 +31,8 @@ def read(values: Iterable[Value], omitted: Omissions) -> Iterator[Conversation]:
 def _entries(values: Iterable[Value], omitted: Omissions) -> Iterator[tuple[str, Entry]]:
     for line, value, _ in values:
         # A backup names its user once, and gives each memory a database id in place of that name.
-        owner = first_text(fields_of(fields_of(value).get("user")), "user_id")
-        for memory in _memories(fields_of(value)):
+        owner = first_text(mapping(mapping(value).get("user")), "user_id")
+        for memory in _memories(mapping(value)):
             if not {"memory", "content"} & memory.keys():
                 raise damaged(line, "this is not a memory, as those before it are.")
             if memory.get("state", "active") != "active" or not _text(memory).strip():

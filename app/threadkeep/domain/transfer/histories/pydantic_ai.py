@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
-from threadkeep.domain.formats.content import objects, string
+from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat
-from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, fields_of, moment
+from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, moment
 
 NAME = "pydantic-ai"
 _STANDARD_BASE64 = str.maketrans("-_", "+/")
@@ -61,7 +61,7 @@ def _request(part: JsonObject, omitted: Omissions) -> Message | None:
 
 
 def _piece(item: object, omitted: Omissions) -> str | JsonObject:
-    fields = fields_of(item)
+    fields = mapping(item)
     if text := string(item) or string(fields.get("content")):
         return text
     if fields.get("kind") == "image-url":

@@ -6,9 +6,9 @@ from itertools import groupby
 from threadkeep.domain import formats
 from threadkeep.domain.events import FACETS
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.formats.content import objects
+from threadkeep.domain.formats.content import mapping, objects
 from threadkeep.domain.formats.neutral import Opaque
-from threadkeep.domain.transfer.histories.conversation import Entry, Omissions, fields_of, moment
+from threadkeep.domain.transfer.histories.conversation import Entry, Omissions, moment
 
 NAME = "transcript"
 _TIMES = ("createdAt", "created_at", "timestamp")
@@ -23,7 +23,7 @@ def recognises(value: JsonObject) -> bool:
 def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
     for are_chunks, run in groupby(messages, lambda found: found[1].get("role") == "model" and "parts" in found[1]):
         for line, message in [_whole_reply(list(run))] if are_chunks else run:
-            stamps = {**fields_of(message.get("metadata")), **message}
+            stamps = {**mapping(message.get("metadata")), **message}
             yield Entry(message, next(filter(None, (moment(stamps.get(name)) for name in _TIMES)), None), line)
 
 
