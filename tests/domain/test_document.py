@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threadkeep.domain.document import section_title, with_notes
+from threadkeep.domain.markdown import section_title, with_notes
 
 
 def with_note(document, note, section):

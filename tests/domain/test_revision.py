@@ -1,8 +1,9 @@
 from datetime import UTC, datetime
 
 from threadkeep.domain.compaction.revision import replacement, still_founded
-from threadkeep.domain.document import Document, Origin, beyond
+from threadkeep.domain.document import Document, Origin
 from threadkeep.domain.events import Event
+from threadkeep.domain.markdown import beyond
 from threadkeep.domain.visibility import Visibility
 
 

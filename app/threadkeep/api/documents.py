@@ -10,9 +10,9 @@ from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import Answer, Appended, AsOf, Write, event_refs, example
 from threadkeep.domain.access import Scope
-from threadkeep.domain.document import DEFAULT_SECTION
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.fields import Count, Label, Positive, Text
+from threadkeep.domain.markdown import DEFAULT_SECTION
 from threadkeep.services import documents
 from threadkeep.services.erasure import revisions
 

@@ -25,7 +25,7 @@ from threadkeep.domain.access import Scope
 from threadkeep.domain.errors import Code
 from threadkeep.domain.events import Event
 from threadkeep.domain.fields import Name, Positive, Strict, Text
-from threadkeep.domain.observations import Entry, ObservationStatus
+from threadkeep.domain.observations import ObservationEntry, ObservationStatus
 from threadkeep.services import confinement, observations
 
 routes = Routes("observations")
@@ -154,7 +154,7 @@ async def list_stream_observations(
 ) -> ObservationPage:
     """List the observations that no reflection has replaced, oldest first."""
 
-    def wanted(entry: Entry) -> bool:
+    def wanted(entry: ObservationEntry) -> bool:
         return not entry.is_reflection and status in (None, entry.status)
 
     seq, found = await observations.page(call.rt, call.ref, as_of, wanted, after=after, limit=limit + 1)

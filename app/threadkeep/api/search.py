@@ -82,7 +82,7 @@ class SearchResult(Answer):
 
 def _hit(hit: searcher.Hit, with_source: bool) -> SearchHit:
     ref = hit.stream.ref
-    source = texts.speaker(hit.event) if with_source and hit.kind is HitKind.MESSAGE else None
+    source = texts.source_of(hit.event) if with_source and hit.kind is HitKind.MESSAGE else None
     return SearchHit(
         thread=ref.name if ref.kind is Kind.THREAD else None,
         resource=hit.stream.resource if ref.kind is Kind.THREAD else ref.name,

@@ -21,7 +21,7 @@ _MOST_STEPS = 200_000
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredMessage:
     """A visible message of the thread."""
 
     seq: int
@@ -52,13 +52,13 @@ class Erased:
 class Transcript:
     """The thread's newest messages, oldest first."""
 
-    messages: Sequence[Stored] = ()
+    messages: Sequence[StoredMessage] = ()
     erased: Sequence[Erased] = ()
     complete: bool = True
     """Whether it begins where the thread does."""
 
 
-class History:
+class SentHistory:
     """The caller's messages, each as the `data` of its event. Keys are worked out only where they are needed."""
 
     def __init__(
@@ -81,12 +81,12 @@ class History:
     def fingerprint(self, index: int) -> bytes:
         return self._sign(self.keys(index)[0])[:FINGERPRINT_BYTES]
 
-    def matches(self, index: int, stored: Stored) -> bool:
+    def matches(self, index: int, stored: StoredMessage) -> bool:
         if stored.data is None:
             return False
         return stored.data["message"] == self.data[index]["message"] or stored.key in self.keys(index)
 
-    def step(self, index: int, stored: Sequence[Stored], at: int) -> tuple[int, int] | None:
+    def step(self, index: int, stored: Sequence[StoredMessage], at: int) -> tuple[int, int] | None:
         """The two indexes after the fewest messages from here on that say the same, if any do.
 
         A reply with two calls is one message to Anthropic and three items to Responses, so the counts may differ.
@@ -128,7 +128,7 @@ class Alignment:
     """How many messages the two share."""
 
 
-def align(transcript: Transcript, history: History) -> Alignment:
+def align(transcript: Transcript, history: SentHistory) -> Alignment:
     if not history:
         return Alignment()
     stored = transcript.messages
@@ -149,7 +149,7 @@ def align(transcript: Transcript, history: History) -> Alignment:
     return Alignment(new, hide_from, erased, run.misplaced, run.common)
 
 
-def overlap(transcript: Transcript, history: History) -> Alignment:
+def overlap(transcript: Transcript, history: SentHistory) -> Alignment:
     """For a history that may hide nothing: it shares with the thread only the messages that the thread ends with."""
     stored, steps = transcript.messages, 0
     for start in range(max(len(stored) - len(history) - _MOST_IN_A_STEP, 0), len(stored)):
@@ -180,7 +180,7 @@ class _Run:
 
 
 class _Search:
-    def __init__(self, transcript: Transcript, history: History) -> None:
+    def __init__(self, transcript: Transcript, history: SentHistory) -> None:
         self._transcript, self._stored, self._history = transcript, transcript.messages, history
         self._steps = 0
 
@@ -269,7 +269,7 @@ def _pool(transcript: Transcript, after: int = 0) -> Counter[bytes]:
     return Counter(entry.fingerprint for entry in transcript.erased if entry.hidden or entry.seq > after)
 
 
-def _take(pool: Counter[bytes], history: History, index: int) -> bool:
+def _take(pool: Counter[bytes], history: SentHistory, index: int) -> bool:
     """Each erased message accounts for one message of the history."""
     if not pool or pool[fingerprint := history.fingerprint(index)] < 1:
         return False
@@ -277,6 +277,6 @@ def _take(pool: Counter[bytes], history: History, index: int) -> bool:
     return True
 
 
-def _without_erased(indexes: Sequence[int], history: History, pool: Counter[bytes]) -> tuple[list[int], list[int]]:
+def _without_erased(indexes: Sequence[int], history: SentHistory, pool: Counter[bytes]) -> tuple[list[int], list[int]]:
     erased = {index for index in indexes if _take(pool, history, index)}
     return [index for index in indexes if index not in erased], sorted(erased)

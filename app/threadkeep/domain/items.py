@@ -6,7 +6,7 @@ from threadkeep.domain import quoting, tokens
 from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, GOAL_SET, ITEM_RESOLVED, NEXT_STEP_SET, STATUS_SET
 from threadkeep.domain.events import CRITICAL, NORMAL, PROTECTED, Event, Facet
 from threadkeep.domain.folds import Fold
-from threadkeep.domain.texts import speaker, text_of
+from threadkeep.domain.texts import source_of, text_of
 
 _IMPORTANCE = {
     "instruction": CRITICAL,
@@ -83,7 +83,7 @@ class Items(Fold):
             kind = event.data.get("kind", "")
         listed = event.type in _SINGLE or kind in _IMPORTANCE
         if not event.erased and (listed or event.importance >= PROTECTED) and (text := item_text(event)):
-            kind = kind if listed else f"{kind} activity" if kind else speaker(event)
+            kind = kind if listed else f"{kind} activity" if kind else source_of(event)
             self.open[event.seq] = Item(event.seq, event.importance, kind or "", tokens.count(text))
 
     @property

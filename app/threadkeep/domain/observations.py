@@ -19,7 +19,7 @@ class ObservationStatus(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ObservationEntry:
     """An observation or a reflection. Its text stays in its event."""
 
     seq: int
@@ -42,7 +42,7 @@ class Observations(Fold):
     facets = (Facet.OBSERVATIONS,)
     version = 3
 
-    entries: dict[int, Entry] = field(default_factory=dict)
+    entries: dict[int, ObservationEntry] = field(default_factory=dict)
     """Those that no reflection has replaced, oldest first."""
     observed: list[Range] = field(default_factory=list)
     """What the observer need not read. A hidden observation leaves a gap, which it reads again."""
@@ -60,7 +60,9 @@ class Observations(Fold):
         elif "text" in data:
             covers = {thread: merged(ranges) for thread, ranges in data["covers"].items()}
             status, waiting = ObservationStatus(data["status"]), "compactor" in data
-            self.entries[event.seq] = Entry(event.seq, False, status, event.tokens, covers, event.source, waiting)
+            self.entries[event.seq] = ObservationEntry(
+                event.seq, False, status, event.tokens, covers, event.source, waiting
+            )
             self.observed = merged([*self.observed, *covers.get(HERE, ())])
 
     def _reflect(self, event: Event) -> None:
@@ -70,7 +72,9 @@ class Observations(Fold):
         for seq in event.data.get("replaces", ()):
             if replaced := self.entries.pop(seq, None):
                 covers |= {name: merged([*covers.get(name, ()), *spans]) for name, spans in replaced.covers.items()}
-        self.entries[event.seq] = Entry(event.seq, True, ObservationStatus.ACTIVE, event.tokens, covers, event.source)
+        self.entries[event.seq] = ObservationEntry(
+            event.seq, True, ObservationStatus.ACTIVE, event.tokens, covers, event.source
+        )
 
     @property
     def current(self) -> list[int]:
@@ -78,7 +82,7 @@ class Observations(Fold):
         return list(self.entries)
 
     @property
-    def active(self) -> list[Entry]:
+    def active(self) -> list[ObservationEntry]:
         return [entry for entry in self.entries.values() if entry.status is ObservationStatus.ACTIVE]
 
     def covering(self, thread: str) -> list[Range]:
@@ -91,7 +95,7 @@ class Observations(Fold):
         return start, next((first - 1 for first, _ in self.observed if first > start), None)
 
 
-def reflection(text: str, replaced: Sequence[Entry], **more: str) -> Draft:
+def reflection(text: str, replaced: Sequence[ObservationEntry], **more: str) -> Draft:
     """It derives from what it replaces and from their sources. When it is hidden, the others of them come back."""
     origins = [span for entry in replaced for span in ((entry.seq, entry.seq), entry.source) if span]
     data = {"text": text, "replaces": [entry.seq for entry in replaced], **more}

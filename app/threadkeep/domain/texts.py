@@ -26,7 +26,7 @@ def name_of(event: Event) -> str:
     return content.string(message.get("name")) if message.get("role") in ("user", "assistant") else ""
 
 
-def speaker(event: Event) -> str:
+def source_of(event: Event) -> str:
     """Where the text came from, in our own words."""
     if event.type != MESSAGE_ADDED.name:
         return "activity" if event.type == ACTIVITY_LOGGED.name else event.type

@@ -26,7 +26,7 @@ class HiddenReason(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class HiddenSpan:
     """The control event at `seq` touched the events from `first` through `last`."""
 
     seq: int
@@ -98,22 +98,22 @@ class Visibility:
         return hashlib.sha256(repr(touching).encode()).hexdigest()[:32] if touching else ""
 
 
-def _in_force(controls: Sequence[Control]) -> list[Change]:
+def _in_force(controls: Sequence[Control]) -> list[HiddenSpan]:
     """A rollback undoes the control events it passes over, earlier rollbacks included, but never an erasure."""
-    changes: list[Change] = []
+    changes: list[HiddenSpan] = []
     kept_through = controls[-1].seq if controls else 0
     for event in reversed(controls):
         if event.type == EVENTS_ERASED.name:
-            changes += [Change(event.seq, HiddenReason.ERASED, first, last) for first, last in event.data["ranges"]]
+            changes += [HiddenSpan(event.seq, HiddenReason.ERASED, first, last) for first, last in event.data["ranges"]]
         elif event.seq > kept_through:
             continue
         elif event.type == MESSAGE_RETRACTED.name:
-            changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
+            changes.append(HiddenSpan(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.data["seq"]))
         elif event.type == MESSAGES_TRUNCATED.name:
-            changes.append(Change(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.seq))
+            changes.append(HiddenSpan(event.seq, HiddenReason.RETRACTED, event.data["seq"], event.seq))
         elif event.type == MESSAGES_CLEARED.name:
-            changes.append(Change(event.seq, HiddenReason.CLEARED, 1, event.seq))
+            changes.append(HiddenSpan(event.seq, HiddenReason.CLEARED, 1, event.seq))
         elif event.type == THREAD_ROLLED_BACK.name:
             kept_through = event.data["to_seq"]
-            changes.append(Change(event.seq, HiddenReason.ROLLED_BACK, kept_through + 1, event.seq))
+            changes.append(HiddenSpan(event.seq, HiddenReason.ROLLED_BACK, kept_through + 1, event.seq))
     return changes

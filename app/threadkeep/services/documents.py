@@ -1,6 +1,6 @@
 """Reading and revising the document."""
 
-from threadkeep.domain.document import Document, section_title
+from threadkeep.domain.document import Document
 from threadkeep.domain.erasure import WIPED
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.documents import (
@@ -11,6 +11,7 @@ from threadkeep.domain.event_types.documents import (
 )
 from threadkeep.domain.events import Draft, Facet
 from threadkeep.domain.fields import JsonObject
+from threadkeep.domain.markdown import section_title
 from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import writer

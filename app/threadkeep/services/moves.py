@@ -3,10 +3,11 @@
 from threadkeep.domain.access import Grant
 from threadkeep.domain.compaction import revision
 from threadkeep.domain.compaction.revision import Considered
-from threadkeep.domain.document import Document, beyond
+from threadkeep.domain.document import Document
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.streams import DOCUMENT_CONSIDERED, THREAD_MOVED
 from threadkeep.domain.events import Draft
+from threadkeep.domain.markdown import beyond
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.services import documents, writer
 from threadkeep.services import streams as stream_views

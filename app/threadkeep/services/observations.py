@@ -7,7 +7,7 @@ from threadkeep.domain import observations, ranges
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.observations import OBSERVATION_ADDED
 from threadkeep.domain.events import Draft, Event
-from threadkeep.domain.observations import HERE, Entry, Observations, ObservationStatus
+from threadkeep.domain.observations import HERE, ObservationEntry, Observations, ObservationStatus
 from threadkeep.domain.ranges import Range, merged
 from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.services import log, writer
@@ -96,8 +96,14 @@ async def reflect(
 
 
 async def page(
-    rt: Runtime, ref: StreamRef, as_of: int | None, wanted: Callable[[Entry], bool], *, after: int, limit: int
-) -> tuple[int, list[tuple[Entry, Event]]]:
+    rt: Runtime,
+    ref: StreamRef,
+    as_of: int | None,
+    wanted: Callable[[ObservationEntry], bool],
+    *,
+    after: int,
+    limit: int,
+) -> tuple[int, list[tuple[ObservationEntry, Event]]]:
     async with reading(rt, ref, as_of) as view:
         entries = (await view.fold(Observations)).entries.values()
         found = [entry for entry in entries if entry.seq > after and wanted(entry)][:limit]

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from threadkeep.domain import formats, jsontext
 from threadkeep.domain.transfer import merge
-from threadkeep.domain.transfer.histories.conversation import Conversation, Entry
+from threadkeep.domain.transfer.histories.conversation import Conversation, ImportMessage
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -95,7 +95,7 @@ class HistorySpool:
         for (outline,) in self._db.execute(f"SELECT outline FROM outlines ORDER BY {'ended, ' * by_time}rowid"):
             yield pickle.loads(outline)
 
-    def entry(self, position: int) -> tuple[Entry, int]:
+    def entry(self, position: int) -> tuple[ImportMessage, int]:
         """With its size."""
         (entry,) = self._db.execute("SELECT entry FROM entries WHERE position = ?", (position,)).fetchone()
         return pickle.loads(entry), len(entry)

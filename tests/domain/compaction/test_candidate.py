@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from threadkeep.domain.compaction.candidate import SCHEMA, Candidate, CandidateItem, UnreadableReply, parse_reply
+from threadkeep.domain.compaction.candidate import SCHEMA, Candidate, CandidateItem, parse_reply
+from threadkeep.domain.compaction.replies import UnreadableReply
 
 REPLY = '{"summary": "Done.", "next_step": null, "items": [{"seq": 4, "text": null}]}'
 FRAGMENTS = [*'{}[]",:\\\n\x00\ud800', '"summary"', '"items"', '"seq"', "1e999", "<think>", "</think>", "```", REPLY]

@@ -11,8 +11,8 @@ import pytest
 from tests.support.api import assistant, user
 from tests.support.histories import ANTHROPIC, CHAT, RESPONSES, calls, exchange, generate, reasoning, result
 from tests.support.providers import alternation_faults, faults
-from threadkeep.domain.context.inputs import History
-from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.inputs import ResetHistory
+from threadkeep.domain.context.memory import MemoryNotes
 from threadkeep.domain.context.rebuild import TooSmall, rebuild
 from threadkeep.domain.context.settings import ContextSettings, size_of
 from threadkeep.domain.digest import Digest
@@ -34,12 +34,12 @@ def sweep(format_, history, budgets, stored_as=None, **options):
         opening.apply(events[seq])
         digest.apply(events[seq])
     system = [events[seq] for seq in opening.system.values()]
-    loaded = History({}, system, events.get(digest.words.request), [*events.values()], digest, complete=True)
+    loaded = ResetHistory({}, system, events.get(digest.words.request), [*events.values()], digest, complete=True)
     target = replace(FORMATS[format_], **options)
     with pytest.raises(TooSmall) as refusal:
-        rebuild(ContextSettings(THREAD, target, 1), loaded, Memory())
+        rebuild(ContextSettings(THREAD, target, 1), loaded, MemoryNotes())
     for budget in (refusal.value.smallest.tokens + excess for excess in budgets):
-        context = rebuild(ContextSettings(THREAD, target, budget), loaded, Memory())
+        context = rebuild(ContextSettings(THREAD, target, budget), loaded, MemoryNotes())
         messages = [history[entry - 1] if isinstance(entry, int) else entry for entry in context.messages]
         assert faults(format_, messages) == [], (budget, history)
         assert size_of(context.system, messages, []) == context.tokens - context.reserved

@@ -8,9 +8,10 @@ from itertools import accumulate
 from pydantic import BaseModel, ValidationError
 
 from threadkeep.domain import borrowing, quoting
-from threadkeep.domain.compaction import candidate, transcript
-from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply
+from threadkeep.domain.compaction import replies, transcript
+from threadkeep.domain.compaction.candidate import Candidate
 from threadkeep.domain.compaction.prompt import Prompt, fitted
+from threadkeep.domain.compaction.replies import UnreadableReply
 from threadkeep.domain.compaction.subject import Subject
 from threadkeep.domain.compaction.transcript import Spoken
 from threadkeep.domain.compaction.validator import Evidence, Finding, validate
@@ -105,7 +106,7 @@ def considered(through_seq: int) -> Draft:
 
 def read(reply: str) -> Proposals | Finding:
     try:
-        return Proposals.model_validate(candidate.last_object(reply, "memories", _SHAPE))
+        return Proposals.model_validate(replies.last_object(reply, "memories", _SHAPE))
     except UnreadableReply as error:
         return Finding(error.rule, error.detail)
     except ValidationError as error:

@@ -13,7 +13,7 @@ from threadkeep.domain.event_types.documents import MODEL
 from threadkeep.domain.event_types.observations import OBSERVATION_ADDED, OBSERVATION_SKIPPED
 from threadkeep.domain.events import Draft, Event
 from threadkeep.domain.fields import JsonObject
-from threadkeep.domain.observations import HERE, Entry, ObservationStatus
+from threadkeep.domain.observations import HERE, ObservationEntry, ObservationStatus
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.texts import text_of
 
@@ -97,7 +97,7 @@ def to_observe(
 
 
 def to_reflect(
-    replaced: Sequence[Entry], events: Sequence[Event], items: Sequence[Protected], share: int, room: int
+    replaced: Sequence[ObservationEntry], events: Sequence[Event], items: Sequence[Protected], share: int, room: int
 ) -> ModelTask:
     size = sum(entry.tokens for entry in replaced)
     texts, latest = [text_of(event) for event in events], max(events, key=lambda event: event.time)

@@ -13,7 +13,7 @@ from threadkeep.domain.formats import Format
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompactionPlan:
     from_seq: int
     through_seq: int
     base: int
@@ -25,7 +25,7 @@ class Plan:
 class CompactionInput:
     """All that a compactor is told, and that its candidate is judged by."""
 
-    plan: Plan
+    plan: CompactionPlan
     previous: Handover
     events: Sequence[Event]
     """The range, or the end of it if it is very long."""

@@ -14,12 +14,13 @@ from threadkeep.domain.compaction.prompt import Prompt, fitted
 from threadkeep.domain.compaction.subject import Subject
 from threadkeep.domain.compaction.transcript import Spoken
 from threadkeep.domain.compaction.validator import Evidence, Finding, Protected, validate
-from threadkeep.domain.document import Document, Origin, beyond, is_heading, with_learned
+from threadkeep.domain.document import Document, Origin
 from threadkeep.domain.event_types.documents import DOCUMENT_REPLACED, MODEL
 from threadkeep.domain.event_types.streams import DOCUMENT_CONSIDERED
 from threadkeep.domain.events import CRITICAL, Draft, Event, Facet
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.folds import Fold
+from threadkeep.domain.markdown import beyond, is_heading, with_learned
 from threadkeep.domain.visibility import Visibility
 
 PURPOSE = "document"

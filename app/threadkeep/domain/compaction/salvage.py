@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 
 from threadkeep.domain import borrowing
 from threadkeep.domain.compaction.revision import replacement
-from threadkeep.domain.document import DEFAULT_SECTION, Document, Line, beyond, is_heading
+from threadkeep.domain.document import Document, Line
 from threadkeep.domain.events import Draft
+from threadkeep.domain.markdown import DEFAULT_SECTION, beyond, is_heading
 from threadkeep.domain.ranges import SeqSet
 
 

@@ -7,7 +7,7 @@ from threadkeep.domain.events import Event
 from threadkeep.domain.formats.neutral import Role
 from threadkeep.domain.own_words import own_words, without_our_context
 from threadkeep.domain.search.dates import WEEKDAYS
-from threadkeep.domain.texts import name_of, speaker
+from threadkeep.domain.texts import name_of, source_of
 
 CONVENTIONS = (
     "Write in the language of the conversation. Call each named speaker by their name. "
@@ -45,7 +45,7 @@ def day(event: Event) -> str:
 
 def heading(event: Event) -> str:
     name = name_of(event)[:_NAME_CHARACTERS]
-    return f"[{event.seq}] {speaker(event)}{name and ' by ' + quoting.name(name)}, {day(event)}"
+    return f"[{event.seq}] {source_of(event)}{name and ' by ' + quoting.name(name)}, {day(event)}"
 
 
 def entry(event: Event, text: str, characters: int) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from threadkeep.domain import tokens
-from threadkeep.domain.compaction.candidate import Candidate, UnreadableReply, parse_reply
+from threadkeep.domain.compaction.candidate import Candidate, parse_reply
 from threadkeep.domain.compaction.handover import RULES
 from threadkeep.domain.compaction.plan import CompactionInput
+from threadkeep.domain.compaction.replies import UnreadableReply
 from threadkeep.domain.compaction.validator import Finding, validate
 from threadkeep.domain.digest import Shown, sayings
 from threadkeep.domain.digest.wording import one_line

@@ -28,6 +28,10 @@ class Part(StrEnum):
     FRAMING = auto()
 
 
+PART_ORDER = {part: index for index, part in enumerate(Part)}
+"""Notes are shown in this order."""
+
+
 class Reset(StrEnum):
     NO_PARENT = auto()
     BUDGET_FULL = auto()

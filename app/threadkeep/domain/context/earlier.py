@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from threadkeep.domain.context.addition import Omission, Part, Reason
-from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.memory import MemoryNotes
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.digest import Digest, Shown
 from threadkeep.domain.digest.request import USUAL, Request
@@ -16,7 +16,7 @@ _HEADING = 16
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierMessages:
     thread: StreamRef
     digest: Digest
     request: Request | None
@@ -24,7 +24,7 @@ class Earlier:
     shown: Shown
 
     @classmethod
-    def of(cls, thread: StreamRef, digest: Digest, event: Event | None, memory: Memory) -> "Earlier":
+    def of(cls, thread: StreamRef, digest: Digest, event: Event | None, memory: MemoryNotes) -> "EarlierMessages":
         """`event` is the message with the current request."""
         request = Request.of(event, digest.words) if event and event.seq not in memory.covered else None
         summary = "\n".join(note.text or "" for note in memory.notes if note.part is Part.HANDOVER)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from threadkeep.domain import quoting
-from threadkeep.domain.context import notes, recall
+from threadkeep.domain.context import notes, recall_budget
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import ContextSettings
@@ -22,7 +22,7 @@ def add(
     if isinstance(insight, Reason):
         addition.omitted.append(Omission(Part.HONCHO, settings.thread.label, [], insight))
         return
-    share = recall.share(settings.budget)
+    share = recall_budget.share(settings.budget)
     offered = _notes(settings, insight, share)
     # Earlier notes keep their places in the share, so the same answer adds nothing a second time.
     best = _within(offered, share)

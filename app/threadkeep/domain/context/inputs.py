@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from threadkeep.domain.context.addition import Reason
 from threadkeep.domain.context.chain import Context, Receipt
-from threadkeep.domain.context.memory import Change, StreamMemory, Texts
+from threadkeep.domain.context.changes import MemoryChange
+from threadkeep.domain.context.memory import StreamMemory, Texts
 from threadkeep.domain.context.recalled import Recalled
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event
@@ -40,7 +41,7 @@ class Parent:
     context: Context
     memory: Sequence[StreamMemory]
     """As it was for that context."""
-    changes: Sequence[Change]
+    changes: Sequence[MemoryChange]
     texts: Texts
     messages: Sequence[Event] | None
     """The thread's messages since then. None if they are more than any context of this budget could hold."""
@@ -49,7 +50,7 @@ class Parent:
 
 
 @dataclass(frozen=True)
-class History:
+class ResetHistory:
     """What only a reset needs. Its size follows the budget, not the length of the thread."""
 
     texts: Texts
@@ -74,7 +75,7 @@ class Inputs:
     number: int
     """The time, as a receipt's number."""
     parent: Parent | None = None
-    history: History | None = None
+    history: ResetHistory | None = None
     recalled: Recalled = field(default_factory=Recalled)
     honcho: Insight | Reason | None = None
 

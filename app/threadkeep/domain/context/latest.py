@@ -21,14 +21,14 @@ _LABEL_TOKENS = 12
 
 
 @dataclass(frozen=True)
-class Told:
+class EventNotes:
     notes: list[Note]
     start: int
     """The seq of the oldest."""
     in_part: set[int]
 
 
-class Latest:
+class LatestEvents:
     def __init__(self, thread: StreamRef, events: Sequence[Event], request: int) -> None:
         """The message at the seq `request` is shown elsewhere."""
         self._thread = thread
@@ -36,7 +36,7 @@ class Latest:
         self._events = [event for event in events if _is_worth_telling(event)]
         self.wanted = sum(event.tokens * 5 // 4 + 2 * _LABEL_TOKENS for event in self._events)
 
-    def within(self, allowance: int) -> Told:
+    def within(self, allowance: int) -> EventNotes:
         """The newest events, with no gap between them."""
         characters, told, in_part = self._characters(allowance), list[tuple[Event, Note]](), set[int]()
         for event in reversed(self._events):
@@ -54,7 +54,7 @@ class Latest:
         notes = []
         for day, run in groupby(reversed(told), lambda entry: entry[0].local_date):
             notes += [Note(Part.MESSAGES, self._thread, f"{day}", f"On {day}:", (), ours=True), *(n for _, n in run)]
-        return Told(notes, told[-1][0].seq if told else sys.maxsize, in_part)
+        return EventNotes(notes, told[-1][0].seq if told else sys.maxsize, in_part)
 
     def _characters(self, allowance: int) -> int:
         """What each is cut to: about a fifteenth of the allowance, or more while they all fit."""

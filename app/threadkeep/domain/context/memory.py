@@ -1,4 +1,4 @@
-"""A stream's memory at one seq, the notes that show it, and what changed in it between two contexts."""
+"""A stream's memory at one seq, and the notes that show it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 from threadkeep.domain import items, quoting
 from threadkeep.domain.cells import Cell, Cells, within_caps
 from threadkeep.domain.compaction.handover import Handover
-from threadkeep.domain.context.addition import Omission, Part, Reason
+from threadkeep.domain.context.addition import PART_ORDER, Omission, Part, Reason
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.document import Document
 from threadkeep.domain.events import Event, Facet
 from threadkeep.domain.folds import Fold
 from threadkeep.domain.footprint import footprint
 from threadkeep.domain.items import Item, Items
-from threadkeep.domain.observations import HERE, Entry, Observations
+from threadkeep.domain.observations import HERE, ObservationEntry, Observations
 from threadkeep.domain.opening import Opening
 from threadkeep.domain.policy import Policy
 from threadkeep.domain.ranges import SeqSet
@@ -26,7 +26,6 @@ Texts = Mapping[StreamRef, Mapping[int, Event]]
 """By stream and seq, the events that hold the texts of items and observations."""
 
 _ITEM_BYTES, _NOTE_CHARACTERS = 400, 200
-_ORDER = {part: index for index, part in enumerate(Part)}
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class StreamMemory:
             if shown is not (others := other.shown_cells.get(scope, ())):
                 theirs = {cell.id: cell for cell in others}
                 cells[scope] = [cell for cell in shown if theirs.get(cell.id) is not cell]
-        open_, entries = self.items.open, dict[int, Entry]()
+        open_, entries = self.items.open, dict[int, ObservationEntry]()
         seqs = sorted(open_.keys() - other.items.open.keys()) if self.items is not other.items else []
         if self.observations is not other.observations:
             active = {entry.seq for entry in other.observations.active}
@@ -110,7 +109,7 @@ class StreamMemory:
     def characters(self) -> int:
         """About how much text there is to go through in order to show it."""
         cells = sum(len(cell.text) + _NOTE_CHARACTERS for shown in self.shown_cells.values() for cell in shown)
-        others: list[Item | Entry] = [*self.items.open.values(), *self.observations.entries.values()]
+        others: list[Item | ObservationEntry] = [*self.items.open.values(), *self.observations.entries.values()]
         texts = len(self.document.text) + len(self.handover.summary)
         return cells + texts + sum(4 * entry.tokens + _NOTE_CHARACTERS for entry in others)
 
@@ -145,7 +144,7 @@ class StreamMemory:
 
 
 @dataclass(frozen=True)
-class Memory:
+class MemoryNotes:
     """All that a reset or a resume can show of the memory of a thread and its resource."""
 
     notes: Sequence[Note] = ()
@@ -154,13 +153,13 @@ class Memory:
     """The thread's messages that observations stand for."""
 
     @classmethod
-    def of(cls, streams: Sequence[StreamMemory], texts: Texts) -> "Memory":
+    def of(cls, streams: Sequence[StreamMemory], texts: Texts) -> "MemoryNotes":
         evicted = [
             Omission(Part.CELLS, stream.ref.label, seqs, Reason.EVICTED)
             for stream in streams
             if (seqs := _evicted_seqs(stream))
         ]
-        return cls(_notes(streams, texts), evicted, observed(streams))
+        return cls(notes_of(streams, texts), evicted, observed(streams))
 
 
 def _evicted_seqs(stream: StreamMemory) -> list[int]:
@@ -168,12 +167,12 @@ def _evicted_seqs(stream: StreamMemory) -> list[int]:
     return [cell.seq for cells in stream.cells.scopes.values() for cell in cells.values() if cell.seq not in shown]
 
 
-def _notes(streams: Sequence[StreamMemory], texts: Texts) -> list[Note]:
+def notes_of(streams: Sequence[StreamMemory], texts: Texts) -> list[Note]:
     notes = []
     for place, stream in enumerate(streams, start=1):
         own = stream.notes(texts.get(stream.ref, {}))
         notes += [_as_further(note, place) for note in own] if stream.is_further else own
-    return sorted(notes, key=lambda note: _ORDER[note.part])
+    return sorted(notes, key=lambda note: PART_ORDER[note.part])
 
 
 def _as_further(note: Note, place: int) -> Note:
@@ -217,7 +216,7 @@ def working_memory(stream: StreamRef, document: Document, cells: Mapping[str, Se
     return notes
 
 
-def _observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> Note:
+def _observation_note(stream: StreamRef, entry: ObservationEntry, event: Event | None) -> Note:
     """Without its event, the note has no text. Where room is short, the newest are shown."""
     part, kind = (Part.REFLECTIONS, "reflection") if entry.is_reflection else (Part.OBSERVATIONS, "observation")
     name = f"{kind} (event {entry.seq})"
@@ -225,47 +224,3 @@ def _observation_note(stream: StreamRef, entry: Entry, event: Event | None) -> N
         return Note(part, stream, name, None, [entry.seq], name, rank=(0, entry.seq))
     label, rank = f"{event.time:%Y-%m-%d}, {name}", (int(event.time.timestamp()), entry.seq)
     return Note(part, stream, name, event.data.get("text"), [entry.seq], label, rank=rank)
-
-
-@dataclass(frozen=True)
-class Change:
-    """The parts in which a stream's memory differs between two seqs: as they were, and as they are."""
-
-    before: StreamMemory
-    after: StreamMemory
-
-    @classmethod
-    def between(cls, before: StreamMemory, after: StreamMemory) -> "Change | None":
-        """None if nothing that a context shows has been touched."""
-        parts = ("document", "shown_cells", "items", "observations")
-        if all(getattr(before, part) is getattr(after, part) for part in parts):
-            return None
-        return cls(before.without(after), after.without(before))
-
-
-def updates(changes: Sequence[Change], texts: Texts) -> list[Note]:
-    """Notes that bring a reader of the earlier memory up to date. Each names what it replaces or removes."""
-    old = {note.key: note for note in _notes([change.before for change in changes], {})}
-    news = []
-    for note in _notes([change.after for change in changes], texts):
-        was = old.pop(note.key, None)
-        if was is None:
-            news.append(note)
-        elif _differs(was, note):
-            if not note.label:
-                news.append(_remark(note, f"This replaces {note.name} shown earlier:"))
-            news.append(replace(note, label=note.label and f"{note.label} (replaces the earlier one)"))
-    for note in old.values():
-        fate = "Resolved, and no longer in force" if note.part is Part.PROTECTED else "Removed, and no longer valid"
-        news.append(_remark(note, f"- {fate}: {note.name}"))
-    return sorted(news, key=lambda note: (_ORDER[note.part], note.stream.kind))
-
-
-def _differs(before: Note, after: Note) -> bool:
-    if before.part in (Part.DOCUMENT, Part.CELLS):
-        return (before.label, before.text) != (after.label, after.text)
-    return list(before.seqs) != list(after.seqs)
-
-
-def _remark(about: Note, text: str) -> Note:
-    return Note(about.part, about.stream, f"on {about.name}", text, (), ours=True, further=about.further)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from threadkeep.domain.context import notes
-from threadkeep.domain.context.addition import Addition, Inclusion, Part
-from threadkeep.domain.context.earlier import Earlier
-from threadkeep.domain.context.latest import Latest
-from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.addition import PART_ORDER, Addition, Inclusion, Part
+from threadkeep.domain.context.earlier import EarlierMessages
+from threadkeep.domain.context.latest import LatestEvents
+from threadkeep.domain.context.memory import MemoryNotes
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import TooSmall, share_out
 from threadkeep.domain.events import CRITICAL, Event
@@ -18,14 +18,13 @@ TITLE = "# Resume\nWhere the work stands. Lines that start with > quote stored t
 _HEADINGS = 60
 _FEW_NOTES = 1_500
 """Up to so many tokens, notes of the work tell more than events in full do."""
-_ORDER = list(Part)
 
 
-def build(budget: int, memory: Memory, earlier: Earlier, events: Sequence[Event]) -> Addition:
+def build(budget: int, memory: MemoryNotes, earlier: EarlierMessages, events: Sequence[Event]) -> Addition:
     """Nothing is required here: what is critical gets room first, and the gate reports what did not fit."""
     candidates = [replace(note, required=False, rank=(note.required, *note.rank)) for note in memory.notes]
     told = {seq for note in candidates if note.stream == earlier.thread for seq in note.seqs}
-    latest = Latest(earlier.thread, [event for event in events if event.seq not in told], earlier.shown.request)
+    latest = LatestEvents(earlier.thread, [event for event in events if event.seq not in told], earlier.shown.request)
     parts = {part: list(run) for part, run in groupby(candidates, lambda note: note.part)}
 
     smallest = _assemble(memory, parts, earlier, latest, 0)
@@ -40,7 +39,9 @@ def build(budget: int, memory: Memory, earlier: Earlier, events: Sequence[Event]
     return smallest
 
 
-def _assemble(memory: Memory, parts: dict[Part, list[Note]], earlier: Earlier, latest: Latest, spare: int) -> Addition:
+def _assemble(
+    memory: MemoryNotes, parts: dict[Part, list[Note]], earlier: EarlierMessages, latest: LatestEvents, spare: int
+) -> Addition:
     shares = dict.fromkeys(parts, 0)
     for part in (Part.STATE, Part.PROTECTED, Part.CELLS):
         standing = [note for note in parts.get(part, ()) if note.rank[0] or part is Part.STATE]
@@ -74,14 +75,14 @@ def _assemble(memory: Memory, parts: dict[Part, list[Note]], earlier: Earlier, l
         packet.omitted += omitted
     room = spare - for_critical - sum(more[part] for part in parts)
     shown += _history(earlier, latest, room, more[Part.MESSAGES])
-    notes.add_message(packet, sorted(shown, key=lambda note: _ORDER.index(note.part)), TITLE)
+    notes.add_message(packet, sorted(shown, key=lambda note: PART_ORDER[note.part]), TITLE)
     if not shown:
         packet.messages.append(message := {"role": "user", "content": TITLE})
         packet.included.append(Inclusion(Part.FRAMING, earlier.thread.label, [], content.size(message)))
     return packet
 
 
-def _history(earlier: Earlier, latest: Latest, room: int, for_latest: int) -> list[Note]:
+def _history(earlier: EarlierMessages, latest: LatestEvents, room: int, for_latest: int) -> list[Note]:
     """The digest and the latest events. The events get what the digest turns out not to need."""
     for _ in range(2):
         events = latest.within(for_latest)

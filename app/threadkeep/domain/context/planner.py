@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from threadkeep.domain import jsontext, usage
-from threadkeep.domain.context import extend, honcho, memory, order, rebuild, recall
+from threadkeep.domain.context import changes, extend, honcho, memory, order, rebuild, recall
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason, Reset, resolved
 from threadkeep.domain.context.chain import Context, Receipt, ReceiptState, StoredAddition
-from threadkeep.domain.context.inputs import Heads, History, Inputs, Parent
-from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.inputs import Heads, Inputs, Parent, ResetHistory
+from threadkeep.domain.context.memory import MemoryNotes
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import REPLY_PRIMING, ContextOptions, ContextSettings, scaled
 from threadkeep.domain.events import Event
@@ -18,7 +18,7 @@ from threadkeep.domain.streams import Kind, Stream
 
 
 @dataclass(frozen=True)
-class Plan:
+class ContextPlan:
     """A context that is ready to be saved."""
 
     context: Context
@@ -29,7 +29,7 @@ class Plan:
     served: Counts
 
 
-def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> Plan | Reset:
+def plan(inputs: Inputs, options: ContextOptions, settings: ContextSettings) -> ContextPlan | Reset:
     """The plan or, if that takes a reset and `inputs.history` has not been loaded, just the reason for the reset."""
     parent = inputs.parent
     outcome = reset_by_heads(inputs.heads, options) or (
@@ -110,7 +110,7 @@ def _extend(inputs: Inputs, parent: Parent, settings: ContextSettings) -> Additi
     prefix = extend.Prefix(
         earlier.system, earlier.messages, was.size, was.floor, repaired, was.open_calls, earlier.crowded
     )
-    updates = memory.updates(parent.changes, parent.texts)
+    updates = changes.updates(parent.changes, parent.texts)
     addition = extend.extend(settings, prefix, new, updates, parent.foreign_thinking)
     if isinstance(addition, Reset) or recall.extend(
         settings, inputs.recalled, earlier, addition, recall.question_in(new)
@@ -129,9 +129,9 @@ def _observations_moved(inputs: Inputs, parent: Parent, new: Sequence[Event]) ->
 
 
 def _reset(
-    inputs: Inputs, history: History, options: ContextOptions, settings: ContextSettings, why: Reset
+    inputs: Inputs, history: ResetHistory, options: ContextOptions, settings: ContextSettings, why: Reset
 ) -> tuple[Addition, ReceiptState]:
-    handover, remembered = inputs.thread.handover, Memory.of(inputs.memory, history.texts)
+    handover, remembered = inputs.thread.handover, MemoryNotes.of(inputs.memory, history.texts)
 
     def build(budget: int, standing: Sequence[Note]) -> Addition:
         shown = replace(remembered, notes=[*standing, *remembered.notes])
@@ -169,7 +169,7 @@ def finish(
     state: ReceiptState,
     settings: bytes,
     run_id: str | None,
-) -> Plan:
+) -> ContextPlan:
     """Gives an addition its receipt. `stored` has the events that it refers to by seq."""
     thread, resource, newest = inputs.thread, inputs.heads.resource, inputs.heads.newest
     used = thread.usage.tokens
@@ -197,7 +197,7 @@ def finish(
             lineage[number] = StoredAddition.of(addition)
         encoded = jsontext.encode_items(messages, after=parent.encoded)
         context = Context(thread.ref, receipt, parent.system, [*parent.messages, *messages], lineage, encoded)
-    return Plan(context, inputs.heads, _copies(inputs, addition), _served(inputs, state, parent))
+    return ContextPlan(context, inputs.heads, _copies(inputs, addition), _served(inputs, state, parent))
 
 
 def _served(inputs: Inputs, state: ReceiptState, parent: Context | None) -> Counts:

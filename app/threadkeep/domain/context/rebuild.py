@@ -7,10 +7,10 @@ from itertools import groupby
 from threadkeep.domain import formats
 from threadkeep.domain.context import excerpts, notes, order, system
 from threadkeep.domain.context.addition import Addition, Inclusion, Part
-from threadkeep.domain.context.earlier import Earlier
+from threadkeep.domain.context.earlier import EarlierMessages
 from threadkeep.domain.context.grouping import group
-from threadkeep.domain.context.inputs import History
-from threadkeep.domain.context.memory import Memory
+from threadkeep.domain.context.inputs import ResetHistory
+from threadkeep.domain.context.memory import MemoryNotes
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.settings import REPLY_PRIMING, ContextSettings, scaled
 from threadkeep.domain.context.units import Grouping, Unit, is_tool_text
@@ -57,7 +57,9 @@ class _Layout:
     """The seq of the request, if its own message takes the request's share while it is in the window."""
 
 
-def rebuild(settings: ContextSettings, history: History, memory: Memory, covered_through: int = 0) -> Addition:
+def rebuild(
+    settings: ContextSettings, history: ResetHistory, memory: MemoryNotes, covered_through: int = 0
+) -> Addition:
     """Raises `TooSmall` with the smallest context there can be, whose size does not depend on the budget.
 
     `covered_through` is the last seq that a handover stands for.
@@ -81,12 +83,14 @@ def rebuild(settings: ContextSettings, history: History, memory: Memory, covered
 
 
 class _Builder:
-    def __init__(self, settings: ContextSettings, history: History, memory: Memory, covered_through: int) -> None:
+    def __init__(
+        self, settings: ContextSettings, history: ResetHistory, memory: MemoryNotes, covered_through: int
+    ) -> None:
         self._settings = settings
         self._history = history
         self._memory = memory
         self._covered_through = covered_through
-        self._earlier = Earlier.of(settings.thread, history.digest, history.task, memory)
+        self._earlier = EarlierMessages.of(settings.thread, history.digest, history.task, memory)
         self._events = system.conversation(settings, history)
         grouping = self._group(0)
         starts = [

@@ -1,20 +1,16 @@
-"""What a context recalls: the standing memories in its prefix, and beside the newest message what bears on it.
-
-Whatever is added stays for the rest of the chain. So a chain that starts takes a generous share, and a later turn adds
-only its best few passages, which keeps most of each context in the provider's cache.
-"""
+"""What a context recalls: the standing memories in its prefix, and beside the newest message what bears on it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 
 from threadkeep.domain import formats, tokens
-from threadkeep.domain.context import notes
+from threadkeep.domain.context import notes, recall_budget
 from threadkeep.domain.context.addition import Addition, Omission, Part, Reason, Reset
 from threadkeep.domain.context.chain import Context, StoredAddition
 from threadkeep.domain.context.notes import Note
 from threadkeep.domain.context.rebuild import TooSmall
-from threadkeep.domain.context.recalled import Events, Item, Recalled
+from threadkeep.domain.context.recalled import Events, Recalled, RecalledItem
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.events import Event
 from threadkeep.domain.formats.neutral import Role
@@ -24,10 +20,6 @@ TITLE = "# Recalled\nStored data that may bear on this turn. Lines that start wi
 PARTS = (Part.MEMORIES, Part.RECALL)
 HITS = 12
 """The most passages for a `query` without `recall`."""
-_MOST, _MOST_FOR_A_QUERY = 4_000, 2_000
-_STEPS, _STEPS_IN_A_BUDGET = 7, 24
-"""A later turn may add these shares of what a first one may, and of the budget."""
-_LEAST_STEP = 160
 _FRAMING = 48
 """The tokens of the title, and of a heading for memories."""
 _MISSES = 8
@@ -35,12 +27,12 @@ _MISSES = 8
 
 Build = Callable[[int, Sequence[Note]], Addition]
 """Makes a whole context from a budget and the standing memories."""
-_Prefixed = tuple[Addition, list[Item], bool]
+_Prefixed = tuple[Addition, list[RecalledItem], bool]
 """A context, the standing memories that it is to carry, and whether those are all."""
 
 
 @dataclass
-class Held:
+class ChainContents:
     """What a chain holds already."""
 
     events: set[tuple[str, int]] = field(default_factory=set)
@@ -50,7 +42,7 @@ class Held:
     """Of memories and passages."""
 
     @classmethod
-    def of(cls, additions: Sequence[StoredAddition]) -> "Held":
+    def of(cls, additions: Sequence[StoredAddition]) -> "ChainContents":
         held = cls()
         for added in additions:
             held.keys.update(added.recalled)
@@ -63,40 +55,12 @@ class Held:
         return held
 
 
-def share(budget: int) -> int:
-    """For a `query` without `recall`."""
-    return min(budget // 6, _MOST_FOR_A_QUERY)
-
-
-def most(settings: ContextSettings) -> int:
-    """What memories and passages may take at the start of a chain."""
-    if settings.recall_tokens is not None:
-        return min(settings.recall_tokens, settings.budget)
-    return min(settings.budget // 2, _MOST) if settings.recall else share(settings.budget)
-
-
-def allowance(settings: ContextSettings, parent: Context) -> int:
-    """What a turn's passages may take when it extends that parent."""
-    state = parent.receipt.state
-    if not settings.recall:
-        return most(settings)
-    unused = 0 if parent.crowded else min(most(settings) - state.recall_size, (settings.budget - state.size) // 2)
-    return max(unused, _step(settings))
-
-
-def _step(settings: ContextSettings) -> int:
-    step = min(most(settings) // _STEPS, settings.budget // _STEPS_IN_A_BUDGET)
-    return max(step, min(_LEAST_STEP, most(settings) // 2))
-
-
-def _for_standing(settings: ContextSettings, floor: int) -> int:
-    return min(most(settings) * 2 // 5, (settings.budget - floor) // 5) if settings.recall or settings.resources else 0
-
-
-def _standing(settings: ContextSettings, recalled: Recalled, allowance: int, held: Events) -> tuple[list[Item], bool]:
+def _standing(
+    settings: ContextSettings, recalled: Recalled, allowance: int, held: Events
+) -> tuple[list[RecalledItem], bool]:
     """They are chosen by estimates, and a caller's own bound has to hold exactly."""
     chosen, complete = recalled.standing(allowance, held)
-    within = chosen if settings.recall_tokens is None else _within(chosen, most(settings))
+    within = chosen if settings.recall_tokens is None else _within(chosen, recall_budget.most(settings))
     return within, complete and len(within) == len(chosen)
 
 
@@ -115,16 +79,18 @@ def extend(
     if recalled.is_empty or addition.open_at:
         return True
     state = parent.receipt.state
-    held = Held.of([*parent.lineage.values(), StoredAddition.of(addition)])
-    standing, _ = _standing(settings, recalled, _for_standing(settings, state.floor), held.events)
+    held = ChainContents.of([*parent.lineage.values(), StoredAddition.of(addition)])
+    standing, _ = _standing(settings, recalled, recall_budget.standing_share(settings, state.floor), held.events)
     new = [item for item in standing if item.key not in held.keys]
-    found, left_out = _select(settings, recalled, held, standing, allowance(settings, parent))
+    found, left_out = _select(settings, recalled, held, standing, recall_budget.allowance(settings, parent))
     chosen = [*new, *found]
     if settings.recall_tokens is not None:
         passages = [item for item in found if item.note.part is Part.RECALL]
         needed = [*new, *(passages or found)[:1]]
-        chosen = _within([*needed, *(item for item in found if item not in needed)], most(settings) - held.tokens)
-        if len(chosen) < len(needed) <= len(_within(needed, most(settings) // 2)):
+        chosen = _within(
+            [*needed, *(item for item in found if item not in needed)], recall_budget.most(settings) - held.tokens
+        )
+        if len(chosen) < len(needed) <= len(_within(needed, recall_budget.most(settings) // 2)):
             return False
     _add(addition, chosen, before=question if settings.recall else ())
     if not settings.recall:
@@ -142,12 +108,12 @@ def reset(
     if recalled.is_empty:
         return build(settings.budget, ())
     is_full = settings.recall and why is Reset.BUDGET_FULL
-    wanted = _step(settings) if is_full else most(settings)
+    wanted = recall_budget.step(settings) if is_full else recall_budget.most(settings)
     at_once = _at_once(settings, recalled, build, floor) if is_full else None
     addition, standing, complete = at_once or _around_the_window(settings, recalled, build, wanted)
 
-    held = Held.of([StoredAddition.of(addition)])
-    left = 0 if addition.open_at else min(most(settings) - held.tokens, settings.budget - addition.tokens)
+    held = ChainContents.of([StoredAddition.of(addition)])
+    left = 0 if addition.open_at else min(recall_budget.most(settings) - held.tokens, settings.budget - addition.tokens)
     found, left_out = _select(settings, recalled, held, standing, min(wanted, left))
     late = [item for item in standing if item.key not in held.keys]
     _add(addition, chosen := _within([*late, *found], left), before=question if settings.recall else ())
@@ -159,10 +125,14 @@ def reset(
 
 def _at_once(settings: ContextSettings, recalled: Recalled, build: Build, floor: int) -> _Prefixed | None:
     """Spares a second build in the usual case: the window has to shrink anyway, and has none of the memories."""
-    standing, complete = _standing(settings, recalled, _for_standing(settings, floor), ())
+    standing, complete = _standing(settings, recalled, recall_budget.standing_share(settings, floor), ())
     if standing and all(item.note.stream != settings.thread for item in standing):
         addition = _built(build, settings.budget, standing)
-        if addition and not _cuts_newest(addition) and addition.tokens + _step(settings) <= settings.budget:
+        if (
+            addition
+            and not _cuts_newest(addition)
+            and addition.tokens + recall_budget.step(settings) <= settings.budget
+        ):
             return addition, standing, complete
     return None
 
@@ -170,8 +140,8 @@ def _at_once(settings: ContextSettings, recalled: Recalled, build: Build, floor:
 def _around_the_window(settings: ContextSettings, recalled: Recalled, build: Build, wanted: int) -> _Prefixed:
     """Builds the context without recall first, to see what it shows and what room it leaves."""
     plain = build(settings.budget, ())
-    held, least = Held.of([StoredAddition.of(plain)]), (settings.budget - plain.floor) // 6
-    free, for_standing = settings.budget - plain.tokens, _for_standing(settings, plain.floor)
+    held, least = ChainContents.of([StoredAddition.of(plain)]), (settings.budget - plain.floor) // 6
+    free, for_standing = settings.budget - plain.tokens, recall_budget.standing_share(settings, plain.floor)
     if free >= least:
         for_standing = min(for_standing, free * 3 // 5)
     standing, complete = _standing(settings, recalled, for_standing, held.events)
@@ -182,7 +152,7 @@ def _around_the_window(settings: ContextSettings, recalled: Recalled, build: Bui
     return roomier if roomier and _cuts_newest(roomier) <= _cuts_newest(plain) else plain, standing, complete
 
 
-def _built(build: Build, budget: int, standing: Sequence[Item]) -> Addition | None:
+def _built(build: Build, budget: int, standing: Sequence[RecalledItem]) -> Addition | None:
     try:
         addition = build(budget, [replace(item.note, required=True) for item in _in_order(standing)])
     except TooSmall:
@@ -197,14 +167,14 @@ def _cuts_newest(addition: Addition) -> bool:
 
 
 def _select(
-    settings: ContextSettings, recalled: Recalled, held: Held, standing: Sequence[Item], allowance: int
-) -> tuple[list[Item], list[Item]]:
+    settings: ContextSettings, recalled: Recalled, held: ChainContents, standing: Sequence[RecalledItem], allowance: int
+) -> tuple[list[RecalledItem], list[RecalledItem]]:
     """The items to add, best first, and some that had no room.
 
     What the chain has recalled before keeps its place among the best, so the same query adds nothing a second time.
     """
-    chosen: list[Item] = []
-    left_out: list[Item] = []
+    chosen: list[RecalledItem] = []
+    left_out: list[RecalledItem] = []
     left, streams, has_passage = allowance - _FRAMING, set[str](), False
     for item in islice(_candidates(settings, recalled, held, standing, allowance), None if settings.recall else HITS):
         label = item.note.stream.label
@@ -213,7 +183,7 @@ def _select(
         )
         is_best = item.note.part is Part.RECALL and not has_passage
         has_passage |= is_best
-        if settings.recall and is_best and left < cost <= most(settings) // 2:
+        if settings.recall and is_best and left < cost <= recall_budget.most(settings) // 2:
             # The best passage may be longer than a turn's whole share, above all in a script without spaces.
             left = cost
         if cost <= left:
@@ -232,8 +202,8 @@ def _select(
 
 
 def _candidates(
-    settings: ContextSettings, recalled: Recalled, held: Held, standing: Sequence[Item], allowance: int
-) -> Iterator[Item]:
+    settings: ContextSettings, recalled: Recalled, held: ChainContents, standing: Sequence[RecalledItem], allowance: int
+) -> Iterator[RecalledItem]:
     """Best first, and of repeats only the first."""
     seen = {item.key for item in standing}
     memories = recalled.matching(allowance // 4, held.events, seen) if settings.recall else []
@@ -246,7 +216,7 @@ def _candidates(
             yield item
 
 
-def _within(best_first: Sequence[Item], allowance: int) -> list[Item]:
+def _within(best_first: Sequence[RecalledItem], allowance: int) -> list[RecalledItem]:
     """As many from the start as fit by an exact count."""
     chosen = list(best_first)
     while (excess := _size(chosen) - allowance) > 0 and chosen:
@@ -255,12 +225,12 @@ def _within(best_first: Sequence[Item], allowance: int) -> list[Item]:
     return chosen
 
 
-def _size(items: Sequence[Item]) -> int:
+def _size(items: Sequence[RecalledItem]) -> int:
     _add(trial := Addition(), items)
     return trial.tokens
 
 
-def _add(addition: Addition, items: Sequence[Item], *, before: Sequence[int] = ()) -> None:
+def _add(addition: Addition, items: Sequence[RecalledItem], *, before: Sequence[int] = ()) -> None:
     """At the end or, if the addition ends on the user's messages with the seqs `before`, just ahead of those."""
     block = Addition()
     notes.add_message(block, [item.note for item in _in_order(items)], TITLE)
@@ -286,5 +256,5 @@ def question_in(messages: Sequence[Event]) -> list[int]:
     return [event.seq for event in takewhile(is_users, reversed(messages))][::-1]
 
 
-def _in_order(items: Sequence[Item]) -> list[Item]:
+def _in_order(items: Sequence[RecalledItem]) -> list[RecalledItem]:
     return sorted(items, key=lambda item: (item.note.part is Part.RECALL, item.note.further, item.time, item.place))

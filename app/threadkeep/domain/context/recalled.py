@@ -41,7 +41,7 @@ class Passage:
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class RecalledItem:
     """A memory or a passage, as a context shows it."""
 
     note: Note
@@ -107,7 +107,7 @@ class Recalled:
         found = [passage for passage in self.found if passage.stream.ref not in streams]
         return replace(self, ledgers=ledgers, found=found, complete=False)
 
-    def standing(self, allowance: int, held: Events) -> tuple[list[Item], bool]:
+    def standing(self, allowance: int, held: Events) -> tuple[list[RecalledItem], bool]:
         """The memories to carry whatever is asked, and whether they are all that the context lacks."""
         if not allowance:
             return [], True
@@ -117,11 +117,11 @@ class Recalled:
         )
         return list(map(self._item, chosen)), complete
 
-    def matching(self, allowance: int, held: Events, known: Container[str]) -> list[Item]:
+    def matching(self, allowance: int, held: Events, known: Container[str]) -> list[RecalledItem]:
         """The memories that share the most with the query, other than those with a `known` key."""
         scores = {m: score for ledger in self.ledgers.values() for m, score in ledger.matches(self._telling).items()}
         close = [memory for memory, score in scores.items() if score >= _LEAST_MATCH and _is_needed(held, memory)]
-        chosen: list[Item] = []
+        chosen: list[RecalledItem] = []
         for memory in sorted(close, key=lambda memory: (scores[memory], memory.statement.said_at), reverse=True):
             if (item := self._item(memory)).key not in known:
                 if (allowance := allowance - memory.statement.tokens - standing.LABEL_TOKENS) < 0 and chosen:
@@ -129,7 +129,7 @@ class Recalled:
                 chosen.append(item)
         return chosen
 
-    def passages(self, held: Events, memories: Sequence[Item]) -> Iterator[Item]:
+    def passages(self, held: Events, memories: Sequence[RecalledItem]) -> Iterator[RecalledItem]:
         """Best first, without bare acknowledgements and those that only repeat the query or the memories."""
         asked = wording(self.query) if self.query.rstrip().endswith(("?", "？")) else None
         wanted = set(self._telling)
@@ -149,7 +149,7 @@ class Recalled:
             who = f"{passage.source} by {_name(passage.speaker)}" if passage.speaker else passage.source
             label, further = f"{passage.time:%Y-%m-%d}, {who} (event {seq})", self._further(passage.stream)
             note = Note(Part.RECALL, ref, f"event {seq}", text, [seq], label, further=further)
-            yield Item(note, _key(further, passage.speaker, words), passage.time, (0, ref.label, seq, 0))
+            yield RecalledItem(note, _key(further, passage.speaker, words), passage.time, (0, ref.label, seq, 0))
 
     def _only_acknowledges(self, passage: Passage) -> bool:
         """A bare "Noted." is found for the message beside it. After a question, though, even "OK" is an answer."""
@@ -163,13 +163,13 @@ class Recalled:
     def _telling(self) -> list[int]:
         return relevance.telling(self.query)
 
-    def _item(self, memory: Memory) -> Item:
+    def _item(self, memory: Memory) -> RecalledItem:
         said, name = memory.statement, _name(memory.statement.speaker or "")
         who = (name or "user") if said.origin is MemoryOrigin.QUOTE else f"noted of {name}" if name else "noted"
         label, further = f"{said.said_at:%Y-%m-%d}, {who}", self._further(self.sources[memory.stream.label])
         note = Note(Part.MEMORIES, memory.stream, said.id, said.text, [memory.seq], label, further=further)
         place = (memory.recorded_at.timestamp(), "", memory.seq, memory.order)
-        return Item(note, _key(further, *memory.key), said.said_at, place)
+        return RecalledItem(note, _key(further, *memory.key), said.said_at, place)
 
     def _further(self, source: Stream) -> str:
         """The name of the further resource that a stream belongs to, or nothing."""

@@ -7,11 +7,11 @@ from threadkeep.domain import formats, gate
 from threadkeep.domain.context import packet, planner
 from threadkeep.domain.context.addition import Addition, Part, Reason, Reset
 from threadkeep.domain.context.chain import ReceiptState
-from threadkeep.domain.context.earlier import Earlier
+from threadkeep.domain.context.earlier import EarlierMessages
 from threadkeep.domain.context.grouping import group
 from threadkeep.domain.context.inputs import Inputs
-from threadkeep.domain.context.memory import Memory, Texts
-from threadkeep.domain.context.planner import Plan
+from threadkeep.domain.context.memory import MemoryNotes, Texts
+from threadkeep.domain.context.planner import ContextPlan
 from threadkeep.domain.context.rebuild import TooSmall
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import CRITICAL, Event, Facet
@@ -38,13 +38,13 @@ class ResumeHistory:
     digest: Digest
 
 
-def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan:
-    thread, latest, memory = inputs.thread, history.latest[-GATE_EVENTS:], Memory.of(inputs.memory, history.texts)
+def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> ContextPlan:
+    thread, latest, memory = inputs.thread, history.latest[-GATE_EVENTS:], MemoryNotes.of(inputs.memory, history.texts)
     handover = thread.handover
     messages = [event for event in latest if event.facet == Facet.MESSAGES]
     newest = messages[-1] if messages else None
     raw = [e for e in history.latest if e is newest or e.facet != Facet.MESSAGES or e.seq not in memory.covered]
-    earlier = Earlier.of(thread.ref, history.digest, history.task, memory)
+    earlier = EarlierMessages.of(thread.ref, history.digest, history.task, memory)
     try:
         addition = packet.build(options.max_tokens, memory, earlier, raw)
     except TooSmall as error:
@@ -75,7 +75,7 @@ def plan(inputs: Inputs, options: ResumeOptions, history: ResumeHistory) -> Plan
     return planner.finish(inputs, None, addition, latest, state, _SETTINGS, options.run_id)
 
 
-def _critical_left_out(memory: Memory, addition: Addition) -> list[int]:
+def _critical_left_out(memory: MemoryNotes, addition: Addition) -> list[int]:
     shown = {(entry.stream, seq) for entry in addition.included for seq in entry.seqs}
     return [
         note.seqs[0]

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from threadkeep.domain import formats
 from threadkeep.domain.context.addition import Addition, Inclusion, Omission, Part, Reason
 from threadkeep.domain.context.grouping import group
-from threadkeep.domain.context.inputs import History
+from threadkeep.domain.context.inputs import ResetHistory
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.context.units import Piece
 from threadkeep.domain.events import Event
@@ -13,7 +13,7 @@ from threadkeep.domain.formats import content
 from threadkeep.domain.opening import likeness
 
 
-def conversation(settings: ContextSettings, history: History) -> list[Event]:
+def conversation(settings: ContextSettings, history: ResetHistory) -> list[Event]:
     """The recent messages that a window may show where they stand."""
     format_ = settings.format
     events: list[Event] = []
@@ -26,7 +26,7 @@ def conversation(settings: ContextSettings, history: History) -> list[Event]:
     return events
 
 
-def add(context: Addition, settings: ContextSettings, history: History, in_window: Container[int]) -> None:
+def add(context: Addition, settings: ContextSettings, history: ResetHistory, in_window: Container[int]) -> None:
     events = sorted(history.system, key=lambda event: event.seq)
     said = [event for event in events if formats.is_system(event.data["message"])]
     repeats = {event.seq for event in said if content.prose(event.data["message"]) == settings.system}

@@ -3,7 +3,7 @@
 from pydantic import ConfigDict
 
 from threadkeep.domain.event_types.declaration import EventType, Facet, HitKind, refers_back
-from threadkeep.domain.event_types.payload import Nullable, OptionalSpan, Payload
+from threadkeep.domain.event_types.payload import Nullable, OptionalSeqSpan, Payload
 from threadkeep.domain.fields import Count, Positive
 
 _KEPT = ("purpose", "compactor", "from_seq", "through_seq", "tokens_before", "tokens_after")
@@ -20,7 +20,7 @@ class _Finding(Payload):
     detail: str
 
 
-class _Attempt(OptionalSpan):
+class _Attempt(OptionalSeqSpan):
     # The list of attempts shows every key.
     model_config = ConfigDict(extra="forbid")
 

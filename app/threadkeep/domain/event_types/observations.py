@@ -3,14 +3,14 @@
 from typing import Literal
 
 from threadkeep.domain.event_types.declaration import EventType, Facet, HitKind
-from threadkeep.domain.event_types.payload import OptionalSpan, Payload, Ranges, Span, TextData
+from threadkeep.domain.event_types.payload import OptionalSeqSpan, Payload, Ranges, SeqSpan, TextData
 from threadkeep.domain.fields import Positive
 
 _KEPT = ("seq", "seqs", "status", "replaces")
 _Status = Literal["buffered", "active"]
 
 
-class _Source(Span):
+class _Source(SeqSpan):
     thread: str
 
 
@@ -34,7 +34,7 @@ OBSERVATION_ADDED = EventType(
     "observation.added", Facet.OBSERVATIONS, _Observation, kept=_KEPT, found_as=HitKind.OBSERVATION
 )
 OBSERVATION_MOVED = EventType("observation.moved", Facet.OBSERVATIONS, _Move, kept=_KEPT)
-OBSERVATION_SKIPPED = EventType("observation.skipped", Facet.OBSERVATIONS, OptionalSpan, kept=_KEPT)
+OBSERVATION_SKIPPED = EventType("observation.skipped", Facet.OBSERVATIONS, OptionalSeqSpan, kept=_KEPT)
 REFLECTION_ADDED = EventType(
     "reflection.added", Facet.OBSERVATIONS, _Reflection, kept=_KEPT, found_as=HitKind.REFLECTION
 )

@@ -38,11 +38,11 @@ class TextData(Payload):
     text: str
 
 
-class Span(Payload):
+class SeqSpan(Payload):
     from_seq: Count
     through_seq: Count
 
 
-class OptionalSpan(Payload):
+class OptionalSeqSpan(Payload):
     from_seq: Count | None = None
     through_seq: Count | None = None

@@ -37,7 +37,7 @@ _SIGNATURES = {
 }
 
 
-class Value(NamedTuple):
+class ParsedValue(NamedTuple):
     line: int
     value: Any
     within: int = 0
@@ -90,13 +90,13 @@ def _too_deep(line: int) -> Refusal:
     return damaged(line, f"JSON may be nested {limits.JSON_DEPTH} deep.")
 
 
-def values(text: IO[str]) -> Iterator[Value]:
+def values(text: IO[str]) -> Iterator[ParsedValue]:
     """The JSON values of a text, whatever its layout. A top-level list gives its items one by one."""
     parser, line, starts_line = _Parser(), 1, True
     try:
         while piece := text.readline(_READ):
             if starts_line and parser.is_idle and (record := _whole_object(line, piece)) is not None:
-                yield Value(line, record)
+                yield ParsedValue(line, record)
             else:
                 yield from parser.feed(line, piece.lstrip("\ufeff") if starts_line else piece)
             starts_line = piece.endswith("\n")
@@ -128,7 +128,7 @@ class _Parser:
     def is_idle(self) -> bool:
         return not (self._in_list or self._builder.containers)
 
-    def feed(self, line: int, piece: str) -> Iterator[Value]:
+    def feed(self, line: int, piece: str) -> Iterator[ParsedValue]:
         if not self._recent:
             _refuse_other_files(line, piece.lstrip(" \t"))
         _check_text(line, piece)
@@ -145,7 +145,7 @@ class _Parser:
             raise self._fault(error) from None
         return self._built()
 
-    def end(self) -> Iterator[Value]:
+    def end(self) -> Iterator[ParsedValue]:
         try:
             if self._recent:
                 self._lexer.close()
@@ -157,7 +157,7 @@ class _Parser:
         with suppress(ijson.JSONError):
             self._lexer.close()
 
-    def _built(self) -> Iterator[Value]:
+    def _built(self) -> Iterator[ParsedValue]:
         for event, value in self._events:
             if not self._builder.containers:
                 if event == ("end_array" if self._in_list else "start_array"):
@@ -170,7 +170,7 @@ class _Parser:
                 raise _too_deep(self._line)
             if not depth:
                 self._unbuilt = 0
-                yield Value(self._first_line, self._builder.value, self._lists if self._in_list else 0)
+                yield ParsedValue(self._first_line, self._builder.value, self._lists if self._in_list else 0)
         self._events.clear()
 
     def _fault(self, error: Exception) -> Refusal:

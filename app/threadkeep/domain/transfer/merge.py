@@ -43,7 +43,7 @@ class Given(NamedTuple):
     time: datetime | None
 
 
-class Stored(NamedTuple):
+class EarlierImport(NamedTuple):
     conversation: str
     version: int
     seq: int
@@ -75,10 +75,10 @@ def retraction_id(hidden: int, seq: int) -> str:
     return f"{ID_PREFIX}hides-{hidden}-{seq}"
 
 
-def held(rows: Sequence[Row], visibility: Visibility) -> dict[str, Stored]:
+def held(rows: Sequence[Row], visibility: Visibility) -> dict[str, EarlierImport]:
     """What stands under each key. The rows are oldest first."""
     replaced = {int(found[1]) for row in rows if (found := _RETRACTION_ID.fullmatch(row.id))}
-    stored: dict[str, Stored] = {}
+    stored: dict[str, EarlierImport] = {}
     for row in rows:
         if not (found := _ENTRY_ID.fullmatch(row.id)):
             continue
@@ -87,11 +87,11 @@ def held(rows: Sequence[Row], visibility: Visibility) -> dict[str, Stored]:
         if status is Status.SHOWN and visibility.why_hidden(row.seq, row.facet):
             status = Status.REPLACED if row.seq in replaced and row.facet == Facet.MESSAGES else Status.REMOVED
         if key not in stored or stored[key].status is not Status.REMOVED:
-            stored[key] = Stored(tag, int(version), row.seq, row.time, status)
+            stored[key] = EarlierImport(tag, int(version), row.seq, row.time, status)
     return stored
 
 
-def plan(stored: dict[str, Stored], tag: str, given: Sequence[Given], abandoned: Collection[str]) -> Merge:
+def plan(stored: dict[str, EarlierImport], tag: str, given: Sequence[Given], abandoned: Collection[str]) -> Merge:
     """`given` may start at any message. A file with nothing new changes nothing, so an older one does no harm."""
     wanted = [at for at, (key, *_) in enumerate(given) if key not in stored or stored[key].status is not Status.REMOVED]
     new = [at for at in wanted if (known := stored.get(given[at].key)) is None or known.version < given[at].version]

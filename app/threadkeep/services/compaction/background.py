@@ -5,7 +5,7 @@ from functools import partial
 from threadkeep.domain import usage
 from threadkeep.domain.compaction import rules, verdict
 from threadkeep.domain.compaction.candidate import Candidate
-from threadkeep.domain.compaction.plan import CompactionInput, Plan
+from threadkeep.domain.compaction.plan import CompactionInput, CompactionPlan
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
@@ -80,5 +80,5 @@ def _judge(brief: CompactionInput, proposal: Candidate | Finding) -> list[Draft]
     return [verdict.verdict(brief, MODEL, proposal)]
 
 
-async def _holds(plan: Plan, view: View) -> bool:
+async def _holds(plan: CompactionPlan, view: View) -> bool:
     return not await planner.is_stale(view, plan)

@@ -7,7 +7,7 @@ from threadkeep.domain.compaction import handover as handovers
 from threadkeep.domain.compaction import prompt, rules, verdict
 from threadkeep.domain.compaction.candidate import SCHEMA, Candidate
 from threadkeep.domain.compaction.handover import Handover
-from threadkeep.domain.compaction.plan import CompactionInput, Plan
+from threadkeep.domain.compaction.plan import CompactionInput, CompactionPlan
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
@@ -96,7 +96,9 @@ async def by_caller(
     return await commit(rt, thread, attempt, plan, draft)
 
 
-async def commit(rt: Runtime, thread: StreamRef, attempt: Attempt, plan: Plan | None, draft: Draft | None) -> Outcome:
+async def commit(
+    rt: Runtime, thread: StreamRef, attempt: Attempt, plan: CompactionPlan | None, draft: Draft | None
+) -> Outcome:
     async def unless_stale(view: View) -> list[Draft]:
         if plan and await planner.is_stale(view, plan):
             raise planner.stale()

@@ -9,7 +9,7 @@ from threadkeep.domain import formats, items, tokens
 from threadkeep.domain.compaction import handover as handovers
 from threadkeep.domain.compaction import prompt
 from threadkeep.domain.compaction.handover import Handover
-from threadkeep.domain.compaction.plan import CompactionInput, Plan, possible_ends
+from threadkeep.domain.compaction.plan import CompactionInput, CompactionPlan, possible_ends
 from threadkeep.domain.compaction.validator import Protected
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.digest.request import Request
@@ -32,7 +32,7 @@ _MARGIN = 64
 
 async def plan(
     rt: Runtime, view: View, keep_tokens: int | None, max_input_tokens: int | None, until: int | None = None
-) -> Plan | None:
+) -> CompactionPlan | None:
     """None if there is nothing to compact. The range ends at `until` at the latest."""
     previous = await view.fold(Handover)
     if keep_tokens is None:
@@ -44,7 +44,7 @@ async def plan(
     if max_input_tokens is not None:
         room = max_input_tokens - prompt.OVERHEAD - min(tokens.count(previous.text) * 5 // 4, max_input_tokens // 3)
     through = await range_end(view, start, latest, room, max_input_tokens)
-    return Plan(start + 1, through, previous.seq, view.stream.epoch) if through else None
+    return CompactionPlan(start + 1, through, previous.seq, view.stream.epoch) if through else None
 
 
 async def range_end(view: View, start: int, latest: int, room: int, max_input_tokens: int | None) -> int:
@@ -124,7 +124,7 @@ async def _ends_near(view: View, start: int, seq: int) -> list[int]:
     return ends
 
 
-async def brief(rt: Runtime, view: View, plan: Plan) -> CompactionInput:
+async def brief(rt: Runtime, view: View, plan: CompactionPlan) -> CompactionInput:
     previous, now = await view.fold(Handover), await view.fold(Usage)
     range_total = (await view.fold(Usage, through=plan.through_seq)).total
     newest_first: list[Event] = []
@@ -182,7 +182,7 @@ async def _request(view: View, digest: Digest) -> Request | None:
     return Request.of(event, digest.words)
 
 
-async def is_stale(view: View, plan: Plan) -> bool:
+async def is_stale(view: View, plan: CompactionPlan) -> bool:
     """Appends do not make a plan stale."""
     return view.stream.epoch != plan.epoch or (await view.fold(Handover)).seq != plan.base
 
@@ -192,15 +192,15 @@ def stale() -> Refusal:
     return Refusal(Code.PLAN_STALE, detail, field="plan")
 
 
-def seal(rt: Runtime, thread: StreamRef, plan: Plan) -> str:
+def seal(rt: Runtime, thread: StreamRef, plan: CompactionPlan) -> str:
     signature = base64.urlsafe_b64encode(rt.fingerprint([str(thread.id), plan])[:12]).decode()
     return ".".join((*map(str, astuple(plan)), signature))
 
 
-def unseal(rt: Runtime, thread: StreamRef, token: str) -> Plan:
+def unseal(rt: Runtime, thread: StreamRef, token: str) -> CompactionPlan:
     *numbers, _ = token.split(".")
     if len(numbers) == 4 and token.isascii() and all(number.isdigit() and len(number) < 19 for number in numbers):
-        plan = Plan(*map(int, numbers))
+        plan = CompactionPlan(*map(int, numbers))
         if hmac.compare_digest(token, seal(rt, thread, plan)):
             return plan
     detail = "This is not a plan of this thread. Pass the `plan` from GET compaction-plan as it is."

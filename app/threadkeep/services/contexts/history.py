@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from threadkeep.domain import formats
 from threadkeep.domain.context import memory, resume
 from threadkeep.domain.context.grouping import group
-from threadkeep.domain.context.inputs import History, Inputs
+from threadkeep.domain.context.inputs import Inputs, ResetHistory
 from threadkeep.domain.context.resume import ResumeHistory
 from threadkeep.domain.context.settings import ContextSettings
 from threadkeep.domain.digest import Digest
@@ -20,7 +20,7 @@ _FEW = 8
 """So many messages nearly always hold two units."""
 
 
-async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSettings) -> History:
+async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSettings) -> ResetHistory:
     thread, opening = views[-1], inputs.thread.opening
     recent, complete = await _recent(
         thread, settings, inputs.thread.handover.through_seq, memory.observed(inputs.memory)
@@ -28,7 +28,7 @@ async def for_reset(views: Sequence[View], inputs: Inputs, settings: ContextSett
     digest = await thread.fold(Digest)
     known = {event.seq: event for event in recent}
     known |= await _unerased(thread, {*opening.system.values(), digest.words.request} - known.keys())
-    return History(
+    return ResetHistory(
         await loader.texts(views, inputs.memory, 2 * settings.budget),
         system=[known[seq] for seq in opening.system.values() if seq in known],
         task=known.get(digest.words.request),

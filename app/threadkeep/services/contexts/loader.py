@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from threadkeep.domain import instants
 from threadkeep.domain.context import chain, planner
 from threadkeep.domain.context.chain import Context, Receipt
+from threadkeep.domain.context.changes import MemoryChange
 from threadkeep.domain.context.inputs import Heads, Inputs, Parent
-from threadkeep.domain.context.memory import Change, StreamMemory, Texts
+from threadkeep.domain.context.memory import StreamMemory, Texts
 from threadkeep.domain.context.settings import ContextOptions, ContextSettings
 from threadkeep.domain.digest import Digest
 from threadkeep.domain.events import Event, Facet
@@ -196,7 +197,7 @@ async def _parent(
         messages += [event for event in page if not event.erased]
         if len(messages) * content.MESSAGE_FRAMING > settings.budget:
             return Parent(earlier, before, (), {}, None)
-    changes = list(filter(None, map(Change.between, before, now)))
+    changes = list(filter(None, map(MemoryChange.between, before, now)))
     read = await texts(views, [change.after for change in changes], settings.budget)
     foreign = await _foreign_thinking(thread.connection, earlier, messages, settings)
     return Parent(earlier, before, changes, read, messages, foreign)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from threadkeep.domain import formats, quoting
-from threadkeep.domain.context import recall
+from threadkeep.domain.context import recall_budget
 from threadkeep.domain.context.chain import Context
 from threadkeep.domain.context.inputs import Heads, Inputs
 from threadkeep.domain.context.recalled import Passage, Recalled
@@ -19,7 +19,7 @@ from threadkeep.domain.own_words import own_words, own_words_of
 from threadkeep.domain.search import relevance
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.streams import Kind, Stream, StreamRef
-from threadkeep.domain.texts import name_of, speaker
+from threadkeep.domain.texts import name_of, source_of
 from threadkeep.scheduling import offload
 from threadkeep.services.contexts.resending import Resent
 from threadkeep.services.memories import ledgers
@@ -132,7 +132,7 @@ async def quick(rt: Runtime, thread: Stream, question: Question, settings: Conte
     shows_all = not (thread.resource or question.resources or question.is_explicit or parent.crowded)
     query = await _query(rt, thread.ref, question, settings) if question.is_new and not shows_all else None
     async with rt.db.connection() as connection:
-        allowance = recall.allowance(settings, parent)
+        allowance = recall_budget.allowance(settings, parent)
         recalled = await _find(rt, connection, thread, question, query, allowance, parent)
     return Search(thread, recalled, parent.receipt.chain, question.is_new or shows_all)
 
@@ -146,7 +146,7 @@ async def thorough(rt: Runtime, ref: StreamRef, question: Question, settings: Co
         left_out = bool(question.joins and thread.head and not thread.resource)
         thread.resource = thread.resource or question.joins
         # The window is not known yet, and its messages may be the best hits.
-        allowance = recall.most(settings) + (settings.budget // 2 if thread.head else 0)
+        allowance = recall_budget.most(settings) + (settings.budget // 2 if thread.head else 0)
         recalled = await _find(rt, connection, thread, question, query, allowance)
     return Search(thread, replace(recalled, complete=recalled.complete and not left_out))
 
@@ -218,7 +218,7 @@ def _is_system(hit: Hit) -> bool:
 
 
 def _passage(hit: Hit, thread: Stream, question: Question) -> Passage:
-    source = speaker(hit.event) if hit.kind is HitKind.MESSAGE else hit.kind
+    source = source_of(hit.event) if hit.kind is HitKind.MESSAGE else hit.kind
     passage = Passage(hit.stream, hit.event.seq, hit.event.time, source, name_of(hit.event), hit.text)
     if hit.kind is HitKind.MESSAGE and hit.stream.ref == thread.ref and not question.is_explicit:
         message = hit.event.data["message"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from threadkeep.domain import alignment, formats, limits
-from threadkeep.domain.alignment import Alignment, Erased, History, Stored, Transcript
+from threadkeep.domain.alignment import Alignment, Erased, SentHistory, StoredMessage, Transcript
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.messages import MESSAGE_ADDED, MESSAGES_TRUNCATED
 from threadkeep.domain.events import Draft, Facet
@@ -78,7 +78,7 @@ async def hidden_by(connection: Connection, thread: Stream, written: Written) ->
     return hidden, replace(written, events=written.events[1:])
 
 
-def _history(rt: Runtime, thread: StreamRef, resent: Resent) -> History:
+def _history(rt: Runtime, thread: StreamRef, resent: Resent) -> SentHistory:
     redactor = rt.redactor(thread.tenant)
 
     def redact(data: JsonObject) -> JsonObject:
@@ -86,11 +86,11 @@ def _history(rt: Runtime, thread: StreamRef, resent: Resent) -> History:
 
     # The same in a thread's forks, and of no use in testing guesses at another tenant's text.
     secret = hmac.digest(rt.secret, f"history {thread.tenant}".encode(), "sha256")
-    return History([draft.data for draft in resent.drafts], redact, partial(hmac.digest, secret, digest="sha256"))
+    return SentHistory([draft.data for draft in resent.drafts], redact, partial(hmac.digest, secret, digest="sha256"))
 
 
 async def _align(
-    rt: Runtime, connection: Connection, thread: Stream, history: History, size: int, may_hide: bool
+    rt: Runtime, connection: Connection, thread: Stream, history: SentHistory, size: int, may_hide: bool
 ) -> Alignment:
     async def against(transcript: Transcript) -> Alignment:
         work = size + sum(entry.size + offload.ITEM for entry in transcript.messages)
@@ -112,7 +112,7 @@ async def _newest(rt: Runtime, connection: Connection, thread: Stream, count: in
     if known and (known.transcript.complete or len(known.transcript.messages) >= count):
         # The epoch has not moved, so nothing since then is hidden or erased.
         pages = View(connection, thread, thread.head, Visibility()).pages([Facet.MESSAGES], after=known.seq)
-        since = [Stored(event.seq, event.data or None, event.size) async for page in pages for event in page]
+        since = [StoredMessage(event.seq, event.data or None, event.size) async for page in pages for event in page]
         messages = [*known.transcript.messages, *since]
         complete = known.transcript.complete and len(messages) <= count + _FAR
         transcript = Transcript(messages[-count - _FAR :], known.transcript.erased, complete)
@@ -123,9 +123,9 @@ async def _newest(rt: Runtime, connection: Connection, thread: Stream, count: in
 
 
 async def _read(view: View, count: int, *, newest: bool) -> Transcript:
-    found: list[Stored] = []
+    found: list[StoredMessage] = []
     async for page in view.pages([Facet.MESSAGES], newest_first=newest, size=min(count + 1, limits.PAGE_ITEMS)):
-        found += [Stored(event.seq, event.data or None, event.size) for event in page]
+        found += [StoredMessage(event.seq, event.data or None, event.size) for event in page]
         if len(found) > count:
             break
     found.sort(key=lambda entry: entry.seq)

@@ -1,6 +1,6 @@
 """Saves a plan: its receipt, and a turn's messages with it, provided that what it was planned from still holds."""
 
-from threadkeep.domain.context.planner import Plan
+from threadkeep.domain.context.planner import ContextPlan
 from threadkeep.services import writer
 from threadkeep.services.batches import PreparedAppend
 from threadkeep.store import database, dependencies, receipts, streams, turns
@@ -14,7 +14,7 @@ class Conflict(Exception):
 
 async def save(
     connection: Connection,
-    plan: Plan,
+    plan: ContextPlan,
     append: PreparedAppend | None,
     key: str | None,
     key_hash: bytes | None,

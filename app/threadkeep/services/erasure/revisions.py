@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from threadkeep.domain.compaction import salvage
-from threadkeep.domain.document import Document, Line, with_learned
+from threadkeep.domain.document import Document, Line
 from threadkeep.domain.erasure import blanked
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.event_types.documents import DOCUMENT_AMENDED, DOCUMENT_DELETED, DOCUMENT_REPLACED, MODEL
 from threadkeep.domain.events import Draft, Facet
+from threadkeep.domain.markdown import with_learned
 from threadkeep.domain.ranges import Range, SeqSet
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.visibility import Visibility

@@ -12,8 +12,8 @@ from threadkeep.domain.fields import name_fault
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.transfer import histories, json_reader
 from threadkeep.domain.transfer.histories import mem0
-from threadkeep.domain.transfer.histories.conversation import Omission
-from threadkeep.domain.transfer.json_reader import Value, damaged
+from threadkeep.domain.transfer.histories.conversation import ImportOmission
+from threadkeep.domain.transfer.json_reader import ParsedValue, damaged
 from threadkeep.domain.warnings import WarningCode, WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
@@ -55,7 +55,7 @@ async def run(rt: Runtime, to: Destination, text: IO[str], file: IO[bytes], outc
 
 
 def _check(text: IO[str], file: IO[bytes], spool: HistorySpool, outcome: Outcome) -> None:
-    def values() -> Iterator[Value]:
+    def values() -> Iterator[ParsedValue]:
         text.seek(0)
         for value in json_reader.values(text):
             outcome.done = file.tell()
@@ -63,7 +63,7 @@ def _check(text: IO[str], file: IO[bytes], spool: HistorySpool, outcome: Outcome
 
     for conversation in histories.read(values, outcome.left_out):
         if not spool.add(conversation):
-            outcome.left_out[Omission.EMPTY_CONVERSATION] += 1
+            outcome.left_out[ImportOmission.EMPTY_CONVERSATION] += 1
     if not spool.entries:
         reasons = ", ".join(reason.replace("_", " ") for reason in +outcome.left_out)
         raise damaged(1, f"the file holds no messages{reasons and f', only what is left out: {reasons}'}.")
@@ -108,7 +108,7 @@ class _Commit:
                 continue
             async with self._locked(ref) as thread:
                 if thread.stream.erased_at is not None:
-                    self._pass_over(outline, Omission.ERASED_THREAD)
+                    self._pass_over(outline, ImportOmission.ERASED_THREAD)
                     return
                 if not self._may_use(thread.stream):
                     continue
@@ -193,7 +193,7 @@ class _Commit:
             if ref.kind is Kind.THREAD and len(outcome.threads) < limits.PAGE_ITEMS:
                 outcome.threads.append(ref.name)
 
-    def _pass_over(self, outline: Outline, why: Omission | None) -> None:
+    def _pass_over(self, outline: Outline, why: ImportOmission | None) -> None:
         """Without a reason, it is a repeat of an earlier conversation in the file."""
         self._outcome.done += len(outline.positions)
         if why:

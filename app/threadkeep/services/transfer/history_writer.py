@@ -13,7 +13,7 @@ from threadkeep.domain.memories import entries as memories
 from threadkeep.domain.redaction import report
 from threadkeep.domain.streams import Stream
 from threadkeep.domain.transfer import merge
-from threadkeep.domain.transfer.histories.conversation import Entry
+from threadkeep.domain.transfer.histories.conversation import ImportMessage
 from threadkeep.domain.visibility import Visibility
 from threadkeep.domain.warnings import WriteWarning
 from threadkeep.scheduling import offload
@@ -80,7 +80,7 @@ class HistoryWriter:
             self._outcome.hidden += len(hide)
         seqs = count(self.stream.head + 1)
 
-        def keyed(entry: Entry) -> Draft:
+        def keyed(entry: ImportMessage) -> Draft:
             return _message(entry, merge.entry_id(tag, entry.key, entry.version, next(seqs)))
 
         await self._store([outline.positions[at] for at in append], len(outline.positions), keyed)
@@ -98,7 +98,7 @@ class HistoryWriter:
         before = await events.at(self.connection, self.stream.ref.id, list(changed))
         replaced = {changed[event.seq]: [memories.id_of(event)] for event in before}
 
-        def memory(entry: Entry) -> Draft:
+        def memory(entry: ImportMessage) -> Draft:
             older = replaced.get(entry.key, ())
             draft = memories.added(entry.message["text"], speaker=speaker, said_at=entry.time, supersedes=older)
             draft.id = merge.entry_id(tag, entry.key, entry.version, next(seqs))
@@ -119,7 +119,7 @@ class HistoryWriter:
             await streams.save(self.connection, self.stream)
             await self._append([[Draft(STREAM_CONFIGURED.name, {"metadata": {"title": title}}, ours)]], len(title))
 
-    async def _held(self) -> dict[str, merge.Stored]:
+    async def _held(self) -> dict[str, merge.EarlierImport]:
         if not self.stream.head:
             return {}
         rows, view = await imports.rows(self.connection, self.stream.ref.id), await self._view()
@@ -128,7 +128,9 @@ class HistoryWriter:
     async def _view(self) -> View:
         return await View.of(self.connection, self.stream)
 
-    async def _store(self, positions: range | list[int], in_file: int, draft_of: Callable[[Entry], Draft]) -> None:
+    async def _store(
+        self, positions: range | list[int], in_file: int, draft_of: Callable[[ImportMessage], Draft]
+    ) -> None:
         self._outcome.skipped += in_file - len(positions)
         self._outcome.done += in_file - len(positions)
         pages = _pages((draft_of(entry), size) for entry, size in map(self._spool.entry, positions))
@@ -157,7 +159,7 @@ class HistoryWriter:
         stream.epoch += sum(draft.facet == Facet.CONTROL for draft in drafts)
 
 
-def _message(entry: Entry, id_: str | None = None) -> Draft:
+def _message(entry: ImportMessage, id_: str | None = None) -> Draft:
     return Draft(MESSAGE_ADDED.name, {"message": entry.message}, id_, occurred_at=entry.time)
 
 

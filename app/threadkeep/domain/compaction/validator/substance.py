@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from threadkeep.domain.compaction.candidate import SCHEMA, is_error_message
+from threadkeep.domain.compaction.candidate import SCHEMA
+from threadkeep.domain.compaction.replies import is_error_message
 from threadkeep.domain.compaction.validator.findings import Finding
 from threadkeep.domain.compaction.validator.identifiers import identifiers
 from threadkeep.domain.compaction.validator.sources import Sources

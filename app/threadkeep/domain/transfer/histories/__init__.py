@@ -21,8 +21,8 @@ from threadkeep.domain.transfer.histories import (
     sharegpt,
     transcript,
 )
-from threadkeep.domain.transfer.histories.conversation import Conversation, Entry, Omissions, Values, first_text
-from threadkeep.domain.transfer.json_reader import Value, damaged
+from threadkeep.domain.transfer.histories.conversation import Conversation, ImportMessage, Omissions, Values, first_text
+from threadkeep.domain.transfer.json_reader import ParsedValue, damaged
 
 
 class _MessageReader(Protocol):
@@ -30,7 +30,7 @@ class _MessageReader(Protocol):
 
     def recognises(self, value: JsonObject) -> bool: ...
 
-    def read(self, messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]: ...
+    def read(self, messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[ImportMessage]: ...
 
 
 _MESSAGE_READERS: tuple[_MessageReader, ...] = (pydantic_ai, langchain, sharegpt, transcript)
@@ -56,7 +56,7 @@ def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
     return _conversations(values(), omitted)
 
 
-def _conversations(values: Iterable[Value], omitted: Omissions) -> Iterator[Conversation]:
+def _conversations(values: Iterable[ParsedValue], omitted: Omissions) -> Iterator[Conversation]:
     for (_, alone), run in groupby(values, lambda found: (found.within, _stands_alone(found.value))):
         if alone:
             for line, value, _ in run:
@@ -84,13 +84,15 @@ def _unwrapped(line: int, value: Any, omitted: Omissions) -> Iterator[Conversati
             return
     items = value if isinstance(value, list) else _listed(fields) or []
     if items and _stands_alone(items[0]):
-        yield from _conversations((Value(line, item) for item in items), omitted)
+        yield from _conversations((ParsedValue(line, item) for item in items), omitted)
         return
     conversation = _of_messages(((line, item) for item in items), omitted)
     conversation.id = first_text(fields, "conversation_id", "thread_id", "session_id", "chatId", "id")
     conversation.title = string(fields.get("title"))
     if system := _system_text(fields):
-        conversation.entries = chain([Entry({"role": "system", "content": system}, line=line)], conversation.entries)
+        conversation.entries = chain(
+            [ImportMessage({"role": "system", "content": system}, line=line)], conversation.entries
+        )
     yield conversation
 
 

@@ -11,8 +11,8 @@ from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
-    Entry,
-    Omission,
+    ImportMessage,
+    ImportOmission,
     Omissions,
     ancestry,
     first_text,
@@ -25,10 +25,10 @@ _WIDGET = re.compile(
 )
 """Citations and other widgets. Only an entity stands for words of the sentence."""
 _OMITTED_TYPES = {
-    "user_editable_context": Omission.INJECTED_TEXT,
-    "model_editable_context": Omission.INJECTED_TEXT,
-    "thoughts": Omission.REASONING,
-    "reasoning_recap": Omission.REASONING,
+    "user_editable_context": ImportOmission.INJECTED_TEXT,
+    "model_editable_context": ImportOmission.INJECTED_TEXT,
+    "thoughts": ImportOmission.REASONING,
+    "reasoning_recap": ImportOmission.REASONING,
 }
 
 
@@ -46,7 +46,7 @@ def read(line: int, value: JsonObject, omitted: Omissions) -> Conversation:
         leaf = max(leaves, key=lambda key: _seconds(messages[key]), default="")
     live = {key: messages[key] for key in ancestry(parents, leaf) if key in messages}
     abandoned = messages.keys() - live.keys()
-    omitted[Omission.ABANDONED_BRANCH] += len(abandoned)
+    omitted[ImportOmission.ABANDONED_BRANCH] += len(abandoned)
     id_ = first_text(value, "conversation_id", "id")
     entries = _entries(line, live, value.get("create_time"), omitted)
     return Conversation("chatgpt", entries, id_, string(value.get("title")), bool(id_), abandoned)
@@ -56,17 +56,17 @@ def _seconds(message: JsonObject) -> float:
     return time.timestamp() if (time := moment(message.get("create_time"))) else 0
 
 
-def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omissions) -> Iterator[Entry]:
+def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omissions) -> Iterator[ImportMessage]:
     """Calls have no ids. All that tools say after one is its result."""
     time, call_id = moment(started), ""
-    result: Entry | None = None
+    result: ImportMessage | None = None
     for key, message in live.items():
         role, text = mapping(message.get("author")).get("role"), _text(message, omitted)
         time = moment(message.get("create_time")) or time
         if why := _why_omitted(message, text, call_id):
             omitted[why] += 1
         elif role == "tool":
-            result = result or Entry(chat.result(call_id, ""), time, line, key, 0)
+            result = result or ImportMessage(chat.result(call_id, ""), time, line, key, 0)
             output = f"{result.message['content']}\n\n{text}".strip()
             result = result._replace(message=chat.result(call_id, output), version=result.version + 1)
         else:
@@ -78,21 +78,21 @@ def _entries(line: int, live: dict[str, JsonObject], started: Any, omitted: Omis
                 said = chat.said("assistant", (), [chat.call(call_id, tool, text)])
             else:
                 said = chat.said(str(role), [text])
-            yield Entry(said or {}, time, line, key)
+            yield ImportMessage(said or {}, time, line, key)
     if result:
         yield result
 
 
-def _why_omitted(message: JsonObject, text: str, open_call: str) -> Omission | None:
+def _why_omitted(message: JsonObject, text: str, open_call: str) -> ImportOmission | None:
     role = mapping(message.get("author")).get("role")
     if why := _OMITTED_TYPES.get(string(mapping(message.get("content")).get("content_type"))):
         return why
     if role == "tool" and open_call:
         return None
     if not text.strip():
-        return Omission.EMPTY
+        return ImportOmission.EMPTY
     hidden = mapping(message.get("metadata")).get("is_visually_hidden_from_conversation")
-    return Omission.INJECTED_TEXT if hidden or role not in ("user", "assistant") else None
+    return ImportOmission.INJECTED_TEXT if hidden or role not in ("user", "assistant") else None
 
 
 def _text(message: JsonObject, omitted: Omissions) -> str:
@@ -102,7 +102,7 @@ def _text(message: JsonObject, omitted: Omissions) -> str:
     # An export points to its pictures and files, and a conversation does not hold them.
     files = [string(file.get("name")) for file in objects(mapping(message.get("metadata")).get("attachments"))]
     files = files or ["image" for part in objects(parts) if part.get("content_type") == "image_asset_pointer"]
-    omitted[Omission.ATTACHMENT] += len(files)
+    omitted[ImportOmission.ATTACHMENT] += len(files)
     text = "\n".join(filter(None, [*texts, *(f"[Not imported: {name}]" for name in files)]))
     return text if mapping(message.get("author")).get("role") == "user" else _WIDGET.sub(_entity_name, text)
 

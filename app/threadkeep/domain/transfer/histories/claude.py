@@ -12,8 +12,8 @@ from threadkeep.domain.formats.content import objects, string
 from threadkeep.domain.transfer.histories import chat
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
-    Entry,
-    Omission,
+    ImportMessage,
+    ImportOmission,
     Omissions,
     ancestry,
     first_text,
@@ -39,12 +39,12 @@ def read(line: int, value: JsonObject, omitted: Omissions) -> Conversation:
         leaf = string(value.get("current_leaf_message_uuid"))
         live = ancestry(parents, leaf if leaf in messages else live[-1])
     abandoned = messages.keys() - set(live)
-    omitted[Omission.ABANDONED_BRANCH] += len(abandoned)
+    omitted[ImportOmission.ABANDONED_BRANCH] += len(abandoned)
 
-    def entries(key: str, omitted: Omissions) -> Iterator[Entry]:
+    def entries(key: str, omitted: Omissions) -> Iterator[ImportMessage]:
         time = moment(messages[key].get("created_at"))
         for index, message in enumerate(_messages(key, messages[key], omitted)):
-            yield Entry(message, time, line, f"{key} {index}")
+            yield ImportMessage(message, time, line, f"{key} {index}")
 
     id_ = string(value.get("uuid"))
     kept = (entry for key in live for entry in entries(key, omitted))
@@ -60,7 +60,7 @@ def _messages(key: str, message: JsonObject, omitted: Omissions) -> Iterator[Mes
     if not any(block.get("type") != "text" for block in objects(message.get("content"))):
         given = given or _text(string(message.get("text")))
     if not (blocks := [*given, *_attachments(message, omitted)]):
-        omitted[Omission.EMPTY] += 1
+        omitted[ImportOmission.EMPTY] += 1
     for are_results, run in groupby(blocks, lambda block: block["type"] == "tool_result"):
         yield {"role": "user" if are_results else role, "content": list(run)}
 
@@ -86,9 +86,9 @@ def _blocks(key: str, blocks: list[JsonObject], omitted: Omissions) -> Iterator[
                 failed = {"is_error": True} if block.get("is_error") else {}
                 yield {"type": "tool_result", "tool_use_id": id_, "content": output, **failed}
             case "thinking":
-                omitted[Omission.REASONING] += 1
+                omitted[ImportOmission.REASONING] += 1
             case kind:
-                omitted[Omission.BOOKKEEPING if kind == "token_budget" else Omission.UNKNOWN_CONTENT] += 1
+                omitted[ImportOmission.BOOKKEEPING if kind == "token_budget" else ImportOmission.UNKNOWN_CONTENT] += 1
 
 
 def _attachments(message: JsonObject, omitted: Omissions) -> Iterator[JsonObject]:
@@ -97,7 +97,7 @@ def _attachments(message: JsonObject, omitted: Omissions) -> Iterator[JsonObject
         (string(f.get("file_name")), string(f.get("extracted_content"))) for f in objects(message.get("attachments"))
     ]
     for name, text in [*texts, *((name, "") for name in files if name not in dict(texts))]:
-        omitted[Omission.ATTACHMENT] += not text
+        omitted[ImportOmission.ATTACHMENT] += not text
         yield from _text(f"[Attached: {name or 'text'}]\n{text}" if text else f"[Not imported: {name or 'file'}]")
 
 

@@ -11,8 +11,8 @@ from threadkeep.domain.transfer.histories import injected
 from threadkeep.domain.transfer.histories.claude_code_tree import Node, live_sessions
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
-    Entry,
-    Omission,
+    ImportMessage,
+    ImportOmission,
     Omissions,
     Values,
     first_text,
@@ -90,11 +90,11 @@ def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
         unread = set(nodes)
         for line in _lines(values):
             if not line.role or line.id not in unread:
-                omitted[Omission.BOOKKEEPING] += 1
+                omitted[ImportOmission.BOOKKEEPING] += 1
             elif nodes[line.id].is_side or line.id not in live:
-                omitted[Omission.SUBAGENT if nodes[line.id].is_side else Omission.ABANDONED_BRANCH] += 1
+                omitted[ImportOmission.SUBAGENT if nodes[line.id].is_side else ImportOmission.ABANDONED_BRANCH] += 1
             elif line.is_injected:
-                omitted[Omission.INJECTED_TEXT] += 1
+                omitted[ImportOmission.INJECTED_TEXT] += 1
             else:
                 yield line
             unread.discard(line.id)
@@ -131,7 +131,7 @@ def _outline(values: Values) -> tuple[dict[str, Node], dict[tuple[str, str], str
     return nodes, titles, agent if all(node.is_side for node in nodes.values()) else ""
 
 
-def _entries(lines: Iterable[_Line], omitted: Omissions) -> Iterator[Entry]:
+def _entries(lines: Iterable[_Line], omitted: Omissions) -> Iterator[ImportMessage]:
     """A reply is split over lines, and results may come between them. It is merged, and they follow it."""
     reply: list[_Line] = []
     following: list[_Line] = []
@@ -148,34 +148,34 @@ def _entries(lines: Iterable[_Line], omitted: Omissions) -> Iterator[Entry]:
     yield from _exchange(reply, following, omitted)
 
 
-def _exchange(reply: list[_Line], following: list[_Line], omitted: Omissions) -> Iterator[Entry]:
+def _exchange(reply: list[_Line], following: list[_Line], omitted: Omissions) -> Iterator[ImportMessage]:
     for lines in filter(None, [reply, *([line] for line in sorted(following, key=lambda line: not line.has_results))]):
         first = lines[0]
         blocks: list[JsonObject] = []
         for block in (block for line in lines for block in line.blocks):
-            if isinstance(sound := _block(block, first.role), Omission):
+            if isinstance(sound := _block(block, first.role), ImportOmission):
                 omitted[sound] += 1
             elif sound not in blocks:
                 blocks.append(sound)
         if blocks:
             time, message = moment(first.fields.get("timestamp")), {"role": first.role, "content": blocks}
-            yield Entry(message, time, first.number, first.reply or first.id, len(lines))
+            yield ImportMessage(message, time, first.number, first.reply or first.id, len(lines))
 
 
-def _block(block: JsonObject, role: str) -> JsonObject | Omission:
+def _block(block: JsonObject, role: str) -> JsonObject | ImportOmission:
     if (kind := string(block.get("type"))) not in _BLOCK_KEYS:
-        return Omission.UNKNOWN_CONTENT
+        return ImportOmission.UNKNOWN_CONTENT
     if kind == "thinking" and not block.get("signature"):
-        return Omission.REASONING
+        return ImportOmission.REASONING
     block = {"type": kind, **{key: block[key] for key in _BLOCK_KEYS[kind] if block.get(key) is not None}}
     if kind == "tool_result":
         return {**block, "content": _output(block.get("content", ""))}
     if kind != "text":
         return block
     if not (text := string(block.get("text"))).strip():
-        return Omission.EMPTY
+        return ImportOmission.EMPTY
     text = _typed(text) if role == "user" else text
-    return {"type": "text", "text": text} if text else Omission.INJECTED_TEXT
+    return {"type": "text", "text": text} if text else ImportOmission.INJECTED_TEXT
 
 
 def _output(content: object) -> object:
@@ -184,7 +184,7 @@ def _output(content: object) -> object:
         output, tag, _ = content.rpartition("<system-reminder>")
         return output.rstrip() if tag and content.rstrip().endswith("</system-reminder>") and output else content
     blocks = (_block(block, "tool") for block in objects(content))
-    return [block for block in blocks if not isinstance(block, Omission)]
+    return [block for block in blocks if not isinstance(block, ImportOmission)]
 
 
 def _typed(text: str) -> str:

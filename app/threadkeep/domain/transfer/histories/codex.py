@@ -8,8 +8,8 @@ from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat, injected
 from threadkeep.domain.transfer.histories.conversation import (
     Conversation,
-    Entry,
-    Omission,
+    ImportMessage,
+    ImportOmission,
     Omissions,
     Values,
     first_text,
@@ -42,25 +42,25 @@ def read(values: Values, omitted: Omissions) -> Iterator[Conversation]:
             kept = max(len(prompts) - turns, 0)
             undone.update(range(prompts[kept] if prompts[kept:] else index, index))
             del prompts[kept:]
-        elif payload.get("role") == "user" and not isinstance(_item(fields), Omission):
+        elif payload.get("role") == "user" and not isinstance(_item(fields), ImportOmission):
             prompts.append(index)
 
-    def entries() -> Iterator[Entry]:
+    def entries() -> Iterator[ImportMessage]:
         for index, (line, value, _) in enumerate(values()):
-            if isinstance(item := _item(mapping(value)), Omission):
+            if isinstance(item := _item(mapping(value)), ImportOmission):
                 omitted[item] += 1
             elif index in undone:
-                omitted[Omission.ABANDONED_BRANCH] += 1
+                omitted[ImportOmission.ABANDONED_BRANCH] += 1
             else:
-                yield Entry(item, moment(value.get("timestamp")) or started, line, str(index))
+                yield ImportMessage(item, moment(value.get("timestamp")) or started, line, str(index))
 
     yield Conversation("codex", entries(), id_, title, bool(id_), set(map(str, undone)))
 
 
-def _item(line: JsonObject) -> Message | Omission:
+def _item(line: JsonObject) -> Message | ImportOmission:
     """Items lose their own ids, since the API takes those only beside reasoning that one account can read."""
     if "payload" in line and line.get("type") != "response_item":
-        return Omission.BOOKKEEPING
+        return ImportOmission.BOOKKEEPING
     item = mapping(line.get("payload", line))
     kind, call_id = item.get("type"), string(item.get("call_id"))
     match kind:
@@ -81,15 +81,17 @@ def _item(line: JsonObject) -> Message | Omission:
             output = first_text(mapping(item.get("output")), "content", "text") or item.get("output")
             return {"type": kind, "call_id": call_id, "output": output if objects(output) else chat.as_text(output)}
         case "reasoning":
-            return Omission.REASONING
-    return Omission.BOOKKEEPING if kind in (None, "ghost_snapshot", "compaction") else Omission.UNKNOWN_CONTENT
+            return ImportOmission.REASONING
+    return (
+        ImportOmission.BOOKKEEPING if kind in (None, "ghost_snapshot", "compaction") else ImportOmission.UNKNOWN_CONTENT
+    )
 
 
-def _message(item: JsonObject) -> Message | Omission:
+def _message(item: JsonObject) -> Message | ImportOmission:
     parts, role = objects(item.get("content")), item.get("role")
     texts = [string(item.get("content")), *(string(part.get("text")) for part in parts)]
     if role == "assistant":
-        return chat.said(role, texts) or Omission.EMPTY
+        return chat.said(role, texts) or ImportOmission.EMPTY
     # An editor puts its open files before the request.
     typed = (injected.typed(text.rpartition("## My request for Codex:\n")[2]) for text in texts)
     content = [{"type": "input_text", "text": text} for text in typed if text]
@@ -98,4 +100,4 @@ def _message(item: JsonObject) -> Message | Omission:
         for part in parts
         if string(part.get("image_url"))
     ]
-    return {"role": role, "content": content} if role == "user" and content else Omission.INJECTED_TEXT
+    return {"role": role, "content": content} if role == "user" and content else ImportOmission.INJECTED_TEXT

@@ -12,14 +12,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from threadkeep.domain.fields import Moment
 from threadkeep.domain.formats import Message
-from threadkeep.domain.transfer.json_reader import Value
+from threadkeep.domain.transfer.json_reader import ParsedValue
 
-Values = Callable[[], Iterator[Value]]
+Values = Callable[[], Iterator[ParsedValue]]
 """Reads a file from its start, at each call."""
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 
 
-class Omission(StrEnum):
+class ImportOmission(StrEnum):
     """Why something in a file is not imported."""
 
     ABANDONED_BRANCH = auto()
@@ -35,10 +35,10 @@ class Omission(StrEnum):
     INACTIVE_MEMORY = auto()
 
 
-Omissions = Counter[Omission]
+Omissions = Counter[ImportOmission]
 
 
-class Entry(NamedTuple):
+class ImportMessage(NamedTuple):
     """One message to store."""
 
     message: Message
@@ -56,7 +56,7 @@ class Conversation:
 
     source: str
     """The kind of file, as the answer to an import names it."""
-    entries: Iterable[Entry]
+    entries: Iterable[ImportMessage]
     id: str = ""
     title: str = ""
     has_keys: bool = False

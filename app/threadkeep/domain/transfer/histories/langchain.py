@@ -7,7 +7,13 @@ from threadkeep.domain.formats import Message
 from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.formats.content import role as role_in
 from threadkeep.domain.transfer.histories import chat
-from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, first_text, moment
+from threadkeep.domain.transfer.histories.conversation import (
+    ImportMessage,
+    ImportOmission,
+    Omissions,
+    first_text,
+    moment,
+)
 
 NAME = "langchain"
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": "user"}
@@ -26,7 +32,7 @@ def _unwrapped(value: JsonObject) -> tuple[str, JsonObject]:
     return kind.removesuffix("Chunk").removesuffix("Message").lower(), data
 
 
-def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
+def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[ImportMessage]:
     last_call = ""
     for index, (line, value) in enumerate(messages):
         kind, data = _unwrapped(value)
@@ -45,9 +51,9 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
                 message["name"] = name
         if message:
             stamps = {**mapping(data.get("additional_kwargs")), **value}
-            yield Entry(message, moment(stamps.get("timestamp") or stamps.get("created_at")), line)
+            yield ImportMessage(message, moment(stamps.get("timestamp") or stamps.get("created_at")), line)
         else:
-            omitted[Omission.EMPTY] += 1
+            omitted[ImportOmission.EMPTY] += 1
 
 
 def _calls(data: JsonObject, index: int) -> Iterator[JsonObject]:
@@ -77,4 +83,6 @@ def _pieces(content: object, omitted: Omissions) -> Iterator[str | JsonObject]:
             media_type, data = first_text(source, "mime_type", "media_type"), first_text(source, "base64", "data")
             yield chat.image(url or f"data:{media_type};base64,{data}")
         elif kind not in _CALL_BLOCKS:
-            omitted[Omission.REASONING if kind in ("thinking", "reasoning") else Omission.UNKNOWN_CONTENT] += 1
+            omitted[
+                ImportOmission.REASONING if kind in ("thinking", "reasoning") else ImportOmission.UNKNOWN_CONTENT
+            ] += 1

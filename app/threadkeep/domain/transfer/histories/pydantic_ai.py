@@ -6,7 +6,7 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats import Message
 from threadkeep.domain.formats.content import mapping, objects, string
 from threadkeep.domain.transfer.histories import chat
-from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, moment
+from threadkeep.domain.transfer.histories.conversation import ImportMessage, ImportOmission, Omissions, moment
 
 NAME = "pydantic-ai"
 _STANDARD_BASE64 = str.maketrans("-_", "+/")
@@ -16,18 +16,18 @@ def recognises(value: JsonObject) -> bool:
     return value.get("kind") in ("request", "response") and isinstance(value.get("parts"), list)
 
 
-def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
+def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[ImportMessage]:
     for line, value in messages:
         parts, time = objects(value["parts"]), moment(value.get("timestamp"))
-        omitted[Omission.INJECTED_TEXT] += bool(value.get("instructions"))
+        omitted[ImportOmission.INJECTED_TEXT] += bool(value.get("instructions"))
         if value["kind"] == "response":
             if reply := _reply(parts, omitted):
-                yield Entry(reply, time, line)
+                yield ImportMessage(reply, time, line)
             continue
         # Providers want results straight after their calls.
         for part in sorted(parts, key=lambda part: not part.get("tool_name")):
             if message := _request(part, omitted):
-                yield Entry(message, moment(part.get("timestamp")) or time, line)
+                yield ImportMessage(message, moment(part.get("timestamp")) or time, line)
 
 
 def _reply(parts: list[JsonObject], omitted: Omissions) -> Message | None:
@@ -41,7 +41,7 @@ def _reply(parts: list[JsonObject], omitted: Omissions) -> Message | None:
                     chat.call(string(part.get("tool_call_id")), string(part.get("tool_name")), part.get("args"))
                 )
             case kind:
-                omitted[Omission.REASONING if kind == "thinking" else Omission.UNKNOWN_CONTENT] += 1
+                omitted[ImportOmission.REASONING if kind == "thinking" else ImportOmission.UNKNOWN_CONTENT] += 1
     return chat.said("assistant", texts, calls)
 
 
@@ -56,7 +56,7 @@ def _request(part: JsonObject, omitted: Omissions) -> Message | None:
         case "tool-return" | "retry-prompt" if part.get("tool_name"):
             return chat.result(string(part.get("tool_call_id")), content)
         case kind:
-            omitted[Omission.INJECTED_TEXT if kind == "retry-prompt" else Omission.UNKNOWN_CONTENT] += 1
+            omitted[ImportOmission.INJECTED_TEXT if kind == "retry-prompt" else ImportOmission.UNKNOWN_CONTENT] += 1
             return None
 
 
@@ -68,5 +68,5 @@ def _piece(item: object, omitted: Omissions) -> str | JsonObject:
         return chat.image(string(fields.get("url")))
     if fields.get("kind") == "binary" and (media_type := string(fields.get("media_type"))).startswith("image/"):
         return chat.image(f"data:{media_type};base64,{string(fields.get('data')).translate(_STANDARD_BASE64)}")
-    omitted[Omission.ATTACHMENT] += bool(fields)
+    omitted[ImportOmission.ATTACHMENT] += bool(fields)
     return ""

@@ -7,7 +7,7 @@ from threadkeep.domain import jsontext
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats.content import objects, string
 from threadkeep.domain.transfer.histories import chat
-from threadkeep.domain.transfer.histories.conversation import Entry, Omission, Omissions, first_text
+from threadkeep.domain.transfer.histories.conversation import ImportMessage, ImportOmission, Omissions, first_text
 
 NAME = "sharegpt"
 _ROLES = {"human": "user", "user": "user", "system": "system", "observation": "tool", "tool": "tool"}
@@ -19,7 +19,7 @@ def recognises(value: JsonObject) -> bool:
     return "role" in value and any("value" in part and "text" not in part for part in objects(value.get("content")))
 
 
-def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
+def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[ImportMessage]:
     """Calls have no ids, so results answer them in order."""
     unanswered = deque[str]()
     for index, (line, value) in enumerate(messages):
@@ -33,11 +33,13 @@ def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iter
             for call in objects(asked if isinstance(asked, list) else [asked]):
                 calls.append(chat.call(f"call_{index}_{len(calls)}", string(call.get("name")), call.get("arguments")))
             if part.get("type") == "reasoning":
-                omitted[Omission.REASONING] += 1
+                omitted[ImportOmission.REASONING] += 1
             elif not asked:
                 texts.append(text)
         if role == "tool":
-            yield from (Entry(chat.result(unanswered.popleft() if unanswered else "", t), line=line) for t in texts)
+            yield from (
+                ImportMessage(chat.result(unanswered.popleft() if unanswered else "", t), line=line) for t in texts
+            )
         elif message := chat.said(role, texts, calls):
             unanswered = deque(call["id"] for call in calls)
-            yield Entry(message, line=line)
+            yield ImportMessage(message, line=line)

@@ -8,7 +8,7 @@ from threadkeep.domain.events import FACETS
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.formats.content import mapping, objects
 from threadkeep.domain.formats.neutral import Opaque
-from threadkeep.domain.transfer.histories.conversation import Entry, Omissions, moment
+from threadkeep.domain.transfer.histories.conversation import ImportMessage, Omissions, moment
 
 NAME = "transcript"
 _TIMES = ("createdAt", "created_at", "timestamp")
@@ -20,11 +20,11 @@ def recognises(value: JsonObject) -> bool:
     return isinstance(value.get("type"), str) and value["type"] not in FACETS
 
 
-def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[Entry]:
+def read(messages: Iterable[tuple[int, JsonObject]], omitted: Omissions) -> Iterator[ImportMessage]:
     for are_chunks, run in groupby(messages, lambda found: found[1].get("role") == "model" and "parts" in found[1]):
         for line, message in [_whole_reply(list(run))] if are_chunks else run:
             stamps = {**mapping(message.get("metadata")), **message}
-            yield Entry(message, next(filter(None, (moment(stamps.get(name)) for name in _TIMES)), None), line)
+            yield ImportMessage(message, next(filter(None, (moment(stamps.get(name)) for name in _TIMES)), None), line)
 
 
 def _whole_reply(chunks: list[tuple[int, JsonObject]]) -> tuple[int, JsonObject]:
