@@ -37,6 +37,10 @@ class Attempt:
     """Set when the answer is that of an earlier attempt."""
     warnings: Warnings = field(default_factory=Warnings)
 
+    def key_hash(self, rt: Runtime) -> bytes | None:
+        """What is stored with the key, to tell a repeat from another request."""
+        return rt.fingerprint(self.request) if self.key else None
+
 
 Decision = Callable[[View], Awaitable[Sequence[Draft]]]
 
@@ -186,18 +190,12 @@ def refuse_missing(stream: Stream) -> None:
         raise Refusal(Code.NOT_FOUND, f"There is no such {stream.ref.kind}. The first write to it creates it.")
 
 
-async def append_within(
-    rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True, warnings: Warnings | None = None
-) -> Written:
+async def append_within(rt: Runtime, view: View, drafts: Sequence[Draft], *, by_caller: bool = True) -> Written:
     """Appends to a stream that the view's transaction has locked, and saves the view's `stream`."""
     rt.contexts.forget(view.ref)
     batch = batch_of(rt, view.ref, drafts, redactor_of(rt, view.stream))
     conditions = Conditions(by_caller=by_caller, work=_work(rt, drafts))
-    prepared = PreparedAppend(view.ref, drafts, conditions, batch)
-    written = await insert(view.connection, view.stream, prepared)
-    if warnings is not None:
-        warnings.add(prepared.warnings(written))
-    return written
+    return await insert(view.connection, view.stream, PreparedAppend(view.ref, drafts, conditions, batch))
 
 
 def key_conflict() -> Refusal:
@@ -206,9 +204,7 @@ def key_conflict() -> Refusal:
 
 
 def _conditions(rt: Runtime, attempt: Attempt, **others: Any) -> Conditions:
-    return Conditions(
-        attempt.key, rt.fingerprint(attempt.request) if attempt.key else None, attempt.expected_seq, **others
-    )
+    return Conditions(attempt.key, attempt.key_hash(rt), attempt.expected_seq, **others)
 
 
 def _work(rt: Runtime, drafts: Sequence[Draft]) -> str:

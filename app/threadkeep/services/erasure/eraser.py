@@ -24,7 +24,7 @@ REQUEST, RETENTION = "request", "retention"
 async def erase(rt: Runtime, ref: StreamRef, attempt: Attempt, seqs: Sequence[int] | None, grant: Grant) -> Erasure:
     """Returns once it is gone. Without `seqs`, the stream goes whole, and a resource takes its threads along."""
     id_ = "era_" + (rt.fingerprint([str(ref.id), attempt.key]).hex() if attempt.key else secrets.token_hex(16))
-    request_hash = rt.fingerprint(attempt.request) if attempt.key else None
+    request_hash = attempt.key_hash(rt)
     async with rt.db.transaction() as connection:
         if not grant.may_erase(await streams.get(connection, ref)):
             raise Refusal(Code.NOT_FOUND, f"There is no such {ref.kind}, so nothing was erased.", field=ref.kind)

@@ -1,0 +1,32 @@
+"""Answers a turn, context or resume that is sent again under its Idempotency-Key."""
+
+from threadkeep.domain.context.chain import Context
+from threadkeep.domain.errors import Code, Refusal
+from threadkeep.services import writer
+from threadkeep.services.batches import Written
+from threadkeep.services.contexts import receipts
+from threadkeep.services.contexts.requests import PreparedRequest
+from threadkeep.store import receipts as receipt_rows
+from threadkeep.store.query import Connection
+
+
+async def first_answer(connection: Connection, request: PreparedRequest) -> tuple[Context, Written | None] | None:
+    """The context that the key was given before, and what it wrote. None if the key has served only a plain append."""
+    assert request.attempt.key is not None
+    written = await writer.repeated(connection, request.attempt, request.append) if request.append else None
+    earlier = await receipt_rows.by_key(connection, request.thread.id, request.attempt.key)
+    if earlier and earlier.key_hash != request.key_hash:
+        raise writer.key_conflict()
+    if earlier and not request.grant.reaches_receipt(earlier.receipt):
+        raise receipts.gone()
+    if earlier and (context := await receipts.restore(connection, request.thread, earlier.receipt)):
+        return context, written
+    if written and written.events:
+        detail = (
+            "This turn's messages are stored, but its context has expired or held text that was erased. "
+            "Do not send them again: ask for a turn without messages."
+        )
+        raise Refusal(Code.CONTEXT_GONE, detail, seq=written.seq)
+    if earlier or written:
+        raise receipts.gone()
+    return None
