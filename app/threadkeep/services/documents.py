@@ -14,7 +14,7 @@ from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.markdown import section_title
 from threadkeep.domain.streams import StreamRef
 from threadkeep.scheduling import offload
-from threadkeep.services import writer
+from threadkeep.services import log, writer
 from threadkeep.services.batches import Written
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
@@ -84,4 +84,11 @@ async def _revise(
 
     written = await writer.decide(rt, ref, attempt, revision)
     document, _ = await get(rt, ref, written.seq)
+    # The key of an erased write passes for a repeat of any request, and must not open the document to a mere writer.
+    if attempt.replayed and document.revision and not await _wrote(rt, ref, written, type_):
+        raise writer.key_conflict()
     return document, written
+
+
+async def _wrote(rt: Runtime, ref: StreamRef, written: Written, type_: str) -> bool:
+    return bool(written.events) and (await log.get_event(rt, ref, written.seq)).type == type_

@@ -246,3 +246,15 @@ def test_the_idempotency_key_of_an_erased_write_shows_no_thread_of_another_resou
     ann.post("/erasures", thread="own", seqs=[1])
 
     refused(own.send("POST", "/forks", {"thread": "of bob"}, key="k"), 403, "forbidden")
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE"])
+def test_the_idempotency_key_of_an_erased_write_shows_no_document_to_a_key_that_cannot_read(owner, holding, method):
+    owner.thread("t").put("/document", text="Lives in Oslo.")
+    writer = holding(scopes=["write", "erase"])
+    seq = writer.thread("t").send("POST", "/messages", HELLO, key="k").json()["seq"]
+    writer.post("/erasures", thread="t", seqs=[seq])
+
+    answer = writer.thread("t").send(method, "/document", {"text": "x"} if method == "PUT" else {}, key="k")
+
+    refused(answer, 409, "id_conflict")
