@@ -14,7 +14,7 @@ from tests.support.runs import chatter
 from tests.support.servers import Server, threadkeep
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Draft
-from threadkeep.store import events, receipts, schema, sharding, snapshots, streams
+from threadkeep.store import appends, receipts, schema, sharding, snapshots, streams
 from threadkeep.store.database import Database
 from threadkeep.store.query import Query
 from threadkeep.store.url import Url
@@ -29,8 +29,8 @@ LOCKED = """
 
 def an_append_to(thread):
     """It has an id, a key and a job, so that it reaches every table that an append can."""
-    row = events.NewEvent.of(Draft("scope.cleared", {"scope": "notes"}), id="e", hash=b"h", tokens=0)
-    return events.Append(id_of(thread), events.Conditions(key="k", work='{"index": true}'), [row])
+    row = appends.NewEvent.of(Draft("scope.cleared", {"scope": "notes"}), id="e", hash=b"h", tokens=0)
+    return appends.Append(id_of(thread), appends.Conditions(key="k", work='{"index": true}'), [row])
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_an_append_touches_one_shard(converted, nodes):
         connection = runner.run(Url(database.serving_url).connect())
         connection.add_log_listener(lambda _, notice: sent.append(notice.message))
         runner.run(connection.execute("BEGIN; SET LOCAL citus.log_remote_commands = on"))
-        assert runner.run(events.append(connection, an_append_to(thread)))
+        assert runner.run(appends.append(connection, an_append_to(thread)))
         # Until the transaction ends, every table that it read or wrote is locked.
         locked = " ".join(citus.on_workers(database, nodes, LOCKED))
         runner.run(connection.close())
@@ -153,7 +153,7 @@ def test_a_worker_that_is_lost_at_commit_is_an_outage_and_never_a_success(conver
 
     async def append():
         async with Database.open(Url(database.serving_url), size=2) as db, db.transaction() as connection:
-            assert await events.append(connection, an_append_to(thread))
+            assert await appends.append(connection, an_append_to(thread))
             await asyncio.to_thread(citus.on_workers, database, nodes, f"{cut} AND datname = current_database()")
 
     with pytest.raises(Refusal) as refusal:

@@ -16,6 +16,7 @@ from threadkeep.domain.compaction import candidate as proposals
 from threadkeep.domain.compaction import verdict
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.compactions import COMPACTION_QUEUED, COMPACTION_REJECTED
 from threadkeep.domain.fields import Count, JsonObject, Positive, Strict
 from threadkeep.domain.visibility import HiddenReason
 from threadkeep.scheduling import offload
@@ -145,7 +146,7 @@ async def get_compaction_plan(
     ] = None,
 ) -> Json:
     """Get a range and a prompt, to compact with your own model."""
-    seq, work = await handovers.assign(call.rt, call.ref, keep_tokens, max_input_tokens)
+    seq, work = await handovers.prepare_plan(call.rt, call.ref, keep_tokens, max_input_tokens)
     plan = CompactionPlan(plan=None, seq=seq, protected=[])
     if work:
         plan = CompactionPlan(
@@ -187,7 +188,7 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     if outcome.event is None:
         return Json(CompactionResult(outcome="nothing_to_do", seq=outcome.seq))
     data = outcome.event.data
-    if outcome.event.type == "compaction.rejected":
+    if outcome.event.type == COMPACTION_REJECTED.name:
         findings = data.get("findings", [])
         detail = " ".join(["The candidate was rejected.", *(finding["detail"] for finding in findings[:3])])
         raise Refusal(
@@ -200,7 +201,7 @@ async def compact(call: Call, body: CompactionRequest) -> Json:
     figures = {
         name: data[name] for name in ("from_seq", "through_seq", "tokens_before", "tokens_after") if name in data
     }
-    if outcome.event.type == "compaction.queued":
+    if outcome.event.type == COMPACTION_QUEUED.name:
         return Json(CompactionResult(outcome="queued", seq=outcome.seq, **figures), 202)
     return Json(CompactionResult(outcome="accepted", seq=outcome.seq, **figures), 201)
 

@@ -66,7 +66,7 @@ async def create_key(call: Call, body: KeyRequest) -> NewKey:
 
     It can have no scope that your key lacks, can reach nothing that yours does not, and cannot expire later.
     """
-    wanted = delegation.Wanted(**dict(body))
+    wanted = delegation.KeyOptions(**dict(body))
     record, key = await delegation.create(call.rt, call.grant, auth.bearer(call) or "", call.attempt(), wanted)
     return NewKey(**dict(KeyRecord.of(record)), key=key)
 

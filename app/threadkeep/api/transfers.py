@@ -23,7 +23,7 @@ from threadkeep.domain.transfer.records import Abort, encode
 from threadkeep.domain.warnings import Warnings
 from threadkeep.services.transfer import exporter, importer
 from threadkeep.services.transfer.history_import import Destination
-from threadkeep.services.transfer.outcome import Outcome, Stage
+from threadkeep.services.transfer.import_outcome import ImportOutcome, Stage
 
 routes = Routes("transfers")
 
@@ -79,7 +79,7 @@ class ImportResult(Answer):
     """Left out for a Threadkeep export."""
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "ImportResult":
+    def of(cls, outcome: ImportOutcome) -> "ImportResult":
         left_out = [LeftOut(reason=reason, count=count) for reason, count in (+outcome.left_out).most_common()]
         history = vars(outcome) | {"left_out": left_out} if outcome.recognised else None
         return cls.model_validate(vars(outcome) | {"history": history})
@@ -154,7 +154,7 @@ def _upload(call: Call) -> AsyncIterator[bytes]:
 
 async def _import(call: Call, scope: records.Scope | None, thread: str | None, resource: str | None) -> Response:
     """With `Prefer: progress`, an import that goes on after its upload answers with its progress."""
-    attempt, outcome = call.attempt(), Outcome(Warnings())
+    attempt, outcome = call.attempt(), ImportOutcome(Warnings())
     to = Destination(call.grant, call.agent, thread, call.grant.narrowed(resource))
 
     async def imported() -> Response:

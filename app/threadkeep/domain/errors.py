@@ -48,3 +48,7 @@ class Refusal(Exception):
         self.detail = detail
         self.field = field
         self.facts = facts
+
+
+def unknown_cursor() -> Refusal:
+    return Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")

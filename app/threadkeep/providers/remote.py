@@ -11,6 +11,7 @@ import httpx
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.errors import Refusal
+from threadkeep.domain.jobs import JobFailure
 
 LARGEST_ANSWER = 4 * 2**20
 _PASSING = {408, 409, 425, 429}
@@ -36,6 +37,11 @@ class RemoteError(Exception):
         self.retry_after = retry_after
         self.status = status
         self._complaint = complaint.lower()
+
+    def as_job_failure(self, *, progressed: bool) -> JobFailure:
+        failure = JobFailure(self.detail, retry_after=self.retry_after, final=not self.retryable)
+        failure.progressed = progressed
+        return failure
 
     def objects_to(self, *words: str) -> bool:
         """Whether the service found fault with the request, and used one of these words to say so."""

@@ -16,7 +16,7 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.domain.warnings import WriteWarning
 from threadkeep.services import preconditions
 from threadkeep.services.runtime import Runtime
-from threadkeep.store.events import Append, Conditions, NewEvent
+from threadkeep.store.appends import Append, Conditions, NewEvent
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,15 @@ async def check(
 
 
 @asynccontextmanager
-async def looking(rt: Runtime, grant: Grant, ref: StreamRef) -> AsyncIterator[None]:
+async def checked_read(rt: Runtime, grant: Grant, ref: StreamRef) -> AsyncIterator[None]:
     """Wraps a read. It checks again at the end, since another resource may have taken the name meanwhile."""
     await check(rt, grant, ref)
     yield
     await check(rt, grant, ref)
 
 
-async def enter(rt: Runtime, grant: Grant, ref: StreamRef, *, create: bool = True) -> None:
-    """Comes before a write. A new thread joins the key's resource here, under its lock, and so stays within reach."""
+async def before_write(rt: Runtime, grant: Grant, ref: StreamRef, *, create: bool = True) -> None:
+    """Checks the stream. A new thread joins the key's resource here, so that no other can take it meanwhile."""
     if not _depends_on_owner(grant, ref):
         grant.check_stream(Stream(ref))
         return

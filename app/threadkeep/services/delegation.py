@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from threadkeep.domain import jsontext
 from threadkeep.domain.access import USUAL_SCOPES, Grant, Key, KeyStatus, Scope
-from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.errors import Code, Refusal, unknown_cursor
 from threadkeep.services import keys, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.writer import Attempt
@@ -16,8 +16,8 @@ from threadkeep.store.query import Connection
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What is None is as in the maker."""
+class KeyOptions:
+    """What is asked of a new key. A field that is None is taken from the key that makes it."""
 
     scopes: list[Scope] | None
     agent: str | None
@@ -26,7 +26,9 @@ class Wanted:
     label: str | None
 
 
-async def create(rt: Runtime, grant: Grant, makers_secret: str, attempt: Attempt, wanted: Wanted) -> tuple[Key, str]:
+async def create(
+    rt: Runtime, grant: Grant, makers_secret: str, attempt: Attempt, wanted: KeyOptions
+) -> tuple[Key, str]:
     """The record of the new key, and the key."""
     key_id, key = _derived(rt, makers_secret, attempt)
     async with rt.db.connection() as connection:
@@ -60,7 +62,7 @@ def _derived(rt: Runtime, makers_secret: str, attempt: Attempt) -> tuple[str, st
     return key_id, keys.spelled(key_id, digest(seed, attempt.request))
 
 
-def _grant(maker: Grant, key_id: str, wanted: Wanted) -> Grant:
+def _grant(maker: Grant, key_id: str, wanted: KeyOptions) -> Grant:
     scopes = frozenset(wanted.scopes or maker.scopes & USUAL_SCOPES)
     new = Grant(maker.tenant, key_id, scopes, wanted.agent or maker.agent, wanted.resource or maker.resource)
     if not scopes:
@@ -86,7 +88,7 @@ async def page(
         own = await _own(connection, grant)
         start = await _covered(connection, own, after) if after else None
         if after and start is None:
-            raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+            raise unknown_cursor()
         bounds = Grant(grant.tenant, scopes=grant.scopes, agent=agent, resource=resource)
         return await key_rows.within(connection, bounds, own.expires_at, status, after=start, limit=limit)
 

@@ -17,7 +17,7 @@ from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
 from threadkeep.store import artifacts, dependencies, events, raw_events, streams, writes
 from threadkeep.store.dependencies import Copy
-from threadkeep.store.writes import Write
+from threadkeep.store.writes import KeyedWrite
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ async def fork(rt: Runtime, grant: Grant, source: StreamRef, attempt: Attempt, n
 
 async def _copy(
     rt: Runtime, source: StreamRef, target: StreamRef, attempt: Attempt, at_seq: int | None, *, hold_source: bool
-) -> Write:
+) -> KeyedWrite:
     asked = rt.fingerprint(attempt.request)
     async with rt.db.transaction() as connection:
         new = await streams.lock(connection, target)
@@ -78,7 +78,7 @@ async def _copy(
             await dependencies.record(connection, source.id, (seq, seq), target.id, Copy.EVENT, position)
         if view.seq:
             await dependencies.record(connection, source.id, (1, view.seq), target.id, Copy.FORK, 0)
-        write = Write(view.seq, written.seq, asked)
+        write = KeyedWrite(view.seq, written.seq, asked)
         if attempt.key and not await writes.insert(connection, source.id, attempt.key, write):
             raise writer.key_conflict()
         return write

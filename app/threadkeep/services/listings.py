@@ -12,7 +12,7 @@ from threadkeep.domain.erasure import Erasure
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.search.chunks import HitKind
 from threadkeep.domain.stream_lists import ListedStream, StreamFilter
-from threadkeep.domain.streams import Kind, Stream, StreamRef
+from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.domain.transitions.checkpoint import Checkpoint
 from threadkeep.services import confinement, records, streams, titles
 from threadkeep.services.contexts import receipts
@@ -30,16 +30,12 @@ from threadkeep.store import streams as stream_rows
 async def agents(rt: Runtime, grant: Grant, *, after: str, limit: int) -> list[str]:
     if grant.agent is None:
         return await streams.agents(rt, grant.tenant, after=after, limit=limit)
-    for kind in Kind:
-        if grant.agent > after and await _reached(rt, grant, grant.agent, kind, after="", limit=1):
-            return [grant.agent]
-    return []
-
-
-async def _reached(rt: Runtime, grant: Grant, agent: str, kind: Kind, *, after: str, limit: int) -> list[Stream]:
-    wanted = StreamFilter(grant.tenant, agent, kind, grant.resource)
     async with rt.db.connection() as connection:
-        return await stream_lists.by_name(connection, wanted, after=after, limit=limit)
+        for kind in Kind:
+            wanted = StreamFilter(grant.tenant, grant.agent, kind, grant.resource)
+            if grant.agent > after and await stream_lists.by_name(connection, wanted, after="", limit=1):
+                return [grant.agent]
+    return []
 
 
 async def threads_of_run(rt: Runtime, grant: Grant, run_id: str, *, after: UUID, limit: int) -> list[ListedStream]:
@@ -82,7 +78,7 @@ async def contexts(
     grant.check_agent(agent)
     listing = replace(listing, owned_only=grant.resource is not None)
     if listing.thread is not None:
-        async with confinement.looking(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, listing.thread)):
+        async with confinement.checked_read(rt, grant, StreamRef(grant.tenant, agent, Kind.THREAD, listing.thread)):
             return await receipts.page(rt, grant.tenant, agent, listing)
     if listing.as_of is not None:
         raise Refusal(Code.INVALID_REQUEST, "A seq belongs to one thread. Name it in `thread`.", field="as_of")
@@ -140,8 +136,5 @@ async def erasures(rt: Runtime, grant: Grant, agent: str, *, after: str | None, 
 
 
 async def _threads(rt: Runtime, grant: Grant, agent: str) -> AsyncIterator[StreamRef]:
-    after = ""
-    while page := await _reached(rt, grant, agent, Kind.THREAD, after=after, limit=limits.PAGE_ITEMS):
-        for thread in page:
-            yield thread.ref
-        after = page[-1].ref.name
+    async for thread in streams.every(rt, StreamFilter(grant.tenant, agent, Kind.THREAD, grant.resource)):
+        yield thread.ref

@@ -32,7 +32,7 @@ async def move(rt: Runtime, grant: Grant, ref: StreamRef, attempt: Attempt, reso
         old = await _lock_both(connection, thread.resource_ref, ref.sibling(Kind.RESOURCE, resource))
         await removal.remove_stream(connection, thread)
         if old:
-            await _leave_receipts(view, old.ref)
+            await _tie_receipts_to(view, old.ref)
             await _withdraw_lines(rt, await View.of(connection, old), ref)
         thread.resource = None
         await writer.join_resource(connection, thread, resource)
@@ -49,18 +49,17 @@ async def move(rt: Runtime, grant: Grant, ref: StreamRef, attempt: Attempt, reso
 
 
 async def _lock_both(connection: Connection, old: StreamRef | None, new: StreamRef) -> Stream | None:
-    """Returns the old resource. They are locked in one order, so that opposite moves cannot deadlock."""
-    refs = sorted(filter(None, (old, new)), key=lambda ref: ref.id)
-    locked = {ref: await streams.lock(connection, ref) for ref in refs}
+    """Returns the old resource."""
+    locked = await streams.lock_all(connection, filter(None, (old, new)))
     if old and locked[old].closing:
         raise Refusal(Code.STREAM_ERASED, "This thread's resource is being erased, and the thread with it.")
     return locked[old] if old else None
 
 
-async def _leave_receipts(thread: View, old: StreamRef) -> None:
-    """Those since the last move name the old resource, so they go when that is erased whole.
+async def _tie_receipts_to(thread: View, old: StreamRef) -> None:
+    """Makes the thread's receipts since its last move go when the old resource, which they name, is erased whole.
 
-    They are recorded as copies of its seq 0, which no erasure of chosen events reaches.
+    They are recorded as copies of that resource's seq 0, which no erasure of chosen events reaches.
     """
     moves = [control.seq for control in thread.visibility.controls if control.type == THREAD_MOVED.name]
     for chain in await receipts.disown(thread.connection, thread.ref.id, from_seq=max(moves, default=0)):

@@ -4,6 +4,8 @@ from collections.abc import Container, Sequence
 
 from threadkeep.domain import formats
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.messages import MESSAGE_ADDED, MESSAGE_RETRACTED, MESSAGES_CLEARED
+from threadkeep.domain.event_types.state import ACTIVITY_LOGGED, ITEM_RESOLVED
 from threadkeep.domain.events import PROTECTED, Draft, Event, Facet
 from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.services.views import View
@@ -36,9 +38,11 @@ async def settle_format(view: View, drafts: Sequence[Draft], format: str | None)
     """The thread's format after this write. Plain text changes it only if no visible message is in another."""
     if format is None or view.stream.format in (None, format):
         return format
-    if any(d.type == "messages.cleared" or (d.type == "message.added" and formats.required(d.data)) for d in drafts):
+    if any(
+        d.type == MESSAGES_CLEARED.name or (d.type == MESSAGE_ADDED.name and formats.required(d.data)) for d in drafts
+    ):
         return format
-    retracted = {draft.data["seq"] for draft in drafts if draft.type == "message.retracted"}
+    retracted = {draft.data["seq"] for draft in drafts if draft.type == MESSAGE_RETRACTED.name}
     return None if await message_needing_format(view, other_than=format, ignoring=retracted) else format
 
 
@@ -69,9 +73,9 @@ def refer_to_others(drafts: Sequence[Draft]) -> bool:
 
 
 def _targets(draft: Draft) -> list[int]:
-    if draft.type == "message.retracted":
+    if draft.type == MESSAGE_RETRACTED.name:
         return [draft.data["seq"]]
-    return draft.data["seqs"] if draft.type == "item.resolved" else []
+    return draft.data["seqs"] if draft.type == ITEM_RESOLVED.name else []
 
 
 async def check_references(view: View, drafts: Sequence[Draft]) -> None:
@@ -80,14 +84,14 @@ async def check_references(view: View, drafts: Sequence[Draft]) -> None:
     for index, draft in enumerate(drafts):
         for seq in _targets(draft):
             target = known.get(seq)
-            if draft.type == "message.retracted" and (target is None or target.facet != Facet.MESSAGES):
+            if draft.type == MESSAGE_RETRACTED.name and (target is None or target.facet != Facet.MESSAGES):
                 detail = f"There is no message at seq {seq}. Take the seq from GET messages."
                 raise Refusal(Code.INVALID_REQUEST, detail, field=f"events[{index}].data.seq")
-            if draft.type == "item.resolved" and not (target and _resolvable(target)):
+            if draft.type == ITEM_RESOLVED.name and not (target and _resolvable(target)):
                 detail = f"There is no protected item at seq {seq}. Take the seq from GET items."
                 raise Refusal(Code.INVALID_REQUEST, detail, field=f"events[{index}].data.seqs")
         known[view.seq + index + 1] = draft
 
 
 def _resolvable(event: Event | Draft) -> bool:
-    return event.importance >= PROTECTED or event.type == "activity.logged"
+    return event.importance >= PROTECTED or event.type == ACTIVITY_LOGGED.name

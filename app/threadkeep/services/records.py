@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Generic, TypeVar
 from uuid import UUID
 
-from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.errors import Code, Refusal, unknown_cursor
 from threadkeep.domain.events import Draft, Event, Facet
 from threadkeep.domain.fields import label_fault
 from threadkeep.domain.streams import StreamRef
@@ -185,4 +185,4 @@ def _position(cursor: str | None) -> Position:
         return Position()
     if match := _CURSOR.fullmatch(cursor):
         return Position(match[1], UUID(match[2]))
-    raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+    raise unknown_cursor()

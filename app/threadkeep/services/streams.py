@@ -1,6 +1,6 @@
 """Listing streams, and setting their resource, metadata and policy."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +19,8 @@ from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
 from threadkeep.store import events, stream_lists, streams
+
+_PAGE = 100
 
 
 async def get(rt: Runtime, ref: StreamRef, as_of: int | None = None) -> Stream:
@@ -74,13 +76,17 @@ async def configure(
     return await get(rt, ref, written.seq)
 
 
-async def page(
-    rt: Runtime, tenant: str, agent: str, kind: Kind, *, resource: str | None, after: str, limit: int
-) -> list[Stream]:
-    async with rt.db.connection() as connection:
-        return await stream_lists.by_name(
-            connection, StreamFilter(tenant, agent, kind, resource), after=after, limit=limit
-        )
+async def every(rt: Runtime, wanted: StreamFilter) -> AsyncIterator[Stream]:
+    """By name. No connection is held while the caller works on one."""
+    after = ""
+    while True:
+        async with rt.db.connection() as connection:
+            page = await stream_lists.by_name(connection, wanted, after=after, limit=_PAGE)
+        for stream in page:
+            yield stream
+        if len(page) < _PAGE:
+            return
+        after = page[-1].ref.name
 
 
 async def agents(rt: Runtime, tenant: str, *, after: str, limit: int) -> list[str]:

@@ -15,8 +15,8 @@ from threadkeep.services import preconditions
 from threadkeep.services.batches import PreparedAppend, Written, batch_of
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.store import artifacts, events, jobs, streams, writes
-from threadkeep.store.events import Conditions, NewEvent
+from threadkeep.store import appends, artifacts, events, jobs, streams, writes
+from threadkeep.store.appends import Conditions, NewEvent
 from threadkeep.store.query import Connection
 from threadkeep.telemetry import metrics
 
@@ -124,7 +124,7 @@ async def insert(connection: Connection, stream: Stream, prepared: PreparedAppen
     await streams.save(connection, stream)
     for artifact in prepared.batch.artifacts:
         await artifacts.insert(connection, stream.ref.id, artifact)
-    head = await events.append(connection, prepared.for_store)
+    head = await appends.append(connection, prepared.for_store)
     assert head is not None, "every condition was checked under the lock"
     return prepared.written_after(head - len(prepared.batch.rows))
 

@@ -8,9 +8,9 @@ from uuid import UUID
 
 import asyncpg
 
-from threadkeep.store import events
+from threadkeep.store import appends
+from threadkeep.store.appends import Append
 from threadkeep.store.database import Database
-from threadkeep.store.events import Append
 from threadkeep.store.pool import QUEUE_SECONDS, overloaded
 
 _SMALL_CHARACTERS = 16 * 1024
@@ -35,12 +35,12 @@ class Appender:
         self._running: set[asyncio.Task[None]] = set()
 
     async def append(self, append: Append) -> int | None:
-        """As `events.append`, and committed when it returns."""
+        """As `appends.append`, and committed when it returns."""
         if sum(len(event.body) for event in append.events) > _SMALL_CHARACTERS:
             async with self._db.connection() as connection:
-                return await events.append(connection, append)
+                return await appends.append(connection, append)
         common = self._across_streams and append.stream_id not in self._lanes
-        if common and (head := await self._join(None, append)) != events.BUSY:
+        if common and (head := await self._join(None, append)) != appends.BUSY:
             return head
         return await self._join(append.stream_id, append)
 
@@ -77,15 +77,15 @@ class Appender:
         finally:
             del self._lanes[lane]
 
-    async def _commit(self, appends: Sequence[Append], *, wait: bool) -> list[int | None]:
+    async def _commit(self, group: Sequence[Append], *, wait: bool) -> list[int | None]:
         # Outside a transaction, a Citus worker would commit each append of the group by itself.
-        atomic = self._across_streams or len(appends) == 1
+        atomic = self._across_streams or len(group) == 1
         try:
             async with self._db.connection() if atomic else self._db.transaction() as connection:
-                return await events.append_all(connection, appends, wait=wait)
+                return await appends.append_all(connection, group, wait=wait)
         except asyncpg.PostgresError:
             # Nothing was written. Each is declined, so that only the one at fault fails when it is tried alone.
-            return [None] * len(appends)
+            return [None] * len(group)
 
 
 def _give_up(waiting: _Waiting, outcome: asyncio.Future[int | None]) -> None:

@@ -64,7 +64,7 @@ _FORGET_HASHES = Query(
     .values(hash=None)
 )
 _SNAPSHOTS = Query(snapshots.table.delete().where(_own(snapshots.table), snapshots.table.c.seq >= arg("seq")))
-_FENCE = Query(streams.table.update().where(streams.table.c.id == arg("stream")).values(closing=True))
+_MARK_CLOSING = Query(streams.table.update().where(streams.table.c.id == arg("stream")).values(closing=True))
 _ARTIFACTS = Query(
     artifacts.table.delete().where(_own(artifacts.table), artifacts.table.c.sha256 == sa.any_(array("hashes", sa.Text)))
 )
@@ -138,9 +138,9 @@ async def artifacts_with(connection: Connection, stream_id: UUID, hashes: Sequen
     await _ARTIFACTS.run(connection, stream=stream_id, hashes=hashes)
 
 
-async def fence(connection: Connection, resource_id: UUID) -> None:
+async def mark_closing(connection: Connection, resource_id: UUID) -> None:
     """Lets no thread join the resource until it is closed."""
-    await _FENCE.run(connection, stream=resource_id)
+    await _MARK_CLOSING.run(connection, stream=resource_id)
 
 
 async def close(connection: Connection, stream_id: UUID) -> None:

@@ -9,8 +9,8 @@ from threadkeep.domain.context.chain import Context, Receipt
 from threadkeep.domain.context.inputs import Heads
 from threadkeep.domain.metering import Counts
 from threadkeep.domain.streams import Stream, StreamRef
-from threadkeep.store import events, receipts, streams, usage, writes
-from threadkeep.store.events import Append
+from threadkeep.store import appends, receipts, streams, usage, writes
+from threadkeep.store.appends import Append
 from threadkeep.store.query import Connection, Query, arg
 
 _stream, _receipt = streams.table.c, receipts.table.c
@@ -50,7 +50,7 @@ _held = (
     .cte("held")
     .prefix_with("MATERIALIZED")
 )
-_appended = sa.select(events.APPEND_CALL.label("head")).select_from(_held).cte("appended").prefix_with("MATERIALIZED")
+_appended = sa.select(appends.APPEND_CALL.label("head")).select_from(_held).cte("appended").prefix_with("MATERIALIZED")
 _row = sa.select(*(arg(f"receipt_{column.name}", column.type) for column in _receipt))
 _SAVE = usage.counted(
     receipts.table.insert()
@@ -83,7 +83,7 @@ async def save(connection: Connection, heads: Heads, append: Append, context: Co
     try:
         saved = await _SAVE.row(
             connection,
-            **events.values_of(append, wait=True),
+            **appends.values_of(append, wait=True),
             **{f"receipt_{name}": value for name, value in receipt.items()},
             **receipts.usage_of(context, served),
             head=thread.head,

@@ -29,18 +29,18 @@ _FIND = Query(
 _INSERT = Query(postgresql.insert(table).values(args(*table.c.keys())).on_conflict_do_nothing().returning(table.c.key))
 
 
-class Write(NamedTuple):
+class KeyedWrite(NamedTuple):
     after_seq: int
     through_seq: int
     hash: bytes | None
     """None once any of its events is erased."""
 
 
-async def find(connection: Connection, stream_id: UUID, key: str) -> Write | None:
+async def find(connection: Connection, stream_id: UUID, key: str) -> KeyedWrite | None:
     row = await _FIND.row(connection, stream=stream_id, key=key)
-    return Write(*row) if row else None
+    return KeyedWrite(*row) if row else None
 
 
-async def insert(connection: Connection, stream_id: UUID, key: str, write: Write) -> bool:
+async def insert(connection: Connection, stream_id: UUID, key: str, write: KeyedWrite) -> bool:
     """For a write that does not go through `append_events`. False if the key is taken."""
     return await _INSERT.row(connection, stream_id=stream_id, key=key, **write._asdict()) is not None

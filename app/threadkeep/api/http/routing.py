@@ -204,4 +204,4 @@ async def _admit_body(operation: Operation, call: Call, body: Any) -> None:
     if operation.guard:
         await operation.guard(call, body)
     if operation.writes and call.names_stream and call.grant.resource is not None and not operation.creates_late:
-        await confinement.enter(call.rt, call.grant, call.ref, create=not operation.must_exist)
+        await confinement.before_write(call.rt, call.grant, call.ref, create=not operation.must_exist)

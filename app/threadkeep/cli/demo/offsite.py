@@ -75,7 +75,7 @@ async def _compact(thread: DemoWriter, script: Script) -> None:
     """First a summary that invents a figure and drops the budget rule, then a faithful one."""
     for summary, faithful in ((script.careless_summary, False), (script.summary, True)):
         attempt = thread.attempt()
-        _, work = await handovers.assign(thread.rt, thread.ref, _KEEP_TOKENS, None)
+        _, work = await handovers.prepare_plan(thread.rt, thread.ref, _KEEP_TOKENS, None)
         # There is no work if another load has got past this point.
         if work:
             kept = [

@@ -31,21 +31,19 @@ class _EpochMoved(Exception):
 async def run(rt: Runtime, job: Job) -> None:
     progressed = False
     while True:
-        if (step := await _look(rt, job)) is None:
+        if (sync := await _read_state(rt, job)) is None:
             return
         try:
-            if not await step.take():
+            if not await sync.take_step():
                 return
         except _EpochMoved:
             continue
         except RemoteError as error:
-            setback = JobFailure(error.detail, retry_after=error.retry_after, final=not error.retryable)
-            setback.progressed = progressed
-            raise setback from None
+            raise error.as_job_failure(progressed=progressed) from None
         progressed = True
 
 
-async def _look(rt: Runtime, job: Job) -> "_Step | None":
+async def _read_state(rt: Runtime, job: Job) -> "_Sync | None":
     async with rt.db.connection() as connection:
         stream, mirror = await streams.find(connection, job.stream_id), await mirrors.get(connection, job.stream_id)
         on = stream is not None and rt.policy(stream).honcho
@@ -55,18 +53,20 @@ async def _look(rt: Runtime, job: Job) -> "_Step | None":
             raise JobFailure("THREADKEEP_HONCHO_URL is not set.", final=True)
         if stream is None:
             assert mirror is not None
-            return _Step(rt, rt.honcho, job, mirror, None, False, Visibility(), "")
+            return _Sync(rt, rt.honcho, job, mirror, None, False, Visibility(), "")
         if mirror is None:
             workspace = honcho.workspace_of(rt.honcho.workspace_prefix, stream.ref)
             mirror = Mirror(job.stream_id, workspace, honcho.peer_of(stream))
         view = await View.of(connection, stream)
         # The card of a resource's peer is the resource's to set.
         document = "" if stream.resource else (await view.fold(Document)).text
-        return _Step(rt, rt.honcho, job, mirror, stream, on, view.visibility, document)
+        return _Sync(rt, rt.honcho, job, mirror, stream, on, view.visibility, document)
 
 
 @dataclass
-class _Step:
+class _Sync:
+    """A stream and its mirror as they were read, from which one change to Honcho follows."""
+
     rt: Runtime
     remote: Honcho
     job: Job
@@ -78,7 +78,7 @@ class _Step:
     visibility: Visibility
     document: str
 
-    async def take(self) -> bool:
+    async def take_step(self) -> bool:
         """Takes back before it adds. False if there was nothing to do."""
         return await self._drop_session() or await self._set_card() or await self._send_page()
 

@@ -23,9 +23,9 @@ from threadkeep.telemetry import logs
 Handler = Callable[[Runtime, StreamRef, Job], Awaitable[None]]
 
 
-async def _index(rt: Runtime, ref: StreamRef, job: Job) -> None:
+async def _index(rt: Runtime, ref: StreamRef, _: Job) -> None:
     await titles.catch_up(rt, ref)
-    await indexer.run(rt, ref, job)
+    await indexer.catch_up(rt, ref)
 
 
 HANDLERS: dict[JobKind, Handler] = {
@@ -54,14 +54,14 @@ async def run(rt: Runtime) -> None:
     """Runs until it is cancelled."""
     shares.caller.set(shares.BACKGROUND)
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_keep_house(rt))
+        tasks.create_task(_do_upkeep(rt))
         for kind in JobKind:
-            tasks.create_task(_lane(rt, kind))
+            tasks.create_task(_run_jobs_of(rt, kind))
 
 
 @contextmanager
 def _surviving() -> Iterator[None]:
-    """A fault that escaped would end all lanes, while `serve` went on answering."""
+    """A fault that escaped would end the work on every kind of job, while `serve` went on answering."""
     try:
         yield
     except Refusal:
@@ -70,14 +70,14 @@ def _surviving() -> Iterator[None]:
         logs.fault(logger, error)
 
 
-async def _keep_house(rt: Runtime) -> None:
+async def _do_upkeep(rt: Runtime) -> None:
     while True:
         with _surviving():
             await upkeep.do_round(rt)
         await asyncio.sleep(upkeep.pause_seconds(rt))
 
 
-async def _lane(rt: Runtime, kind: JobKind) -> None:
+async def _run_jobs_of(rt: Runtime, kind: JobKind) -> None:
     running: set[asyncio.Task[None]] = set()
     patience = _PATIENCE
     async with asyncio.TaskGroup() as tasks:
@@ -87,7 +87,7 @@ async def _lane(rt: Runtime, kind: JobKind) -> None:
             with _surviving():
                 async with rt.db.connection() as connection:
                     claimed = await jobs.claim(connection, kind, free, rt.lease, patience.get(kind, timedelta(0)))
-            running |= {tasks.create_task(_attend(rt, job)) for job in claimed}
+            running |= {tasks.create_task(_run_under_lease(rt, job)) for job in claimed}
             if len(running) == _AT_ONCE:
                 await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             else:
@@ -100,7 +100,7 @@ async def _lane(rt: Runtime, kind: JobKind) -> None:
             running = {task for task in running if not task.done()}
 
 
-async def _attend(rt: Runtime, job: Job) -> None:
+async def _run_under_lease(rt: Runtime, job: Job) -> None:
     """If the database is away, the lease runs out and the job is claimed again."""
     logs.ids.set({"job": job.kind, "stream_id": str(job.stream_id)})
     work = asyncio.create_task(_work(rt, job))
@@ -117,7 +117,7 @@ async def _attend(rt: Runtime, job: Job) -> None:
             raise
         finally:
             work.cancel()
-        await _settle(rt, job, work.result())
+        await _finish_or_release(rt, job, work.result())
 
 
 async def _work(rt: Runtime, job: Job) -> JobFailure | None:
@@ -135,8 +135,8 @@ async def _work(rt: Runtime, job: Job) -> JobFailure | None:
             stream = await streams.find(connection, job.stream_id)
         if stream is not None:
             await HANDLERS[JobKind(job.kind)](rt, stream.ref, job)
-    except JobFailure as setback:
-        return setback
+    except JobFailure as failure:
+        return failure
     except Refusal as refusal:
         return None if refusal.code is Code.STREAM_ERASED else JobFailure(refusal.code)
     except Exception as error:
@@ -145,14 +145,14 @@ async def _work(rt: Runtime, job: Job) -> JobFailure | None:
     return None
 
 
-async def _settle(rt: Runtime, job: Job, setback: JobFailure | None) -> None:
+async def _finish_or_release(rt: Runtime, job: Job, failure: JobFailure | None) -> None:
     async with rt.db.connection() as connection:
-        if setback is None:
+        if failure is None:
             await jobs.finish(connection, job)
             return
-        attempts = 1 if setback.progressed else job.attempts
-        seconds = setback.wait_seconds(attempts)
+        attempts = 1 if failure.progressed else job.attempts
+        seconds = failure.wait_seconds(attempts)
         wait = None if seconds is None else timedelta(seconds=seconds)
-        await jobs.release(connection, job, wait, attempts=attempts, error=setback.reason)
+        await jobs.release(connection, job, wait, attempts=attempts, error=failure.reason)
     fate = "is parked" if wait is None else "will be tried again"
-    logger.warning("The %s job %s: %s", job.kind, fate, setback.reason)
+    logger.warning("The %s job %s: %s", job.kind, fate, failure.reason)

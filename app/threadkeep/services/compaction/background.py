@@ -8,6 +8,7 @@ from threadkeep.domain.compaction.candidate import Candidate
 from threadkeep.domain.compaction.plan import CompactionInput, CompactionPlan
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.compactions import COMPACTION_QUEUED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.jobs import Job, JobKind
 from threadkeep.domain.streams import Kind, StreamRef
@@ -15,8 +16,8 @@ from threadkeep.domain.usage import Band, Usage
 from threadkeep.scheduling import offload
 from threadkeep.services import log, writer
 from threadkeep.services.compaction import handovers, pipeline, planner
-from threadkeep.services.compaction.handovers import Outcome
-from threadkeep.services.compaction.pipeline import Question, Step
+from threadkeep.services.compaction.handovers import CompactionOutcome
+from threadkeep.services.compaction.pipeline import JobStep, ModelCall
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.services.writer import Attempt
@@ -25,7 +26,7 @@ from threadkeep.store import jobs
 MODEL = "model"
 
 
-async def queue(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
+async def queue(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> CompactionOutcome:
     if rt.model is None:
         detail = "The server has no model. Set THREADKEEP_MODEL_NAME, use the rules, or send a plan with a candidate."
         raise Refusal(Code.MODEL_NOT_CONFIGURED, detail, field="compactor")
@@ -35,7 +36,9 @@ async def queue(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: i
             return []
         await jobs.request(view.connection, thread.id, JobKind.COMPACT, view.seq + 1)
         return [
-            Draft("compaction.queued", {"compactor": MODEL, "from_seq": plan.from_seq, "through_seq": plan.through_seq})
+            Draft(
+                COMPACTION_QUEUED.name, {"compactor": MODEL, "from_seq": plan.from_seq, "through_seq": plan.through_seq}
+            )
         ]
 
     return await handovers.outcome(rt, thread, await writer.decide(rt, thread, attempt, enqueue, by_caller=False))
@@ -66,12 +69,12 @@ async def run_automatic(rt: Runtime, thread: StreamRef, job: Job) -> None:
 async def _by_model(rt: Runtime, thread: StreamRef, job: Job, through_seq: int) -> None:
     """Goes in chunks that the model can take."""
 
-    async def next_chunk() -> Step | None:
-        _, work = await handovers.assign(rt, thread, 0, rt.model_input_tokens, until=through_seq)
+    async def next_chunk() -> JobStep | None:
+        _, work = await handovers.prepare_plan(rt, thread, 0, rt.model_input_tokens, until=through_seq)
         if work is None:
             return None
-        question = Question(work.prompt, work.about, partial(_judge, work.brief), verdict.read)
-        return Step(question, partial(_holds, work.brief.plan))
+        question = ModelCall(work.prompt, work.about, partial(_judge, work.brief), verdict.read)
+        return JobStep(question, partial(_holds, work.brief.plan))
 
     await pipeline.run(rt, thread, job, next_chunk)
 

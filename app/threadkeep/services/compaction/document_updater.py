@@ -13,7 +13,7 @@ from threadkeep.domain.jobs import Job
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.services import documents, policies, writer
 from threadkeep.services.compaction import pipeline, unread
-from threadkeep.services.compaction.pipeline import Question, Step
+from threadkeep.services.compaction.pipeline import JobStep, ModelCall
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 from threadkeep.store import dependencies, streams
@@ -37,7 +37,7 @@ async def run(rt: Runtime, thread: StreamRef, job: Job) -> None:
     if thread.kind is not Kind.THREAD:
         return
 
-    async def next_step() -> Step | None:
+    async def next_step() -> JobStep | None:
         await _withdraw(rt, thread, job)
         plan = await _plan(rt, thread)
         return _revision(rt, plan) if plan else None
@@ -63,7 +63,7 @@ async def _plan(rt: Runtime, thread: StreamRef) -> _Plan | None:
         return _Plan(view.stream, owner.stream, await documents.next_revision(owner), read)
 
 
-def _revision(rt: Runtime, plan: _Plan) -> Step:
+def _revision(rt: Runtime, plan: _Plan) -> JobStep:
     """The revision and the cursor commit together."""
     read, thread = plan.reading, plan.thread.ref
     origin = Origin(str(thread.id), read.through_seq, plan.thread.head)
@@ -98,7 +98,7 @@ def _revision(rt: Runtime, plan: _Plan) -> Step:
             await dependencies.record(view.connection, thread.id, (1, read.through_seq), owner.ref.id, Copy.EVENT, seq)
         return True
 
-    return Step(Question(read.prompt(), read.about, judge, verdict.read), holds)
+    return JobStep(ModelCall(read.prompt(), read.about, judge, verdict.read), holds)
 
 
 async def _withdraw(rt: Runtime, thread: StreamRef, job: Job) -> None:

@@ -17,7 +17,7 @@ from threadkeep.domain.items import Items
 from threadkeep.domain.streams import StreamRef
 from threadkeep.domain.visibility import HiddenReason
 from threadkeep.scheduling import offload
-from threadkeep.services import log, memory, streams, writer
+from threadkeep.services import log, streams, working_memory, writer
 from threadkeep.services.batches import Written
 from threadkeep.services.compaction import planner
 from threadkeep.services.log import EventPage, Window
@@ -29,7 +29,7 @@ CALLER = "caller"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CompactionOutcome:
     seq: int
     event: Event | None
     """None if there was nothing to do."""
@@ -55,7 +55,7 @@ class PreparedPlan:
         }
 
 
-async def assign(
+async def prepare_plan(
     rt: Runtime, thread: StreamRef, keep_tokens: int | None, max_input_tokens: int | None, *, until: int | None = None
 ) -> tuple[int, PreparedPlan | None]:
     max_input_tokens = min(max_input_tokens or planner.LONGEST_INPUT, planner.LONGEST_INPUT)
@@ -68,7 +68,7 @@ async def assign(
     return view.seq, PreparedPlan(planner.seal(rt, thread, plan), brief, asked)
 
 
-async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> Outcome:
+async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens: int | None) -> CompactionOutcome:
     while True:
         async with reading(rt, thread) as view:
             plan = await planner.plan(rt, view, keep_tokens, None)
@@ -85,7 +85,7 @@ async def by_rules(rt: Runtime, thread: StreamRef, attempt: Attempt, keep_tokens
 
 async def by_caller(
     rt: Runtime, thread: StreamRef, attempt: Attempt, token: str, proposal: Candidate | Finding
-) -> Outcome:
+) -> CompactionOutcome:
     plan = planner.unseal(rt, thread, token)
     async with reading(rt, thread) as view:
         brief = None if await planner.is_stale(view, plan) else await planner.brief(rt, view, plan)
@@ -98,7 +98,7 @@ async def by_caller(
 
 async def commit(
     rt: Runtime, thread: StreamRef, attempt: Attempt, plan: CompactionPlan | None, draft: Draft | None
-) -> Outcome:
+) -> CompactionOutcome:
     async def unless_stale(view: View) -> list[Draft]:
         if plan and await planner.is_stale(view, plan):
             raise planner.stale()
@@ -107,8 +107,8 @@ async def commit(
     return await outcome(rt, thread, await writer.decide(rt, thread, attempt, unless_stale, by_caller=False))
 
 
-async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> Outcome:
-    return Outcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
+async def outcome(rt: Runtime, thread: StreamRef, written: Written) -> CompactionOutcome:
+    return CompactionOutcome(written.seq, await log.get_event(rt, thread, written.seq) if written.events else None)
 
 
 async def attempts(rt: Runtime, thread: StreamRef, window: Window) -> tuple[EventPage, dict[int, HiddenReason | None]]:
@@ -126,5 +126,5 @@ async def current(rt: Runtime, thread: StreamRef, as_of: int | None) -> tuple[in
             return view.seq, handover, ""
         live = (await view.fold(Items)).protected
         share = handovers.items_share(rt.policy(await streams.as_seen(view)).window_tokens)
-        texts = await memory.item_texts(view, items.within(live, share), handover)
+        texts = await working_memory.item_texts(view, items.within(live, share), handover)
     return view.seq, handover, handovers.render(thread, handover, live, texts)

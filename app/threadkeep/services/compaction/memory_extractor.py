@@ -9,7 +9,7 @@ from threadkeep.domain.streams import Kind, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import policies
 from threadkeep.services.compaction import pipeline, unread
-from threadkeep.services.compaction.pipeline import Question, Step
+from threadkeep.services.compaction.pipeline import JobStep, ModelCall
 from threadkeep.services.memories import ledgers
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer
@@ -23,7 +23,7 @@ async def run(rt: Runtime, thread: StreamRef, job: Job) -> None:
         await pipeline.run(rt, thread, job, partial(_next_step, rt, thread), restarts=_RESTARTS)
 
 
-async def _next_step(rt: Runtime, thread: StreamRef) -> Step | None:
+async def _next_step(rt: Runtime, thread: StreamRef) -> JobStep | None:
     async with reading(rt, thread) as view:
         if not await _is_on(rt, view):
             return None
@@ -46,9 +46,9 @@ async def _next_step(rt: Runtime, thread: StreamRef) -> Step | None:
         return latest.retired_digest == ledger.retired_digest
 
     if not any(said.by_user for said in task.messages.values()):
-        return Step(extraction.considered(task.through_seq), holds)
+        return JobStep(extraction.considered(task.through_seq), holds)
     prompt = await offload.long(task.prompt)
-    return Step(Question(prompt, task.about, task.judge, extraction.read, partial(task.judge, in_part=True)), holds)
+    return JobStep(ModelCall(prompt, task.about, task.judge, extraction.read, partial(task.judge, in_part=True)), holds)
 
 
 async def _is_on(rt: Runtime, thread: View) -> bool:

@@ -13,9 +13,9 @@ from threadkeep.domain.items import Items
 from threadkeep.domain.jobs import Job
 from threadkeep.domain.observations import Observations, ObservationStatus
 from threadkeep.domain.streams import Kind, StreamRef
-from threadkeep.services import memory
+from threadkeep.services import working_memory
 from threadkeep.services.compaction import pipeline, planner
-from threadkeep.services.compaction.pipeline import Question, Step
+from threadkeep.services.compaction.pipeline import JobStep, ModelCall
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View, reading
 
@@ -26,7 +26,7 @@ _REMEMBERED_MESSAGES = 1_000
 
 
 async def run(rt: Runtime, ref: StreamRef, job: Job) -> None:
-    async def next_step() -> Step | None:
+    async def next_step() -> JobStep | None:
         async with reading(rt, ref) as view:
             return await _next_step(rt, view) if rt.policy(view.stream).observe else None
 
@@ -34,17 +34,19 @@ async def run(rt: Runtime, ref: StreamRef, job: Job) -> None:
         await pipeline.run(rt, ref, job, next_step)
 
 
-def _step(planned: View, work: ModelTask | Draft, still: Callable[[Observations], bool]) -> Step:
+def _step(planned: View, work: ModelTask | Draft, still: Callable[[Observations], bool]) -> JobStep:
     """A step that commits while the epoch is the one it was planned in, and `still` is true of the observations."""
     epoch = planned.stream.epoch
 
     async def holds(view: View) -> bool:
         return view.stream.epoch == epoch and still(await view.fold(Observations))
 
-    return Step(work if isinstance(work, Draft) else Question(work.prompt, work.about, work.judge, verdict.read), holds)
+    return JobStep(
+        work if isinstance(work, Draft) else ModelCall(work.prompt, work.about, work.judge, verdict.read), holds
+    )
 
 
-async def _next_step(rt: Runtime, view: View) -> Step | None:
+async def _next_step(rt: Runtime, view: View) -> JobStep | None:
     state, shares = await view.fold(Observations), Shares.of(rt.policy(view.stream).window_tokens)
     step = None
     if view.ref.kind is Kind.THREAD:
@@ -52,7 +54,7 @@ async def _next_step(rt: Runtime, view: View) -> Step | None:
     return step or await _reflection(rt, view, state, shares)
 
 
-async def _activation(view: View, state: Observations, shares: Shares) -> Step | None:
+async def _activation(view: View, state: Observations, shares: Shares) -> JobStep | None:
     if not (waiting := [entry for entry in state.entries.values() if entry.waiting]):
         return None
     left = (await view.fold(Handover)).through_seq
@@ -65,7 +67,7 @@ async def _activation(view: View, state: Observations, shares: Shares) -> Step |
     return _step(view, draft, lambda now: all(now.entries.get(entry.seq) == entry for entry in due))
 
 
-async def _observation(rt: Runtime, view: View, state: Observations, shares: Shares) -> Step | None:
+async def _observation(rt: Runtime, view: View, state: Observations, shares: Shares) -> JobStep | None:
     start, gap_end = state.first_gap
     # A gap does not grow, and what a handover covers has left the window, so neither waits for a full step.
     latest = gap_end or view.seq
@@ -94,7 +96,7 @@ async def _earlier(view: View, through: int) -> list[Event]:
     return found
 
 
-async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shares) -> Step | None:
+async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shares) -> JobStep | None:
     if sum(entry.tokens for entry in state.active) <= shares.observations:
         return None
     room = (rt.model_input_tokens - prompt.OVERHEAD) * 4 // 5
@@ -113,5 +115,5 @@ async def _reflection(rt: Runtime, view: View, state: Observations, shares: Shar
 async def _protected(rt: Runtime, view: View) -> list[Protected]:
     """The open items, which a candidate must not contradict."""
     live = items.within((await view.fold(Items)).protected, handover.items_share(rt.policy(view.stream).window_tokens))
-    texts = await memory.item_texts(view, live)
+    texts = await working_memory.item_texts(view, live)
     return [Protected(item.seq, item.importance, texts[item.seq]) for item in live]

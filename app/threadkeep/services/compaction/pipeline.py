@@ -8,6 +8,7 @@ from threadkeep.domain.compaction import prompt
 from threadkeep.domain.compaction.prompt import Prompt
 from threadkeep.domain.compaction.validator import Finding
 from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.event_types.compactions import COMPACTION_REJECTED
 from threadkeep.domain.events import Draft
 from threadkeep.domain.fields import JsonObject
 from threadkeep.domain.jobs import Job, JobFailure
@@ -20,15 +21,13 @@ from threadkeep.services.views import View
 from threadkeep.services.writer import Attempt
 from threadkeep.store import jobs
 
-REJECTED = "compaction.rejected"
-
 _Proposal = TypeVar("_Proposal")
 Guard = Callable[[View], Awaitable[bool]]
 """Says, under the stream's lock, whether the plan still holds."""
 
 
 @dataclass(frozen=True)
-class Question(Generic[_Proposal]):
+class ModelCall(Generic[_Proposal]):
     prompt: Prompt
     about: JsonObject
     judge: Callable[[_Proposal | Finding], Sequence[Draft]]
@@ -39,14 +38,14 @@ class Question(Generic[_Proposal]):
 
 
 @dataclass(frozen=True)
-class Step:
-    work: Question[Any] | Draft
-    """A question for the model, or an event that needs none."""
+class JobStep:
+    work: ModelCall[Any] | Draft
+    """A call to the model, or an event that needs none."""
     holds: Guard
 
 
 async def run(
-    rt: Runtime, ref: StreamRef, job: Job, plan: Callable[[], Awaitable[Step | None]], *, restarts: int | None = None
+    rt: Runtime, ref: StreamRef, job: Job, plan: Callable[[], Awaitable[JobStep | None]], *, restarts: int | None = None
 ) -> None:
     """Takes the steps that `plan` gives until it has none. Each is committed, so a failure loses none of them.
 
@@ -68,26 +67,26 @@ async def run(
         raise
 
 
-async def _ask(rt: Runtime, ref: StreamRef, job: Job, question: Question[_Proposal], holds: Guard) -> bool:
+async def _ask(rt: Runtime, ref: StreamRef, job: Job, call: ModelCall[_Proposal], holds: Guard) -> bool:
     """Asks once, and once more with the findings of a rejection. False if the plan went stale."""
     if rt.model is None:
         raise JobFailure("No model is configured for this worker.")
-    asked, rules = question.prompt, ""
-    for judge in (question.judge, question.last_judge or question.judge):
+    asked, rules = call.prompt, ""
+    for judge in (call.judge, call.last_judge or call.judge):
         failure = None
         try:
-            proposal = question.read(await metering.propose(rt, rt.model, ref, asked, question.about))
+            proposal = call.read(await metering.propose(rt, rt.model, ref, asked, call.about))
         except ModelError as error:
             proposal, failure = Finding(error.rule, error.detail), error
         drafts = await offload.long(judge, proposal)
         if not await commit(rt, ref, job, drafts, holds):
             return False
-        if not drafts or drafts[0].type != REJECTED:
+        if not drafts or drafts[0].type != COMPACTION_REJECTED.name:
             return True
         if failure and failure.rule == "model_error":
             raise JobFailure(failure.detail, retry_after=failure.retry_after, final=not failure.retryable)
         findings = [Finding(**finding) for finding in drafts[0].data["findings"]]
-        asked = prompt.with_findings(question.prompt, findings)
+        asked = prompt.with_findings(call.prompt, findings)
         rules = ", ".join(sorted({f.rule for f in findings}))
     raise JobFailure(f"The model's candidates were rejected: {rules}.")
 

@@ -26,7 +26,7 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.batches import Written
-from threadkeep.services.contexts import history, loader, recall_search, repeats, requests, resending, saver
+from threadkeep.services.contexts import loader, recall_search, repeats, requests, resending, reset_loader, saver
 from threadkeep.services.contexts.recall_search import NotThorough, Search
 from threadkeep.services.contexts.requests import PreparedRequest
 from threadkeep.services.contexts.resending import Resent
@@ -202,7 +202,7 @@ async def _from_head(
     """`newest` is the thread's newest receipt, with whatever settings."""
     if isinstance(request.options, ResumeOptions):
         inputs, views = await loader.for_resume(rt, connection, thread)
-        latest = await history.for_resume(views, inputs, request.options.max_tokens)
+        latest = await reset_loader.for_resume(views, inputs, request.options.max_tokens)
         size = offload.size_of(latest.latest) + sum(stream.characters for stream in inputs.memory)
         plan = await offload.by_size(size, resume.plan, inputs, request.options, latest)
         await saver.save(connection, plan, None, request.attempt.key, request.key_hash, locked=locked)
@@ -251,7 +251,7 @@ async def _context(
     ):
         if search and search.is_quick:
             raise NotThorough
-        inputs = replace(inputs, history=await history.for_reset(views, inputs, settings))
+        inputs = replace(inputs, history=await reset_loader.for_reset(views, inputs, settings))
     await saver.save(connection, plan, append, request.attempt.key, request.key_hash, locked=locked)
     written = None
     if append:

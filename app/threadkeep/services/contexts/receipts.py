@@ -16,7 +16,7 @@ from threadkeep.domain.context.addition import (
     resolved,
 )
 from threadkeep.domain.context.chain import Context, Receipt
-from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.errors import Code, Refusal, unknown_cursor
 from threadkeep.domain.events import Facet
 from threadkeep.domain.observations import Observations
 from threadkeep.domain.streams import Kind, StreamRef
@@ -125,7 +125,7 @@ async def page(rt: Runtime, tenant: str, agent: str, listing: ReceiptFilter) -> 
     thread, after = listing.thread, listing.after
     cursor = None if after is None else chain.parse_context_id(tenant, agent, after)
     if after is not None and cursor is None:
-        raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+        raise unknown_cursor()
     stream_id = None if thread is None else StreamRef(tenant, agent, Kind.THREAD, thread).id
     async with rt.db.connection() as connection:
         found = await receipts.page(

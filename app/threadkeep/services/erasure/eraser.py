@@ -7,7 +7,7 @@ from uuid import UUID
 
 from threadkeep.domain.access import Grant
 from threadkeep.domain.erasure import Action, Erasure, Step
-from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.errors import Code, Refusal, unknown_cursor
 from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.ranges import merged
 from threadkeep.domain.streams import Stream, StreamRef
@@ -119,5 +119,5 @@ async def page(rt: Runtime, tenant: str, agent: str, *, after: str | None, limit
     async with rt.db.connection() as connection:
         found = await erasures.page(connection, tenant, agent, after=after, limit=limit)
     if found is None:
-        raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+        raise unknown_cursor()
     return found

@@ -13,7 +13,6 @@ from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.ranges import Range, merged, within, without
 from threadkeep.domain.stream_lists import StreamFilter
 from threadkeep.domain.streams import Kind, Stream
-from threadkeep.domain.visibility import Visibility
 from threadkeep.services import writer
 from threadkeep.services.erasure import revisions, settings
 from threadkeep.services.runtime import Runtime
@@ -55,7 +54,7 @@ async def take(rt: Runtime, connection: Connection, record: Erasure, step: Step)
         # Its threads go first, so that none is left once it reads as erased. Then this step is taken again.
         listing = Step(Action.THREADS, stream.ref.id, resource=stream.ref.name)
         if threads := await _threads(connection, record, listing):
-            await purge.fence(connection, stream.ref.id)
+            await purge.mark_closing(connection, stream.ref.id)
             return StepResult(follow=[*threads, step])
     taken = await _whole(rt, connection, stream)
     if step.resource is None:
@@ -134,11 +133,6 @@ async def _derived(connection: Connection, stream_id: UUID, *, after: int) -> li
             # A rejection's findings may quote any item that was open at the time, whatever its range.
             derived.append((seq, first, seq if type_ == COMPACTION_REJECTED.name else last))
     return derived
-
-
-def _unfiltered(connection: Connection, stream: Stream) -> View:
-    """Shows hidden events too, since a rollback can be undone."""
-    return View(connection, stream, stream.head, Visibility())
 
 
 async def _announce(rt: Runtime, connection: Connection, stream: Stream, ranges: Sequence[Range]) -> None:

@@ -1,9 +1,6 @@
 """Loads the memories of an index's owner, after indexing what its streams have added."""
 
-import asyncio
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -13,17 +10,15 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer
-from threadkeep.store import memories, streams
+from threadkeep.store import database, memories, streams
 from threadkeep.store.memories import Freshness
 from threadkeep.store.query import Connection
 
-_CATCH_UP_SECONDS = 1.0
-"""No more indexing is started after this long, and a page is given up after five times as long."""
 _WORK_A_CHARACTER = 8
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedLedger:
     ledger: Ledger
     behind: Sequence[StreamRef]
     """The streams whose newest events it may lack."""
@@ -32,12 +27,14 @@ class Loaded:
     """Of the first skipped stream, in the index."""
 
 
-async def load(rt: Runtime, connection: Connection, owner: StreamRef, *, skip: Sequence[StreamRef] = ()) -> Loaded:
+async def load(
+    rt: Runtime, connection: Connection, owner: StreamRef, *, skip: Sequence[StreamRef] = ()
+) -> LoadedLedger:
     """It takes one statement while nothing has changed. Call it outside a transaction. `skip` may stay unindexed."""
     fresh = await _caught_up(rt, connection, owner, skip)
     # A stream that is still behind may have hidden some of what a cached ledger holds.
     ledger, moved = await _at(rt, connection, owner, fresh.revision, trust_cache=set(fresh.behind) <= set(skip))
-    return Loaded(ledger, list({*fresh.behind, *moved}), fresh.version is not None, fresh.slot)
+    return LoadedLedger(ledger, list({*fresh.behind, *moved}), fresh.version is not None, fresh.slot)
 
 
 async def as_indexed(rt: Runtime, connection: Connection, owner: StreamRef) -> Ledger:
@@ -71,7 +68,7 @@ async def _at(
     return ledger, [members[id_].ref for id_ in moved]
 
 
-async def of_stream(rt: Runtime, ref: StreamRef) -> Loaded:
+async def of_stream(rt: Runtime, ref: StreamRef) -> LoadedLedger:
     """Those of a resource, or those that a thread shares."""
     async with rt.db.connection() as connection:
         return await load(rt, connection, indexer.owner_of(await streams.get(connection, ref)))
@@ -94,17 +91,12 @@ async def _caught_up(rt: Runtime, connection: Connection, owner: StreamRef, skip
     member = skip[0] if skip else None
     fresh = await memories.freshness(connection, owner, member)
     if fresh.version not in (None, INDEX_VERSION):
-        async with connection.transaction(isolation="read_committed"):
+        async with database.transaction(connection):
             await indexer.discard(connection, owner)
         fresh = await memories.freshness(connection, owner, member)
     if not (behind := [ref for ref in fresh.behind if ref not in skip]):
         return fresh
-    deadline = time.monotonic() + _CATCH_UP_SECONDS
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_CATCH_UP_SECONDS * 5):
-            while behind and time.monotonic() < deadline:
-                if await indexer.advance(connection, behind[0], embed=rt.embedder is not None):
-                    behind.pop(0)
+    behind = await indexer.catch_up_briefly(connection, behind, embed=rt.embedder is not None)
     # A stream that was written to again meanwhile is not behind as far as this request is concerned.
     now = await memories.freshness(connection, owner, member)
     return now._replace(behind=[ref for ref in now.behind if ref in skip or ref in behind])

@@ -1,6 +1,6 @@
 """Lists memories."""
 
-from threadkeep.domain.errors import Code, Refusal
+from threadkeep.domain.errors import unknown_cursor
 from threadkeep.domain.memories.entries import MemoryStatus
 from threadkeep.domain.memories.ledger import Memory
 from threadkeep.domain.search import terms
@@ -28,7 +28,7 @@ async def page(
         ordered = sorted(ledger.memories, key=lambda memory: scores.get(memory, 0))[::-1]
         if after is not None:
             if (last := ledger.find(after, narrowed(ref))) is None:
-                raise Refusal(Code.INVALID_REQUEST, "Pass the `next` of an earlier page as `after`.", field="after")
+                raise unknown_cursor()
             ordered = ordered[ordered.index(last) + 1 :]
         wanted = set(ledger.distinct(status, narrowed(ref)))
         return [memory for memory in ordered if memory in wanted][:limit]

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import numpy as np
 
-from threadkeep.domain.jobs import Job, JobFailure
+from threadkeep.domain.jobs import Job
 from threadkeep.domain.search import index
 from threadkeep.domain.search.index import BLOCK, INDEX_VERSION
 from threadkeep.domain.streams import StreamRef
@@ -36,9 +36,7 @@ async def run(rt: Runtime, owner: StreamRef, _: Job) -> None:
         while rt.embedder and await _advance(rt, rt.embedder, owner):
             progressed = True
     except RemoteError as error:
-        setback = JobFailure(error.detail, retry_after=error.retry_after, final=not error.retryable)
-        setback.progressed = progressed
-        raise setback from None
+        raise error.as_job_failure(progressed=progressed) from None
 
 
 async def _advance(rt: Runtime, embedder: Embedder, owner: StreamRef) -> bool:

@@ -1,7 +1,9 @@
 """Brings a stream's part of the index up to its head. The worker does it, and so does a search that cannot wait."""
 
+import asyncio
+import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from threadkeep.domain.compaction.handover import Handover
 from threadkeep.domain.document import Document
 from threadkeep.domain.event_types.state import ACTIVITY_LOGGED
 from threadkeep.domain.events import Event, Facet
-from threadkeep.domain.jobs import Job, JobKind
+from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.memories import entries
 from threadkeep.domain.observations import Observations
 from threadkeep.domain.search import chunks, directory, index
@@ -21,11 +23,13 @@ from threadkeep.domain.streams import Stream, StreamRef
 from threadkeep.scheduling import offload
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.views import View
-from threadkeep.store import artifacts, events, jobs, memories, search, search_terms, streams
+from threadkeep.store import artifacts, database, events, jobs, memories, search, search_terms, streams
 from threadkeep.store.events import Selection
 from threadkeep.store.query import Connection
 from threadkeep.store.search import Index, Member
 
+_BRIEF_SECONDS = 1.0
+"""A request starts no more indexing after this long, and gives up on a page after five times as long."""
 _PAGE = 1_000
 _WORK_A_CHARACTER = 2
 """Indexing a text is about twice the work of storing it."""
@@ -34,10 +38,6 @@ _LONGEST_ARTIFACT = 4 * 1024 * 1024
 
 def owner_of(stream: Stream) -> StreamRef:
     return stream.resource_ref or stream.ref
-
-
-async def run(rt: Runtime, ref: StreamRef, _: Job) -> None:
-    await catch_up(rt, ref)
 
 
 async def catch_up(rt: Runtime, ref: StreamRef) -> None:
@@ -53,13 +53,24 @@ async def catch_up(rt: Runtime, ref: StreamRef) -> None:
             done = await advance(connection, ref, embed=rt.embedder is not None)
 
 
+async def catch_up_briefly(connection: Connection, behind: Sequence[StreamRef], *, embed: bool) -> list[StreamRef]:
+    """Indexes these streams in order, for as long as a request can wait. Returns those that are still behind."""
+    left, deadline = list(behind), time.monotonic() + _BRIEF_SECONDS
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_BRIEF_SECONDS * 5):
+            while left and time.monotonic() < deadline:
+                if await advance(connection, left[0], embed=embed):
+                    left.pop(0)
+    return left
+
+
 async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False) -> bool:
     """Indexes one page of events in one transaction, and says whether that was the last."""
     stream = await streams.get(connection, ref)
     if stream.erased_at:
         return True
     owner = owner_of(stream)
-    async with connection.transaction(isolation="read_committed"):
+    async with database.transaction(connection):
         held = await search.lock(connection, owner)
         view = await View.open(connection, ref)
         if owner_of(view.stream) != owner:
@@ -82,8 +93,11 @@ async def advance(connection: Connection, ref: StreamRef, *, embed: bool = False
 
 
 async def _end_job(view: View, owner: StreamRef) -> bool:
-    """A discard and a move to a resource both ask for the job again without raising its target. The index's lock
-    keeps out the first, and a second look at the stream catches the other."""
+    """Ends the stream's indexing job, unless the thread has joined a resource meanwhile.
+
+    Joining, like discarding an index, asks for the job again without raising its target, so the request could be lost
+    here. The index's lock keeps out a discard, and a second look at the stream catches a join.
+    """
     await jobs.caught_up(view.connection, view.ref.id, JobKind.INDEX, view.seq)
     if owner == view.ref and owner_of(await streams.get(view.connection, view.ref)) != owner:
         await jobs.request(view.connection, view.ref.id, JobKind.INDEX, view.seq)

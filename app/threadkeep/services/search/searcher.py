@@ -1,9 +1,6 @@
 """Answers a query."""
 
-import asyncio
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -27,11 +24,9 @@ from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import indexer, query_vectors, scopes
 from threadkeep.services.search.query_vectors import QueryVector
 from threadkeep.services.search.scopes import LoadedScope
-from threadkeep.store import backfill, events, jobs, search, search_terms, streams
+from threadkeep.store import backfill, database, events, jobs, search, search_terms, streams
 from threadkeep.store.query import Connection
 
-_CATCH_UP_SECONDS = 1.0
-"""A search starts no more indexing after this long, and gives up on a page after five times as long."""
 _CATCH_UP_STREAMS = 200
 _READ_INDEXES = 200
 
@@ -184,7 +179,7 @@ async def _renew_outdated(connection: Connection, question: SearchQuery, owner: 
     else:
         outdated = await search.outdated(connection, question.tenant, question.agent, _CATCH_UP_STREAMS)
     for stream in (await streams.find_all(connection, outdated) if outdated else {}).values():
-        async with connection.transaction(isolation="read_committed"):
+        async with database.transaction(connection):
             await indexer.discard(connection, stream.ref)
     if len(outdated) == _CATCH_UP_STREAMS:
         await backfill.request_renewal(connection, question.tenant, question.agent)
@@ -195,14 +190,8 @@ async def _catch_up(connection: Connection, question: SearchQuery, within: Strea
     behind, total = await jobs.behind(
         connection, JobKind.INDEX, question.tenant, question.agent, within, _CATCH_UP_STREAMS
     )
-    deadline = time.monotonic() + _CATCH_UP_SECONDS
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_CATCH_UP_SECONDS * 5):
-            while behind and time.monotonic() < deadline:
-                if await indexer.advance(connection, behind[0], embed=question.meaning is not None):
-                    behind.pop(0)
-                    total -= 1
-    return total
+    left = await indexer.catch_up_briefly(connection, behind, embed=question.meaning is not None)
+    return total - len(behind) + len(left)
 
 
 def _filter(scope: SearchScope, question: SearchQuery) -> Mask:

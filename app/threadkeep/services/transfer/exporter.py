@@ -7,6 +7,7 @@ from threadkeep.domain import limits
 from threadkeep.domain.erasure import ERASED
 from threadkeep.domain.errors import Code, Refusal
 from threadkeep.domain.events import Facet
+from threadkeep.domain.stream_lists import StreamFilter
 from threadkeep.domain.streams import Kind, Stream, StreamRef
 from threadkeep.domain.transfer.records import (
     ArtifactRecord,
@@ -19,7 +20,7 @@ from threadkeep.domain.transfer.records import (
     encode,
 )
 from threadkeep.scheduling import offload
-from threadkeep.services import streams as listing
+from threadkeep.services import streams
 from threadkeep.services.runtime import Runtime
 from threadkeep.store import artifacts, dependencies, events, raw_events
 from threadkeep.store.events import Selection
@@ -27,12 +28,12 @@ from threadkeep.store.events import Selection
 
 async def of_stream(rt: Runtime, ref: StreamRef) -> AsyncIterator[bytes]:
     """Refuses before the first byte, while the answer can still have a status."""
-    root = await listing.get(rt, ref)
+    root = await streams.get(rt, ref)
 
     async def members() -> AsyncIterator[Stream]:
         yield root
         if ref.kind is Kind.RESOURCE:
-            async for thread in _every(rt, ref.tenant, ref.agent, Kind.THREAD, ref.name):
+            async for thread in streams.every(rt, StreamFilter(ref.tenant, ref.agent, Kind.THREAD, ref.name)):
                 yield thread
 
     return _file(rt, Header(scope="thread" if ref.kind is Kind.THREAD else "resource"), members())
@@ -41,22 +42,12 @@ async def of_stream(rt: Runtime, ref: StreamRef) -> AsyncIterator[bytes]:
 async def of_agent(rt: Runtime, tenant: str, agent: str) -> AsyncIterator[bytes]:
     async def members() -> AsyncIterator[Stream]:
         for kind in (Kind.RESOURCE, Kind.THREAD):
-            async for stream in _every(rt, tenant, agent, kind):
+            async for stream in streams.every(rt, StreamFilter(tenant, agent, kind)):
                 yield stream
 
     if await anext(members(), None) is None:
         raise Refusal(Code.NOT_FOUND, "This agent has no threads or resources.")
     return _file(rt, Header(scope="agent"), members())
-
-
-async def _every(
-    rt: Runtime, tenant: str, agent: str, kind: Kind, resource: str | None = None
-) -> AsyncIterator[Stream]:
-    after = ""
-    while page := await listing.page(rt, tenant, agent, kind, resource=resource, after=after, limit=100):
-        for stream in page:
-            yield stream
-        after = page[-1].ref.name
 
 
 async def _file(rt: Runtime, header: Header, members: AsyncIterator[Stream]) -> AsyncIterator[bytes]:

@@ -19,7 +19,7 @@ from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.history_writer import HistoryWriter
-from threadkeep.services.transfer.outcome import Outcome, Stage, conflict
+from threadkeep.services.transfer.import_outcome import ImportOutcome, Stage, conflict
 from threadkeep.store import raw_events, streams
 from threadkeep.store.history_spool import HistorySpool, Outline
 
@@ -37,7 +37,7 @@ class Destination:
         return StreamRef(self.grant.tenant, self.agent, kind, name)
 
 
-async def run(rt: Runtime, to: Destination, text: IO[str], file: IO[bytes], outcome: Outcome) -> None:
+async def run(rt: Runtime, to: Destination, text: IO[str], file: IO[bytes], outcome: ImportOutcome) -> None:
     """`text` reads `file`, whose position shows the progress."""
     with closing(HistorySpool()) as spool:
         await offload.long(_check, text, file, spool, outcome)
@@ -54,7 +54,7 @@ async def run(rt: Runtime, to: Destination, text: IO[str], file: IO[bytes], outc
                 await commit.apart(outline)
 
 
-def _check(text: IO[str], file: IO[bytes], spool: HistorySpool, outcome: Outcome) -> None:
+def _check(text: IO[str], file: IO[bytes], spool: HistorySpool, outcome: ImportOutcome) -> None:
     def values() -> Iterator[ParsedValue]:
         text.seek(0)
         for value in json_reader.values(text):
@@ -70,7 +70,7 @@ def _check(text: IO[str], file: IO[bytes], spool: HistorySpool, outcome: Outcome
 
 
 class _Commit:
-    def __init__(self, rt: Runtime, to: Destination, spool: HistorySpool, outcome: Outcome) -> None:
+    def __init__(self, rt: Runtime, to: Destination, spool: HistorySpool, outcome: ImportOutcome) -> None:
         self._rt, self._to, self._spool, self._outcome = rt, to, spool, outcome
 
     async def joined(self, ref: StreamRef) -> None:

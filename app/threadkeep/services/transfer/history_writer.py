@@ -19,9 +19,9 @@ from threadkeep.domain.warnings import WriteWarning
 from threadkeep.scheduling import offload
 from threadkeep.services import writer
 from threadkeep.services.runtime import Runtime
-from threadkeep.services.transfer.outcome import Outcome, conflict
+from threadkeep.services.transfer.import_outcome import ImportOutcome, conflict
 from threadkeep.services.views import View
-from threadkeep.store import events, imports, streams
+from threadkeep.store import appends, events, imports, streams
 from threadkeep.store.history_spool import HistorySpool, Outline
 from threadkeep.store.query import Connection
 
@@ -31,7 +31,7 @@ _Turn = list[Draft]
 
 class HistoryWriter:
     def __init__(
-        self, rt: Runtime, connection: Connection, stream: Stream, spool: HistorySpool, outcome: Outcome
+        self, rt: Runtime, connection: Connection, stream: Stream, spool: HistorySpool, outcome: ImportOutcome
     ) -> None:
         self._rt, self.connection, self._spool, self._outcome = rt, connection, spool, outcome
         self.stream = stream
@@ -151,8 +151,8 @@ class HistoryWriter:
         prepared = await writer.prepare(rt, stream.ref, writer.Attempt(size=size), drafts)
         prepared = await writer.admit(rt, self.connection, stream, prepared)
         whole, ends = prepared.for_store, accumulate(map(len, turns), initial=0)
-        appends = [whole._replace(events=whole.events[start:end]) for start, end in pairwise(ends)]
-        heads = await events.append_all(self.connection, appends, wait=True)
+        by_turn = [whole._replace(events=whole.events[start:end]) for start, end in pairwise(ends)]
+        heads = await appends.append_all(self.connection, by_turn, wait=True)
         assert heads[-1] == stream.head + len(drafts), "every condition was checked under the lock"
         self._outcome.warnings.add(prepared.warnings(prepared.written_after(stream.head)))
         stream.head += len(drafts)

@@ -18,7 +18,7 @@ from threadkeep.scheduling import offload
 from threadkeep.services import log_copy, records, writer
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.transfer.import_check import FileStream
-from threadkeep.services.transfer.outcome import Outcome, Stage, conflict
+from threadkeep.services.transfer.import_outcome import ImportOutcome, Stage, conflict
 from threadkeep.services.views import View
 from threadkeep.store import artifacts, dependencies, raw_events, streams
 from threadkeep.store.dependencies import Copy
@@ -36,7 +36,9 @@ class Target:
 
 
 class ImportCommit:
-    def __init__(self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target], outcome: Outcome) -> None:
+    def __init__(
+        self, rt: Runtime, grant: Grant, spool: Spool, targets: Sequence[Target], outcome: ImportOutcome
+    ) -> None:
         self._outcome, self._warnings = outcome, outcome.warnings
         self._rt, self._grant, self._spool, self._targets = rt, grant, spool, targets
         # Only ids of the file's own streams are followed, so a file cannot point an erasure at anyone else's.

@@ -17,12 +17,12 @@ from threadkeep.services.transfer import history_import
 from threadkeep.services.transfer.history_import import Destination
 from threadkeep.services.transfer.import_check import verify
 from threadkeep.services.transfer.import_commit import ImportCommit, Target
-from threadkeep.services.transfer.outcome import Outcome, Stage
+from threadkeep.services.transfer.import_outcome import ImportOutcome, Stage
 from threadkeep.store.spool import Spool
 
 
 async def run(
-    rt: Runtime, to: Destination, scope: records.Scope | None, body: AsyncIterable[bytes], outcome: Outcome
+    rt: Runtime, to: Destination, scope: records.Scope | None, body: AsyncIterable[bytes], outcome: ImportOutcome
 ) -> None:
     """`scope` is what the route names, and so what an export must be of. Without it, only a history is taken."""
     # The file has no name, so nobody else can open it and nothing is left of it after a crash.
@@ -42,7 +42,7 @@ async def run(
                 await _export(rt, to, scope, text, outcome)
 
 
-async def _export(rt: Runtime, to: Destination, scope: records.Scope, text: IO[str], outcome: Outcome) -> None:
+async def _export(rt: Runtime, to: Destination, scope: records.Scope, text: IO[str], outcome: ImportOutcome) -> None:
     if scope != "thread" and to.grant.resource is not None:
         # The file names threads, and would take over any that have no resource.
         raise Refusal(Code.FORBIDDEN, "A key that is confined to a resource imports an export into one thread only.")

@@ -19,7 +19,7 @@ class Stage(StrEnum):
 
 
 @dataclass
-class Outcome:
+class ImportOutcome:
     """An import fills it in as it goes."""
 
     warnings: Warnings

@@ -23,7 +23,7 @@ class WorkingMemory:
     prompt: str
 
 
-async def working_memory(
+async def get(
     rt: Runtime, ref: StreamRef, as_of: int | None, *, max_cells: int | None, max_tokens: int | None, scope: str | None
 ) -> WorkingMemory:
     async with reading(rt, ref, as_of) as view:
