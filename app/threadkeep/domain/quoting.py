@@ -47,7 +47,8 @@ def _without_last_word(text: str) -> str:
     end = len(text)
     while end and text[end - 1].isascii() and not text[end - 1].isspace():
         end -= 1
-    return text[:end].rstrip()
+    # Compact JSON has no space, so it is cut beside a string. A comma alone may stand inside a number.
+    return text[: end or max(text.rfind(',"'), text.rfind('",'), 0)].rstrip()
 
 
 def _boundary(text: str, index: int) -> int:
