@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from threadkeep.domain import jsontext
 from threadkeep.domain.jobs import JobKind
 from threadkeep.domain.memories import ledger
-from threadkeep.domain.memories.entries import Entry, Mark, MemoryOrigin, MemoryStatus, Statement
+from threadkeep.domain.memories.entries import LedgerEntry, Mark, MemoryOrigin, MemoryStatus, Statement
 from threadkeep.domain.memories.quotes import MemoryKind
 from threadkeep.domain.ranges import Range
 from threadkeep.domain.streams import Kind, StreamRef
@@ -96,7 +96,9 @@ async def revise(connection: Connection, owner_id: UUID) -> None:
     await _REVISE.run(connection, stream_id=owner_id, memories_revision=uuid4())
 
 
-async def add(connection: Connection, owner_id: UUID, member_id: UUID, entries: Sequence[tuple[Entry, bool]]) -> None:
+async def add(
+    connection: Connection, owner_id: UUID, member_id: UUID, entries: Sequence[tuple[LedgerEntry, bool]]
+) -> None:
     """Each entry comes with whether its event is visible."""
     own = {"stream_id": owner_id, "member_id": member_id}
     await _INSERT.rows_of_each(connection, (own | _values(entry) | {"live": live} for entry, live in entries))
@@ -139,12 +141,12 @@ async def owners_with(connection: Connection, tenant: str, agent: str, terms: Se
     return [row[0] for row in await _OWNERS.rows(connection, tenant=tenant, agent=agent, terms=terms, limit=limit)]
 
 
-def entry_of(row: Row) -> Entry:
+def entry_of(row: Row) -> LedgerEntry:
     mark = None
     if row["mark"]:
         ids, status, by = jsontext.loads(row["mark"])
         mark = Mark(ids, MemoryStatus(status), by)
-    return Entry(row["seq"], row["facet"], _source(row), row["recorded_at"], list(_statements(row)), mark)
+    return LedgerEntry(row["seq"], row["facet"], _source(row), row["recorded_at"], list(_statements(row)), mark)
 
 
 def _statements(row: Row) -> Iterator[Statement]:
@@ -157,7 +159,7 @@ def _source(row: Row) -> Range | None:
     return None if row["source_from"] is None else (row["source_from"], row["source_through"])
 
 
-def _values(entry: Entry) -> dict[str, object]:
+def _values(entry: LedgerEntry) -> dict[str, object]:
     mark, (first, last) = entry.mark, entry.source or (None, None)
     statements = [
         [s.id, s.kind, s.origin, s.text, s.speaker, s.said_at.isoformat(), s.source_seq, s.tokens]

@@ -54,7 +54,7 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LedgerEntry:
     seq: int
     facet: str
     source: Range | None
@@ -63,7 +63,7 @@ class Entry:
     mark: Mark | None = None
 
 
-def of_event(event: Event) -> Entry | None:
+def of_event(event: Event) -> LedgerEntry | None:
     statements: list[Statement] = []
     mark = None
     if event.facet == Facet.MESSAGES and not event.erased:
@@ -76,7 +76,7 @@ def of_event(event: Event) -> Entry | None:
             mark = Mark(superseded, MemoryStatus.SUPERSEDED, id_of(event))
     if not statements and mark is None:
         return None
-    return Entry(event.seq, event.facet, event.source, event.recorded_at, statements, mark)
+    return LedgerEntry(event.seq, event.facet, event.source, event.recorded_at, statements, mark)
 
 
 def id_of(event: Event, offset: int = 0) -> str:

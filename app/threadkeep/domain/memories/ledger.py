@@ -11,7 +11,7 @@ from functools import cached_property
 
 from threadkeep.domain.events import Facet
 from threadkeep.domain.memories import quotes
-from threadkeep.domain.memories.entries import Entry, Mark, MemoryOrigin, MemoryStatus, Statement
+from threadkeep.domain.memories.entries import LedgerEntry, Mark, MemoryOrigin, MemoryStatus, Statement
 from threadkeep.domain.memories.quotes import MemoryKind
 from threadkeep.domain.search import terms
 from threadkeep.domain.streams import Stream, StreamRef
@@ -54,7 +54,7 @@ class Memory:
 class Ledger:
     """It never changes, so whatever is worked out from it is worked out once."""
 
-    def __init__(self, entries: Iterable[tuple[Stream, Entry]] = ()) -> None:
+    def __init__(self, entries: Iterable[tuple[Stream, LedgerEntry]] = ()) -> None:
         # Of a fork's copy and its original, the original comes last, and so stands for both.
         ordered = sorted(entries, key=lambda pair: pair[0].created_at or pair[1].recorded_at, reverse=True)
         ordered.sort(key=lambda pair: (pair[1].recorded_at, pair[1].seq))
@@ -96,7 +96,7 @@ class Ledger:
         if thread.ref.label not in self.streams:
             return self
 
-        def stays(entry: Entry) -> bool:
+        def stays(entry: LedgerEntry) -> bool:
             return entry.seq < first if entry.facet == Facet.MESSAGES else not entry.source or entry.source[1] < first
 
         own = [(thread, entry) for stream, entry in self._entries if stream.ref == thread.ref and stays(entry)]
@@ -148,7 +148,7 @@ def terms_of(statement: Statement) -> set[int]:
     return set(terms.of_text(f"{statement.speaker or ''} {statement.text}"))
 
 
-def _with_status(ordered: Sequence[tuple[Stream, Entry]]) -> Iterable[Memory]:
+def _with_status(ordered: Sequence[tuple[Stream, LedgerEntry]]) -> Iterable[Memory]:
     """A mark reaches the memories that it names and their earlier repeats. What is said again afterwards is current."""
     keys = {s.id: (s.speaker, wording(s.text)) for _, entry in ordered for s in entry.statements}
     by_id: dict[str, Mark] = {}

@@ -153,7 +153,7 @@ async def _add(view: View, held: Index, member: Member, page: Sequence[Event]) -
 
 
 async def _add_memories(view: View, held: Index, page: Sequence[Event]) -> None:
-    def found() -> list[tuple[entries.Entry, bool]]:
+    def found() -> list[tuple[entries.LedgerEntry, bool]]:
         return [(entry, view.visibility.shows(event)) for event in page if (entry := entries.of_event(event))]
 
     if new := await offload.by_size(_WORK_A_CHARACTER * offload.size_of(page), found):
