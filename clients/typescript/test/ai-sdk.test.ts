@@ -84,6 +84,28 @@ test("a message that is sent again alone is new, and a retry of a failed call is
   assert.deepEqual(await stored(thread), expected);
 });
 
+const strict = { find_order: tool({ inputSchema: z.object({ id: z.string() }), execute: async () => "shipped" }) };
+
+for (const [kind, used] of Object.entries({ "with defaults": tools, "without defaults": strict })) {
+  test(`a question that is asked again hides nothing when a tool ${kind} is called under the same id`, async (t) => {
+    const again = { ...FIND, id: "find_order:0" };
+    const { model, thread } = await remembering(t, [again, "Shipped.", again, "Still shipped."]);
+    const call = { model, tools: used as typeof strict, stopWhen: stepCountIs(3), prompt: "Status?" };
+    await generateText(call);
+    await generateText(call);
+    const asked = ["user: Status?", "assistant: tool-call", "tool: tool-result"];
+    assert.deepEqual(await stored(thread), [...asked, "assistant: Shipped.", ...asked, "assistant: Still shipped."]);
+  });
+}
+
+test("a call whose input the tool's schema changes is stored once", async (t) => {
+  const { model, thread } = await remembering(t, [FIND, "Shipped."]);
+  const find_order = tool({ inputSchema: z.object({ id: z.string().toLowerCase() }), execute: async () => "shipped" });
+  await generateText({ model, tools: { find_order }, stopWhen: stepCountIs(3), prompt: "Status?" });
+  const expected = ["user: Status?", "assistant: tool-call", "tool: tool-result", "assistant: Shipped."];
+  assert.deepEqual(await stored(thread), expected);
+});
+
 test("a regenerated reply replaces the old one, and with may_hide a first reply too", async (t) => {
   const { model, thread } = await remembering(t, ["Hi.", "Hello.", "Red.", "Blue."], { may_hide: true });
   const later = [user("Hey."), assistant("Hello."), user("A colour?")];

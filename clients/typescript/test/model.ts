@@ -7,7 +7,7 @@ import type { TestContext } from "node:test";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 
 /** A text, a call of a tool, an HTTP status to fail with, or a text whose stream never ends. */
-export type Step = string | { tool: string; input: string } | number | { stalls: string };
+export type Step = string | { tool: string; input: string; id?: string } | number | { stalls: string };
 export type Sent = { role: string; content: unknown; tool_calls?: { id: string }[]; tool_call_id?: string };
 
 /** A local server that answers OpenAI chat completions from a script, and a model of the AI SDK that calls it. */
@@ -15,8 +15,9 @@ export async function scripted(t: TestContext, ...script: Step[]) {
   const requests: Sent[][] = [];
   const server = createServer(async (request, response) => {
     const body = (await json(request)) as { messages: Sent[]; stream?: boolean };
-    const id = `call_${requests.push(body.messages)}`;
+    requests.push(body.messages);
     const step = script.shift() ?? 400;
+    const id = (typeof step === "object" && "id" in step && step.id) || `call_${requests.length}`;
     if (typeof step === "number") {
       const headers = { "Content-Type": "application/json", "Retry-After-Ms": "1" };
       return response.writeHead(step, headers).end(JSON.stringify({ error: { message: "The script says no." } }));

@@ -5,6 +5,7 @@ import { convertToLanguageModelPrompt } from "ai/internal";
 import { ApiError, ConnectionError } from "../errors.js";
 import type { Thread, TurnRequestFields } from "../thread.js";
 import { type Call, type Content, fromPrompt, fromReply, type Model, StreamedReply } from "./messages.js";
+import { isNextStep, type Step } from "./steps.js";
 
 export { Threadkeep } from "../client.js";
 
@@ -23,6 +24,8 @@ export function threadkeepMiddleware<Message extends object>(
 ): LanguageModelMiddleware {
   if (onError !== "throw" && onError !== "continue") throw new TypeError('onError must be "throw" or "continue".');
   const memory = thread as Thread<object>;
+  /** The last model call, if it was one that may hide nothing. */
+  let lastStep: Step | undefined;
 
   function unlessDown(error: unknown): undefined {
     if (onError === "throw" || !isDown(error)) throw error;
@@ -33,7 +36,9 @@ export function threadkeepMiddleware<Message extends object>(
   async function begin(call: Call, model: Model) {
     const history = fromPrompt(call.prompt);
     // With no reply in it, a history may be a new message alone, which must not be taken for an old one.
-    const may_hide = fields.may_hide ?? history.some((message) => message.role === "assistant");
+    // That holds for the later steps of its run too, since some providers use the same ids for their calls each time.
+    const hasReply = history.some((message) => message.role === "assistant");
+    const may_hide = fields.may_hide ?? (hasReply && !(lastStep && isNextStep(lastStep, history)));
     const request = { tools: call.tools, ...fields, may_hide, format: "ai-sdk", messages_format: "ai-sdk" } as const;
     const turn = await memory.resend(history, request, { signal: call.abortSignal }).catch(unlessDown);
     if (!turn) return { call, store: async () => {} };
@@ -51,8 +56,9 @@ export function threadkeepMiddleware<Message extends object>(
 
     const { run_id, metadata } = fields;
     async function store(content: readonly Content[]) {
-      const reply = fromReply(content);
-      if (!reply || content.some((part) => getsDefaults(part, call))) return;
+      const reply = content.some((part) => getsDefaults(part, call)) ? undefined : fromReply(content);
+      lastStep = may_hide ? undefined : { history, reply };
+      if (!reply) return;
       await memory.add(reply, { format: "ai-sdk", context_id: turn?.id, run_id, metadata }).catch(unlessDown);
     }
     return { call: { ...call, prompt }, store };
