@@ -95,6 +95,7 @@ def _exchange(
 def _request(
     http: Connection | AsyncConnection, method: str, url: httpx.URL | str, options: dict[str, Any]
 ) -> httpx.Request:
+    # The generated functions put any name into a path, and an empty or dotted one would lead to another route.
     for name in str(url).split("/")[1:]:
         if not name.strip("."):
             segment(name)

@@ -11,7 +11,7 @@ from threadkeep_client import compaction
 from threadkeep_client.errors import Conflict
 from threadkeep_client.flows import Awaiting, Blocking, Flow, Operation
 from threadkeep_client.generated import models
-from threadkeep_client.stream_calls import SearchOptions as SearchOptions  # Release 0.1.0 had it here.
+from threadkeep_client.stream_calls import SearchOptions as SearchOptions  # Programs for 0.1.0 import it from here.
 from threadkeep_client.stream_calls import StreamCalls
 
 _END_OF_LOG = 2**53 - 1

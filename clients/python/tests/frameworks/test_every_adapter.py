@@ -67,6 +67,17 @@ def test_a_framework_that_has_lost_its_history_goes_on_with_the_thread(build, me
     assert model.requests[-1].text == "Hello\nOne.\nMore\nTwo.\nHello\nThree.\nAgain"
 
 
+def test_with_may_hide_a_regenerated_first_reply_replaces_the_old_one(build, memory, model):
+    model.script = [LOOKUP, "Hi.", LOOKUP, "Hey.", "Red."]
+    for _ in range(2):
+        app = build(True, may_hide=True)
+        app.ask("Hello")
+    assert model.requests[2].said == [("user", "Hello")]
+    app.ask("A colour?")
+    said = [("user", "Hello"), *LOOKED_UP, ("assistant", "Hey."), ("user", "A colour?"), ("assistant", "Red.")]
+    assert stored(memory, app) == said
+
+
 @either_way
 def test_an_aborted_stream_keeps_the_question_and_none_of_the_reply(build, memory, model, persistent):
     app = build(persistent)

@@ -21,6 +21,8 @@ class ContextOptions(TypedDict, total=False):
     alternate: bool
     keep_thinking: bool
     drop_reasoning: bool
+    may_hide: bool
+    """True if every run brings the whole conversation. A regenerated first reply then replaces the old one."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +63,19 @@ class Turns:
         """None if the model has to do without memory.
 
         A history with no earlier exchange may come from a framework that keeps none. It then says nothing about what
-        the thread has before it, and must hide none of that.
+        the thread has before it, and hides none of that unless the caller has set `may_hide`.
         """
+        options: ContextOptions = {"may_hide": not all_of_this_run and _has_earlier_exchange(history), **self._options}
         own_system = "\n\n".join(text for text in system if text.strip())
         with tolerating(self._on_error, thread.name):
             turn = thread.turn(
                 history=history,
-                may_hide=not all_of_this_run and _has_earlier_exchange(history),
                 messages_format=self._format,
                 format=self._format,
                 system=own_system or None,
                 tools=tools,
                 max_tokens=self._max_tokens,
-                **self._options,
+                **options,
             )
             log_warnings(thread, turn)
             # The service may have redacted the framework's text, so that is passed over by its paragraphs.
