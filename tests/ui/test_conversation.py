@@ -254,6 +254,24 @@ def test_a_run_leads_to_its_last_replys_context_which_shows_a_distant_question_a
     assert sum(int(count.split()[0]) for count in counts) == len(left)
 
 
+def test_where_to_look_first_covers_every_resource_that_the_context_read(page, agent, thread):
+    agent.resource("ann").append(cell("parking", "Ann has parking bay 7."))
+    agent.resource("team").append(cell("parking", "Parking is closed on Friday."))
+    context = thread.turn(user("Is there parking?"), resource="ann", resources=["team"])
+    eventually(lambda: not agent.post("/search", query="parking")["pending"])
+    visit(page, address(agent, f"/contexts/{context['id']}"))
+    expect(card(page, "Where to look first")).to_contain_text("bay 7")
+    expect(card(page, "Where to look first")).to_contain_text("closed on Friday")
+
+
+def test_recall_that_was_not_indexed_yet_is_not_blamed_on_honcho(page, agent, thread):
+    thread.say(user("I live in Leeds."), assistant("Noted."))
+    context = thread.turn(user("Where do I live?"), resource="ann")
+    visit(page, address(agent, f"/contexts/{context['id']}"))
+    expect(card(page, "Left out")).to_contain_text(re.compile("Recall: unavailable.*not indexed yet"))
+    expect(card(page, "Left out")).not_to_contain_text("Honcho")
+
+
 def test_an_open_context_goes_when_its_own_text_or_what_it_recalled_is_erased(page, agent, thread):
     earlier = agent.thread()
     earlier.say(user("The gate code is 4711"), resource="ann")

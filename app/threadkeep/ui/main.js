@@ -4,7 +4,7 @@ import { loaded } from "./core/changes.js";
 import { h, keyed } from "./core/dom.js";
 import { onNavigation } from "./core/navigation.js";
 import { arrive } from "./core/position.js";
-import { admit, onRefusedKey } from "./core/session.js";
+import { loadAccess, onRefusedKey } from "./core/session.js";
 import { drawBar } from "./parts/bar.js";
 import { failure } from "./parts/states.js";
 import { route } from "./routes.js";
@@ -15,7 +15,7 @@ let visit = null;
 
 async function build(view, request) {
   try {
-    await admit();
+    await loadAccess();
   } catch (error) {
     if (error.status === 401 || error.needsKey) return keyPrompt(error, show);
     throw error;

@@ -1,6 +1,7 @@
 // Follows a stream by long polling, and says how much of a view each change makes stale.
 
 import { END, get, pause } from "./api.js";
+import { FAMILIES } from "./glossary.js";
 import { apiPath } from "./places.js";
 
 /** What is shown still holds. */
@@ -12,13 +13,6 @@ const REWRITTEN = 3;
 /** The view is about something else now, such as another point in time. */
 export const MOVED = 4;
 
-const REWRITING = [
-  "message.retracted",
-  "messages.truncated",
-  "messages.cleared",
-  "thread.rolled_back",
-  "events.erased",
-];
 const RETRY_SECONDS = 2;
 const CALM_SECONDS = 0.25;
 
@@ -58,7 +52,7 @@ const visibilityChange = (signal) =>
 
 /** The seq of the stream's newest event that hid or erased others, or 0. */
 export async function lastRewrite(place, signal) {
-  const { items } = await get(apiPath(place, "events"), { type: REWRITING, before: END, limit: 1 }, signal);
+  const { items } = await get(apiPath(place, "events"), { type: FAMILIES.removals, before: END, limit: 1 }, signal);
   return items[0]?.seq ?? 0;
 }
 
@@ -82,7 +76,7 @@ export async function follow(place, head, signal, { changed, connected = () => {
     visibilityChange(poll).then(() => hiding.abort());
     try {
       const page = await get(apiPath(place, "events"), { after: head, limit: 20, wait: lost ? 0 : 25 }, poll);
-      const isRewritten = page.items.some((event) => REWRITING.includes(event.type));
+      const isRewritten = page.items.some((event) => FAMILIES.removals.includes(event.type));
       const rewritten =
         lost || page.seq < head || isRewritten || (page.next !== null && (await lastRewrite(place, poll)) > head);
       if (rewritten || page.seq !== head) changed(rewritten ? REWRITTEN : GREW, page.seq);

@@ -14,7 +14,7 @@ export const PARTS = {
   task: "The user's current request, once it has left the window.",
   digest: "The user's words and notes of the work, from messages that have left the window.",
   messages: "The recent conversation.",
-  recall: "What a search for the caller's query found.",
+  recall: "Passages that bear on the user's newest message, or on the caller's query.",
   honcho: "What Honcho made of the thread.",
   framing: "What the provider adds around the messages.",
 };
@@ -29,7 +29,7 @@ const HELD = {
 /** Says which part of a context holds an event. */
 export const heldText = (part) => HELD[part] ?? "In the context";
 
-export const REASONS = {
+const REASONS = {
   outside_window: "Older than the recent messages that fit.",
   compacted: "The handover stands for them. The model saw only what its summary says.",
   observed: "An observation or a reflection stands for them.",
@@ -57,6 +57,12 @@ export const REASONS = {
   not_mirrored: "Honcho has no current copy of the thread.",
   unavailable: "Honcho did not answer.",
 };
+
+const NOT_INDEXED = "Some of what was searched was not indexed yet, so recall may have missed it.";
+
+/** Says why something was left out of this part of a context. */
+export const reasonText = (part, reason) =>
+  part === "recall" && reason === "unavailable" ? NOT_INDEXED : REASONS[reason];
 
 export const RESETS = {
   no_parent: "first context",

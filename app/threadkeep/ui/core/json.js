@@ -7,8 +7,6 @@ function exact(_, value, context) {
 
 export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? exact : undefined);
 
-export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-
 export const asText = (value, indent = 2) =>
   typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent);
 

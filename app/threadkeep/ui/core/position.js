@@ -27,7 +27,7 @@ function topOf(pane) {
   return { top: pane.scrollTop, row: row?.dataset.row, offset: row && offset(row, pane) };
 }
 
-export function savePosition() {
+function savePosition() {
   if (!current.isRestored) return;
   current.isRestored = false;
   const values = Object.fromEntries([...current.readers].map(([name, read]) => [name, read()]));

@@ -7,7 +7,7 @@ let granted = null;
 export const access = () => granted;
 export const can = (scope) => granted?.scopes.includes(scope) ?? false;
 
-export async function admit() {
+export async function loadAccess() {
   try {
     granted ??= await get("/v1/access");
   } catch (error) {

@@ -1,26 +1,39 @@
 // The events most likely to explain an answer: those that match its words, among what the context held or left out.
 
-import { send } from "../core/api.js";
+import { fanOut, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { heldText } from "../core/glossary.js";
 import { excerpt } from "../core/matches.js";
-import { address, apiPath, labelOf, resource, thread } from "../core/places.js";
+import { address, apiPath, labelOf, labelled, noun, resource, thread } from "../core/places.js";
 import { fates } from "../core/receipts.js";
 import { spelled } from "../core/words.js";
 import { card, chip, marked, named, note, padded } from "./layout.js";
 import { panel } from "./panel.js";
 
 const MOST_OF_EACH = 2;
+const MOST_SEARCHED = 16;
+
+/** The context's thread, the resources that it read, and the threads that it recalled from. */
+function placesOf(agent, { thread: own, correlation, included, omitted }) {
+  const isSource = ({ part, stream }) => part === "recall" || stream.startsWith("resources/");
+  const read = [...included, ...omitted].filter(isSource);
+  const labels = [labelOf(thread(agent, own)), ...Object.keys(correlation.seqs), ...read.map(({ stream }) => stream)];
+  return [...new Set(labels)].slice(0, MOST_SEARCHED).map((label) => labelled(agent, label));
+}
 
 async function find(agent, context, { query, own }, signal) {
-  const shared = Object.keys(context.correlation.seqs).find((label) => label.startsWith("resources/"));
-  const scopes = [{ thread: context.thread }, ...(shared ? [{ resource: shared.slice("resources/".length) }] : [])];
   const fateOf = fates(context);
-  const body = { query, limit: 60, highlight: true };
-  const answers = await Promise.all(
-    scopes.map((scope) => send("POST", apiPath({ agent }, "search"), { body: { ...body, ...scope }, signal })),
-  );
-  const hits = [...answers[0].items, ...(answers[1]?.items ?? []).filter((hit) => hit.thread !== context.thread)];
+  const answers = await fanOut(placesOf(agent, context), (place) => {
+    const body = { query, limit: 60, highlight: true, [noun(place)]: place.name };
+    // A confined key may not search all that the context read.
+    return send("POST", apiPath({ agent }, "search"), { body, signal }).catch((error) =>
+      error.status === 403 ? { items: [], pending: 0 } : Promise.reject(error),
+    );
+  });
+  // A resource's search covers its threads, so an event may be found twice.
+  const all = answers.flatMap(({ items }) => items);
+  const byEvent = Map.groupBy(all, (hit) => JSON.stringify([hit.thread, hit.thread ? null : hit.resource, hit.seq]));
+  const hits = [...byEvent.values()].map(([first]) => first);
   const leads = hits
     .toSorted((a, b) => b.score - a.score)
     .flatMap(({ seq, kind, text, matches, ...hit }) => {

@@ -3,7 +3,7 @@
 import { END, get } from "../core/api.js";
 import { GREW, follow, lastRewrite, repeat } from "../core/changes.js";
 import { h, redraw } from "../core/dom.js";
-import { PARTS, REASONS, heldText } from "../core/glossary.js";
+import { PARTS, heldText, reasonText } from "../core/glossary.js";
 import { prose } from "../core/messages.js";
 import { address, apiPath, contextAddress, labelOf, labelled, thread } from "../core/places.js";
 import { omissionsOf } from "../core/receipts.js";
@@ -84,7 +84,7 @@ function omissionGroup(place, { part, stream, seqs, reason, heldIn }, signal) {
   const [title, about] =
     heldIn && heldIn !== part
       ? [heldText(heldIn), PARTS[heldIn]]
-      : [`${spelled(part)}: ${spelled(reason).toLowerCase()}`, REASONS[reason]];
+      : [`${spelled(part)}: ${spelled(reason).toLowerCase()}`, reasonText(part, reason)];
   return h(
     "div",
     { class: "omission" },

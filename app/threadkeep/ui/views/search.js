@@ -69,7 +69,7 @@ export function searchView({ agent, query, signal }) {
     const cards = answers.filter(({ items }) => items.length).map(agentCard);
     const none = empty(
       words ? "Nothing matches" : "Type some words to search for",
-      "Search covers messages, activities, cells, documents, observations and handovers.",
+      "Search covers messages, memories, activities, cells, documents, observations and handovers.",
     );
     const isIndexing = answers.some(({ pending }) => pending > 0);
     return stack(cards.length ? cards : none, isIndexing && padded(note("The newest events are not indexed yet.")));
