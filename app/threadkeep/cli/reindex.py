@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from threadkeep.cli.options import DatabaseUrl, DataDir, run, settings_with
-from threadkeep.cli.output import fail
+from threadkeep.cli.output import fail, some
 from threadkeep.domain.fields import label_fault
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.search import reindexer
@@ -26,7 +26,7 @@ def reindex(
     count = run(settings_with(data_dir=data_dir, database_url=database_url), lambda rt: _rebuild(rt, tenant, agent))
     if not count and (agent or tenant):
         fail("No thread or resource matches. Check --agent and --tenant.")
-    typer.echo(f"Reindexed {count:,} {'stream' if count == 1 else 'streams'}.", err=True)
+    typer.echo(f"Reindexed {some(count, 'stream')}.", err=True)
 
 
 async def _rebuild(rt: Runtime, tenant: str | None, agent: str | None) -> int:

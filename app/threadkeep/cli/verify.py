@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from threadkeep.cli.options import DatabaseUrl, DataDir, run, settings_with
-from threadkeep.cli.output import fail
+from threadkeep.cli.output import fail, some
 from threadkeep.services.runtime import Runtime
 from threadkeep.services.verification import verifier
 from threadkeep.services.verification.verifier import Damage, DamageReport
@@ -23,7 +23,7 @@ def verify(data_dir: DataDir = None, database_url: DatabaseUrl = None) -> None:
         except EmbeddedError as error:
             fail(str(error))
     streams, found = run(settings, _verify)
-    checked = f"Checked {streams:,} {'stream' if streams == 1 else 'streams'}"
+    checked = f"Checked {some(streams, 'stream')}"
     if found:
         fail(f"{checked} and found: {', '.join(f'{damage} ({count:,})' for damage, count in found.items())}.")
     typer.echo(f"{checked} and found nothing wrong.", err=True)

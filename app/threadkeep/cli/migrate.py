@@ -1,4 +1,4 @@
-"""Commands that look after the database."""
+"""`threadkeep migrate`."""
 
 import asyncio
 from typing import Annotated
