@@ -22,7 +22,6 @@ from threadkeep.api import (
     jobs,
     keys,
     memories,
-    memory,
     messages,
     metrics,
     observations,
@@ -36,6 +35,7 @@ from threadkeep.api import (
     turns,
     ui,
     usage,
+    working_memory,
 )
 from threadkeep.api.http import openapi, problems, routing
 from threadkeep.api.http.capacity import Capacity
@@ -51,7 +51,7 @@ _NOUNS = (
     contexts,
     event_stream,
     events,
-    memory,
+    working_memory,
     documents,
     memories,
     search,

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from threadkeep.api.http.calls import Call
 from threadkeep.api.http.routing import Routes
 from threadkeep.api.http.schemas import DEFAULT_PAGE, Answer, AnswerWithExtras, Json, Limit, example, paged
-from threadkeep.api.memory import Correlation
 from threadkeep.api.neutral import NeutralMessage, WithNeutral
+from threadkeep.api.working_memory import Correlation
 from threadkeep.domain import jsontext, limits, tokens
 from threadkeep.domain.access import Scope
 from threadkeep.domain.context import cache_marks, chain, settings
