@@ -28,10 +28,11 @@ _RULING = word_set(
     "никогда всегда нельзя"
 )
 _RULING_PHRASES = (
-    "do not|from now on|from here on|going forward|in future|in the future|make sure|under no |every time|each time"
-    "|off limits|hands off|not allowed|stay away|stay out|at all times|for the rest of|no matter"
-    "|不要|不能|禁止|必须|总是|永远|以后|必ず|ないで|絶対|항상|절대"
-).split("|")
+    *("do not", "from now on", "from here on", "going forward", "in future", "in the future", "make sure", "under no "),
+    *("every time", "each time", "off limits", "hands off", "not allowed", "stay away", "stay out", "at all times"),
+    *("for the rest of", "no matter"),
+    *word_set("不要 不能 禁止 必须 总是 永远 以后 必ず ないで 絶対 항상 절대"),
+)
 _PREFERRING = word_set(
     "should only prefer rather instead keep leave stick use no not nothing none without unless until before after "
     "every all any anything ever stop stay stays remain ask first want need needs hate like can't cannot won't"
