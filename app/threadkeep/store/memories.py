@@ -87,7 +87,9 @@ class Freshness(NamedTuple):
 async def freshness(connection: Connection, owner: StreamRef, member: StreamRef | None = None) -> Freshness:
     resource = owner.name if owner.kind is Kind.RESOURCE else None
     scope = {"tenant": owner.tenant, "agent": owner.agent, "resource": resource}
-    rows = await _FRESHNESS.rows(connection, stream_id=owner.id, member_id=member.id if member else None, **scope)
+    # Citus refuses an outer join on a value that is NULL, so an id that no stream has stands for no member.
+    member_id = member.id if member else UUID(int=0)
+    rows = await _FRESHNESS.rows(connection, stream_id=owner.id, member_id=member_id, **scope)
     version, revision, slot = next((row[2:] for row in rows if row[0] is None), (None, None, None))
     return Freshness([owner.sibling(Kind(row[0]), row[1]) for row in rows if row[0]], version, revision, slot)
 
