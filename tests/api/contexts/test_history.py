@@ -1,5 +1,6 @@
 """A caller that holds the conversation resends it as `history`, and the thread follows."""
 
+import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -142,6 +143,17 @@ def test_erasing_a_thread_whole_leaves_no_fingerprint(thread, database):
     assert database.sql(left)[0][0] == 4
     thread.agent.post("/erasures", thread=thread.name)
     assert database.sql(left)[0][0] is None
+
+
+def test_an_export_has_no_fingerprint_and_its_import_goes_on_with_the_history(thread):
+    resend(thread, *chat(3))
+    erase(thread, 2)
+    export = thread.send("GET", "/export").content
+    assert [line.get("hash") for line in map(json.loads, export.splitlines()) if "seq" in line][:3] == [None] * 3
+    copy = thread.agent.thread()
+    copy.http.post(f"{copy.path}/import", content=export).raise_for_status()
+    assert resend(copy, *chat(4))["hidden"] == []
+    assert copy.messages() == [chat(4)[0], *chat(4)[2:]]
 
 
 def test_a_repeat_gets_the_same_answer_and_a_refused_edit_hides_nothing(thread):

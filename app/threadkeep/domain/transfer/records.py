@@ -9,6 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from threadkeep.domain import jsontext, limits, texts, zones
+from threadkeep.domain.alignment import FINGERPRINT_BYTES
 from threadkeep.domain.artifacts import MEDIA_TYPE, Artifact
 from threadkeep.domain.erasure import WIPED
 from threadkeep.domain.errors import MALFORMED
@@ -99,7 +100,9 @@ class EventRecord(Strict):
         source = fields.pop("source_from"), fields.pop("source_through")
         fields |= jsontext.loads(fields.pop("body"))
         fields["occurred_at"] = zones.at_offset(event.occurred_at, fields.pop(zones.BODY_KEY, None))
-        fields |= {"hash": event.hash and event.hash.hex(), "source": None if source[0] is None else source}
+        # The fingerprint of a resent message shares the column. It outlives erasure, so it stays in the database.
+        hash_ = event.hash.hex() if event.hash and len(event.hash) != FINGERPRINT_BYTES else None
+        fields |= {"hash": hash_, "source": None if source[0] is None else source}
         return cls.model_construct(**fields)
 
     def verified(self, kind: Kind) -> RawEvent:
