@@ -1,11 +1,12 @@
 """What any release stored still opens whole. Each folder here is one release's, and is never changed."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
-from tests.released.freeze import AGENT, REPEATABLE
+from tests.released.freeze import AGENT, HISTORY, REPEATABLE, ask, repeat
 from tests.support.api import Agent, user
 from tests.support.servers import Server, threadkeep
 
@@ -29,7 +30,19 @@ def as_then(now, then):
 def assert_answers(agent, recorded):
     assert len(recorded) > 50
     for line in recorded:
-        assert as_then(agent.get(line["path"]), line["answer"]) == line["answer"], line["path"]
+        assert as_then(ask(agent, line["path"]), line["answer"]) == line["answer"], line["path"]
+
+
+def assert_repeats_store_nothing(agent, retries):
+    for line in retries:
+        response = repeat(agent, line)
+        assert response.headers["Idempotent-Replayed"] == "true", line["path"]
+        assert as_then(response.json(), line["answer"]) == line["answer"], line["path"]
+    resent = agent.thread("resent")
+    assert resent.post("/turns", history=HISTORY, max_tokens=4_000)["appended"] == []
+    # Only its fingerprint tells the erased message from another in its place.
+    resent.post("/turns", history=[*HISTORY[:2], user("It has no number.")], max_tokens=4_000)
+    assert resent.messages()[-1] == user("It has no number.")
 
 
 @each_release
@@ -47,14 +60,18 @@ def test_its_database_gives_the_same_answers_and_carries_on(release, tmp_path):
         thread = agent.thread("everyday")
         assert thread.send("POST", "/messages", REPEATABLE, key="first").headers["Idempotent-Replayed"] == "true"
         assert agent.post("/search", query="marmot", thread="everyday")["items"]
+        if release.name != "0.1.0":  # It had no turns.
+            assert_repeats_store_nothing(agent, lines(release / "retries.jsonl"))
         thread.say(user("Still there?"))
         assert user("Still there?") in thread.context(4_000)["messages"]
 
 
 @each_release
-def test_its_export_imports_and_gives_the_same_answers(release, server):
-    agent = Agent(server.http, AGENT)
-    agent.http.post(f"{agent.path}/import", content=(release / "export.jsonl").read_bytes()).raise_for_status()
-    # Receipts and records of erasures are not exported.
-    recorded = lines(release / "answers.jsonl")
-    assert_answers(agent, [line for line in recorded if line["path"].startswith(("/threads/", "/resources/"))])
+def test_its_export_imports_and_gives_the_same_answers(release, empty_database):
+    """Events hold ids that are made from the agent's name, so each release needs a database of its own."""
+    with Server(**empty_database.settings) as server:
+        agent = Agent(server.http, AGENT)
+        agent.http.post(f"{agent.path}/import", content=(release / "export.jsonl").read_bytes()).raise_for_status()
+        # Only what is below a stream: receipts, usage and erasures are not exported, and an import counts as activity.
+        recorded = lines(release / "answers.jsonl")
+        assert_answers(agent, [line for line in recorded if re.match(r"/(threads|resources)/[^/]+/", line["path"])])
