@@ -8,7 +8,7 @@ THREADKEEP_SHARED_DATA        the folder of recorded runs and vectors; tests tha
 """
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
@@ -25,15 +25,27 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 servers.quick_start = forks.Fork
+SLOW = ("tests/ui/", "tests/faults/", "tests/test_spec_fuzzing.py", "tests/test_message_fuzzing.py")
 
 
+def pytest_configure(config):
+    """A run that names no path and no marker leaves out the slow tests."""
+    if config.args_source is not config.ArgsSource.ARGS and not config.option.markexpr:
+        config.option.markexpr = "not slow"
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The fuzzers go first. Last, they would keep one worker busy long after the others had finished."""
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
     items.sort(key=lambda item: "fuzzing" not in item.path.name)
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def unpooled(tmp_path_factory):
+    """For tests that make roles or run `pg_restore`, which a PgBouncer would stand in the way of."""
     with ExitStack() as stack:
         if url := os.environ.get("THREADKEEP_TEST_DATABASE_URL"):
             found = Database(url, url)
@@ -41,8 +53,13 @@ def postgres(tmp_path_factory):
             addresses = stack.enter_context(embedded.run(tmp_path_factory.mktemp("postgres")))
             found = Database(addresses.owner_url, addresses.serving_url)
         stack.callback(citus.drop_extended, found)
-        if os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all":
-            found = stack.enter_context(pgbouncer.in_front_of(found))
+        yield found
+
+
+@pytest.fixture(scope="session")
+def postgres(unpooled):
+    pooled = os.environ.get("THREADKEEP_TEST_PGBOUNCER") == "all"
+    with pgbouncer.in_front_of(unpooled) if pooled else nullcontext(unpooled) as found:
         yield found
 
 

@@ -28,6 +28,7 @@ def quoting(agent):
     return thread
 
 
+@pytest.mark.slow
 def test_a_note_leaves_the_receipts_of_more_threads_than_a_record_lists(agent, database):
     seq = agent.resource("ann").post("/document/notes", text="Prefers email.")["seq"]
     turns = [agent.thread().turn(user("Hello."), resource="ann") for _ in range(100)]

@@ -119,6 +119,7 @@ def test_a_body_that_declares_too_much_is_refused_before_it_is_sent(server, thre
         assert connection.getresponse().status == 413
 
 
+@pytest.mark.slow
 def test_other_requests_complete_while_a_30_mb_message_is_worked_on(empty_database):
     text = "Order A-1042 was sent to the depot on Tuesday, and is late.\n" * 500_000
     with Server(**empty_database.settings) as server, ThreadPoolExecutor(1) as pool:

@@ -120,6 +120,7 @@ def test_a_repeated_resume_gets_its_first_answer(run):
     assert run.send("POST", "/resumes", {"max_tokens": 2000}, key="k").json() == first
 
 
+@pytest.mark.slow
 def test_a_thousand_turns_of_protected_messages_keep_working_within_the_budget(thread):
     window = 8000
     thread.put(policy={"window_tokens": window})

@@ -90,8 +90,8 @@ def test_a_backup_of_the_wrong_database_is_refused(database, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_recipe_for_your_own_postgres_works(postgres, tmp_path):
-    old, new, file = postgres.sibling(), postgres.sibling(), tmp_path / "threadkeep.dump"
+def test_the_recipe_for_your_own_postgres_works(unpooled, tmp_path):
+    old, new, file = unpooled.sibling(), unpooled.sibling(), tmp_path / "threadkeep.dump"
     with Server(**old.settings, key_file=tmp_path / "key") as server:
         key = (tmp_path / "key").read_text().strip()
         answer = thread_at(server, key).send("POST", "/messages", TURN, key="turn-1").json()

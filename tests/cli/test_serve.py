@@ -100,6 +100,7 @@ def test_neither_kill_nor_sigterm_loses_a_write_or_leaves_a_process(tmp_path):
 
 
 @pytest.mark.parametrize("end", [Server.kill, Server.stop])
+@pytest.mark.slow
 def test_workers_end_with_their_parent(empty_database, end):
     with Server("--workers", 2, **empty_database.settings) as server:
         assert Agent(server.http).thread().say(user("hello")) > 0

@@ -42,12 +42,18 @@ def new_role_name():
 
 
 @pytest.fixture(scope="module")
-def migrated(postgres):
+def migrated(unpooled):
     """Its serving role is one that `migrate` had to create."""
-    empty = postgres.sibling()
+    empty = unpooled.sibling()
     database = Database(empty.owner_url, as_role(empty, new_role_name()))
     database.migrate()
     return database
+
+
+@pytest.fixture
+def empty_database(unpooled):
+    """With no tables, on Citus too."""
+    return unpooled.plain_sibling()
 
 
 @pytest.fixture

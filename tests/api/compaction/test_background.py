@@ -35,6 +35,7 @@ def worker(database, model, stderr=None, **settings):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_a_call_loses_nothing(server, database):
     thread = Agent(server.http).thread()
     through = queue(thread)

@@ -67,6 +67,7 @@ def test_findings_are_fed_back_and_json_is_found_in_a_fence(thread, model):
     assert all(text in thread.get("/handover")["text"] for text in (SUMMARY, REFUND_RULE))
 
 
+@pytest.mark.slow
 def test_a_backlog_of_200_000_tokens_goes_in_chunks_that_fit_8_000(thread, model):
     thread.append(activity("constraint", REFUND_RULE))
     text = "The customer asked about the invoice layout and a late delivery. " * 40

@@ -95,6 +95,7 @@ def test_a_model_that_refuses_is_not_asked_in_a_loop(thread, model):
     assert len(thread.context(2_000)["messages"]) == 12
 
 
+@pytest.mark.slow
 def test_our_own_context_written_back_ten_times_gives_no_new_observations(thread, model):
     thread.say(*chatter(64))
     observed(thread)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.api import activity, assistant, event, user
 from tests.support.runs import REFUND_RULE, chatter, exchange
 
@@ -122,6 +124,7 @@ def test_a_repeated_compaction_gets_its_first_answer(thread):
     assert (again.status_code, again.json(), again.headers["idempotent-replayed"]) == (201, first.json(), "true")
 
 
+@pytest.mark.slow
 def test_every_long_recorded_run_shrinks_to_under_half(agent, shared_data):
     runs = [json.loads(path.read_text()) for path in sorted((shared_data / "transcripts").glob("*.json"))]
     for run in (run for run in runs if len(run) >= 16):
@@ -134,6 +137,7 @@ def test_every_long_recorded_run_shrinks_to_under_half(agent, shared_data):
         assert REFUND_RULE in thread.get("/handover")["text"]
 
 
+@pytest.mark.slow
 def test_the_validator_accepts_the_rules_at_any_point_of_a_recorded_run(agent, shared_data):
     for path in sorted((shared_data / "transcripts").glob("*.json")):
         run, thread = json.loads(path.read_text()), agent.thread()

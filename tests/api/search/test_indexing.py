@@ -47,6 +47,7 @@ def test_the_worker_indexes_without_a_search(agent, thread, database):
     assert chunk_count(database, agent) == 2
 
 
+@pytest.mark.slow
 def test_a_backlog_shows_in_pending_of_its_own_scope_and_drains(workerless):
     agent = Agent(workerless.http)
     written = [(name, agent.thread(name).say(user("heron"), resource="ann")) for name in map(str, range(210))]

@@ -1,11 +1,14 @@
 """A search of an agent that has more indexes than one search reads."""
 
+import pytest
+
 from tests.support.api import user
 from tests.support.searching import drain, hits, texts
 
 THREADS = 210
 
 
+@pytest.mark.slow
 def test_only_the_indexes_that_match_are_read_and_no_filter_or_upgrade_loses_a_hit(agent, database):
     agent.thread("first").say(user("The heron is back"), occurred_at="2020-01-01T00:00:00Z")
     agent.thread("both").say(user("A heron and a stork"), resource="ann")

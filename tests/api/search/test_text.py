@@ -50,6 +50,7 @@ def test_nul_and_lone_surrogates_come_back_as_sent(agent, thread, text):
     assert texts(agent, text) == [text]
 
 
+@pytest.mark.slow
 def test_the_last_of_200_000_distinct_words_is_found(agent, thread):
     seq = thread.say(user(" ".join(f"w{number}" for number in range(200_000)) + " zebrafinch"))
     drain(agent)
