@@ -20,14 +20,7 @@ from threadkeep.domain.streams import Kind
 from threadkeep.domain.transfer.records import EventRecord
 from threadkeep.services.verification.snapshot_check import folds
 
-UNRELEASED = {
-    ("memory.added", 1): {"text": "Tea", "kind": "fact", "origin": "model", "supersedes": ["mem_" + "0" * 24]},
-    ("memories.considered", 1): {"through_seq": 3},
-    ("memory.marked", 1): {"ids": ["mem_" + "0" * 24], "status": "forgotten"},
-    ("document.amended", 1): {"revision": 2},
-    ("messages.truncated", 1): {"seq": 3},
-    ("thread.moved", 1): {},
-}
+UNRELEASED = {}
 """The `data` of each `(type, version)` that no folder in tests/released has."""
 
 RELEASED = {
