@@ -15,9 +15,8 @@ _SIZES = """
 
 def soak(rig, minutes=10):
     """32 connections each run agent loops with searches. Between them they have more threads than the cache holds."""
-    connections = []
-    for _ in range(32):
-        threads = [rig.thread(200) for _ in range(16)]
+    connections, groups = [], [[rig.thread(200) for _ in range(16)] for _ in range(32)]
+    for threads in groups:
         settle(*threads)
         turns = [load.post(thread, "/turns", messages=conversation(2), max_tokens=8000) for thread in threads * 3]
         search = load.post(rig.agent, "/search", query="invoice delivery", thread=threads[0].name)
