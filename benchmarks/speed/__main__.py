@@ -8,6 +8,7 @@ all run but `million` and `soak`, which take about 20 minutes together.
 import argparse
 import os
 import platform
+from functools import partial
 
 from benchmarks.speed import appends, footprint, turns
 from benchmarks.speed.rig import Rig
@@ -25,6 +26,7 @@ USUAL = {
     "bulk": turns.after_a_bulk_load,
     "history": turns.with_history,
     "storage": footprint.storage,
+    "storage-without-recall": partial(footprint.storage, recall=False),
 }
 LONG = {"million": turns.with_a_million, "soak": footprint.soak}
 

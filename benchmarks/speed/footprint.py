@@ -27,14 +27,14 @@ def soak(rig, minutes=10):
         print(f"Minute {minute}: {process.memory_info().rss / 1e6:.0f} MB, {rate:,.0f} requests a second", flush=True)
 
 
-def storage(rig):
+def storage(rig, **options):
     """20 threads of 500 turns, each with a context. Tables are measured as the load leaves them."""
     before, threads, sent = dict(rig.database.sql(_SIZES)), [rig.agent.thread() for _ in range(20)], 0
     for _ in range(500):
         for thread in threads:
             messages = conversation(2)
             sent += sum(len(json.dumps(message, separators=(",", ":"))) for message in messages)
-            thread.turn(*messages)
+            thread.turn(*messages, **options)
     settle(*threads)
     grown = {table: size - before[table] for table, size in rig.database.sql(_SIZES) if size > before[table]}
     print(f"20,000 messages of {sent / 20_000:.0f} bytes: {sum(grown.values()) / sent:.2f} bytes on disk for each byte")
