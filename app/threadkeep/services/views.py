@@ -1,5 +1,6 @@
 """Reads a stream as of one seq. Every view goes through here, so all agree on what is visible."""
 
+import asyncio
 import math
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -24,7 +25,7 @@ F = TypeVar("F", bound=Fold)
 _SNAPSHOT_AFTER_EVENTS = 24
 _SNAPSHOT_AFTER_SEQS = 1024
 _SNAPSHOT_EVERY = 4096
-"""A long fold saves as it goes, so that one which is cut short is not lost."""
+"""A long fold saves as it goes. One that is cancelled goes on to the next of these seqs, and saves there."""
 _SNAPSHOTS_BEFORE_END = (2048, 256, 32)
 """It is mostly the newest events that are rolled back or erased. A fold then goes on from just before them."""
 _SHORT_FOLD = 1_000
@@ -170,7 +171,9 @@ class View:
         runs = await self._from_snapshots(folds, stored)
         starts = {run.saved_at for run in runs}
         saves = _snapshot_points(min(starts), stored)
-        for after, stop in pairwise(sorted({*starts, *saves, through})):
+
+        async def fold_stretch(after: int, stop: int) -> None:
+            nonlocal most_events
             started = [run for run in runs if run.saved_at <= after]
             facets = sorted({facet for run in started for facet in run.state.facets})
             or_protected = any(run.state.reads_protected for run in started)
@@ -181,6 +184,19 @@ class View:
             if stop in saves:
                 on_the_way = stop % _SNAPSHOT_EVERY == 0 and stop != stored
                 await self._save([run for run in runs if run.is_worth_saving(stop, on_the_way=on_the_way)], stop)
+
+        for after, stop in pairwise(sorted({*starts, *saves, through})):
+            if most_events < math.inf or stop > stored:
+                await fold_stretch(after, stop)
+                continue
+            stretch = asyncio.create_task(fold_stretch(after, stop))
+            try:
+                await asyncio.shield(stretch)
+            except asyncio.CancelledError:
+                # Otherwise callers who give up sooner than a stretch takes would begin the same one for ever.
+                await stretch
+                await self._save([run for run in runs if run.saved_at < stop], stop)
+                raise
         return [run.state for run in runs]
 
     async def _save(self, runs: Sequence[_Progress], seq: int) -> None:

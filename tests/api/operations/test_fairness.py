@@ -135,3 +135,17 @@ def test_many_callers_share_one_fold_of_a_long_thread_which_is_saved_as_it_goes(
             assert len(locks.waiting(empty_database)) == 1
         assert len({str(context.result()["messages"]) for context in contexts}) == 1
     assert {4096, 8192} <= {seq for (seq,) in empty_database.sql("SELECT seq FROM snapshots WHERE fold LIKE 'Usage%'")}
+
+
+def test_a_long_fold_whose_caller_has_left_stops_at_its_next_snapshot(heavy, keyed, service):
+    thread, body = heavy.thread(), json.dumps({"max_tokens": 2_000}).encode()
+    for _ in range(2):
+        thread.say(*chatter(10) * 450)
+    with locks.holding(keyed, "LOCK snapshots IN SHARE MODE"):
+        with uploads.begin(thread, "/contexts", len(body), body):
+            eventually(lambda: locks.waiting(keyed))
+        eventually(lambda: locks.waiting(keyed, seconds=1.5))
+    eventually(lambda: '"operation": "create_context", "status": 499' in service.log)
+    assert {seq for (seq,) in keyed.sql("SELECT seq FROM snapshots WHERE stream_id = $1", locks.id_of(thread))} == {
+        4096
+    }
