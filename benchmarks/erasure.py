@@ -1,9 +1,10 @@
 """What an erasure costs as the history around it grows.
 
-uv run python -m benchmarks.erasure [--threads 500] [--messages 50000]
+uv run python -m benchmarks.erasure [--threads 500] [--messages 50000] [--no-recall]
 
 Each row compares a small case with a large one in the same run. All is written through HTTP, and indexed before it is
-erased. Each thread of a resource has taken a turn, so its receipt holds the resource's note.
+erased. Each thread of a resource has taken a turn, so its receipt holds the resource's note. With recall it quotes earlier
+chats too, above all the first ones, which are those erased. Those receipts go with them, and the note finds fewer.
 """
 
 import argparse
@@ -22,12 +23,13 @@ SHORT = 100
 class User:
     """A resource with a note and many chats."""
 
-    def __init__(self, http, prose, threads):
+    def __init__(self, http, prose, threads, recall):
         self.agent = Agent(http)
         self.note = self.agent.resource("ann").post("/document/notes", text="Prefers email.")["seq"]
         chats = {f"chat-{number}": prose.messages(CHAT) for number in range(threads)}
+        options = {"resource": "ann", "recall": recall}
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda name: self.agent.thread(name).turn(*chats[name], resource="ann"), chats))
+            list(pool.map(lambda name: self.agent.thread(name).turn(*chats[name], **options), chats))
         drain(self.agent)
         self._chats = iter(chats)
 
@@ -63,6 +65,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--threads", type=int, default=500, help="the others have a tenth and ten times as many")
     parser.add_argument("--messages", type=int, default=50_000, help="messages in the long thread")
+    parser.add_argument("--no-recall", dest="recall", action="store_false", help="no turn quotes another chat")
     options = parser.parse_args()
     if options.threads < 10 * (ROUNDS + 1) or options.messages < SHORT:
         parser.error(f"It takes at least {10 * (ROUNDS + 1)} threads and {SHORT} messages.")
@@ -73,7 +76,7 @@ def main():
         short, long = (erasing_newest(server.http, prose, length) for length in lengths)
         report("The newest message of a thread", lengths, *medians(ROUNDS, short=short, long=long).values())
 
-        few, some, many = (User(server.http, prose, size) for size in sizes)
+        few, some, many = (User(server.http, prose, size, options.recall) for size in sizes)
         chats = medians(ROUNDS, few=few.erase_chat, some=some.erase_chat, many=many.erase_chat)
         report("One chat of a resource", sizes[:2], chats["few"], chats["some"])
         report("One chat of a resource", sizes[1:], chats["some"], chats["many"])
