@@ -3,8 +3,8 @@
 uv run python -m benchmarks.erasure [--threads 500] [--messages 50000] [--no-recall]
 
 Each row compares a small case with a large one in the same run. All is written through HTTP, and indexed before it is
-erased. Each thread of a resource has taken a turn, so its receipt holds the resource's note. With recall it quotes earlier
-chats too, above all the first ones, which are those erased. Those receipts go with them, and the note finds fewer.
+erased. Each thread of a resource has taken a turn, so its receipt holds the resource's note. With recall it also quotes
+earlier chats, above all the first ones, which are those erased. Such receipts go with them, and the note finds fewer.
 """
 
 import argparse
