@@ -66,7 +66,9 @@ class _Shape(NamedTuple):
         if self.by_resource:
             found = found.where(_stream["resource" if self.kind is Kind.THREAD else "name"] == arg("resource"))
         for index in range(self.pairs):
-            found = found.where(sa.exists().where(_pair.stream_id == _stream.id, _pair.hash == arg(f"pair{index}")))
+            # Postgres would turn an EXISTS into a join, and start from all the holders of a common pair.
+            holds = sa.select(sa.true()).where(_pair.stream_id == _stream.id, _pair.hash == arg(f"pair{index}"))
+            found = found.where(holds.scalar_subquery())
         if self.by_words:
             found = found.where(_caption.searched.like(sa.all_(array("patterns", sa.Text))) | _uncaptioned)
         return found
