@@ -91,6 +91,8 @@ def test_a_backup_of_the_wrong_database_is_refused(database, tmp_path):
 
 
 def test_the_recipe_for_your_own_postgres_works(unpooled, tmp_path):
+    if not unpooled.sql("SELECT 1 FROM pg_settings WHERE name = 'transaction_timeout'"):
+        pytest.skip("the embedded pg_restore sets transaction_timeout, which needs Postgres 17")
     old, new, file = unpooled.sibling(), unpooled.sibling(), tmp_path / "threadkeep.dump"
     with Server(**old.settings, key_file=tmp_path / "key") as server:
         key = (tmp_path / "key").read_text().strip()
