@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from tests.support import locks
 from tests.support.api import activity, cell, user
 from tests.support.searching import drain, hits, places
 from tests.support.servers import Server
@@ -158,12 +159,12 @@ def unavailable(agent, context):
     return [entry["part"] for entry in omitted if entry["reason"] == "unavailable"]
 
 
-def test_a_receipt_says_that_its_recall_was_incomplete_and_its_child_does_not(agent, thread):
-    for _ in range(201):
-        agent.thread().say(user("heron"), resource="ann")
+def test_a_receipt_says_that_its_recall_was_incomplete_and_its_child_does_not(agent, thread, database):
+    agent.thread().say(user("heron"), resource="ann")
     thread.say(user("Which bird?"), resource="ann")
 
-    incomplete = thread.context(2000, query="heron")
+    with locks.holding(database, "LOCK search_indexes IN SHARE MODE"):  # So nothing can be indexed in time.
+        incomplete = thread.context(2000, query="heron")
     drain(agent)
     complete = thread.context(2000, query="heron")
 
