@@ -106,8 +106,9 @@ def test_an_erasure_is_finished_although_its_caller_has_left(heavy, keyed):
     thread.say(user("first"))
     body = json.dumps({"thread": thread.name}).encode()
     with locks.locked(keyed, thread):
-        uploads.begin(heavy, "/erasures", len(body), body).close()
-        eventually(lambda: locks.waiting(keyed, seconds=0.6))
+        with uploads.begin(heavy, "/erasures", len(body), body):
+            eventually(lambda: locks.waiting(keyed))
+        eventually(lambda: locks.waiting(keyed, seconds=1.5))
     eventually(lambda: heavy.every("/threads") == [])
 
 
@@ -146,6 +147,5 @@ def test_a_long_fold_whose_caller_has_left_stops_at_its_next_snapshot(heavy, key
             eventually(lambda: locks.waiting(keyed))
         eventually(lambda: locks.waiting(keyed, seconds=1.5))
     eventually(lambda: '"operation": "create_context", "status": 499' in service.log)
-    assert {seq for (seq,) in keyed.sql("SELECT seq FROM snapshots WHERE stream_id = $1", locks.id_of(thread))} == {
-        4096
-    }
+    saved = keyed.sql("SELECT seq FROM snapshots WHERE stream_id = $1", locks.id_of(thread))
+    assert {seq for (seq,) in saved} == {4096}
